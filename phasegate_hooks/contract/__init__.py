@@ -1,0 +1,1 @@
+"""The formats: codes, schemas, typed documents, reading with positions, writing."""

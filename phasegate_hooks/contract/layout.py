@@ -1,0 +1,51 @@
+"""Where a project keeps its files, and the versions and limits of the formats."""
+
+from typing import NamedTuple
+
+from phasegate_hooks.contract.errors import Code
+
+FORMAT_VERSION = 1
+SNAPSHOT_VERSION = 4
+
+FOLDER = ".dsh-ml-phase"
+PHASES_FILE = f"{FOLDER}/phases.yml"
+STATE_FILE = f"{FOLDER}/state.json"
+CONFIG_FILE = f"{FOLDER}/config.yml"
+PLUGIN_LOCK_FILE = f"{FOLDER}/state.lock"
+CHECKS_FOLDER = "work/checks"
+VERIFY_ENTRIES = ("work/verify.cmd", "work/verify.ps1", "work/verify.mjs", "work/verify.sh")
+MARKERS = (FOLDER, *VERIFY_ENTRIES)
+
+KIB = 1024
+MIB = 1024 * KIB
+MAX_DEPTH = 64
+MAX_NODES = 100_000
+TOO_DEEP = f"nesting is deeper than the limit of {MAX_DEPTH} levels; flatten it"
+
+COMPUTED_KEYS = frozenset({"evidenced", "gap", "next"})
+
+
+class Format(NamedTuple):
+    name: str
+    code: Code
+    max_bytes: int
+
+
+PHASES = Format("phases", Code.PHASES_INVALID, MIB)
+STATE = Format("state", Code.STATE_CORRUPT, 32 * MIB)
+CONFIG = Format("config", Code.CONFIG_INVALID, MIB)
+FORMATS = {format.name: format for format in (PHASES, STATE, CONFIG)}
+
+
+def join(*parts: str) -> str:
+    """Join repository paths, in which "" is the top."""
+    return "/".join(part for part in parts if part)
+
+
+def normal_path(path: str) -> str:
+    """A path from one of the documents, with git's separators."""
+    return join(*path.replace("\\", "/").split("/"))
+
+
+def is_within(path: str, folder: str) -> bool:
+    return not folder or path == folder or path.startswith(f"{folder}/")

@@ -1,0 +1,100 @@
+"""The `inputs` patterns: git's `:(glob)` syntax, where a matched folder brings all it holds."""
+
+import re
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from phasegate_hooks.contract.layout import is_within, join
+
+NEVER_AN_INPUT = "__pycache__"
+_SPECIAL = frozenset("*?[\\")
+_TOKEN = r"\\(.)|\[([!^]?+)(\]?+(?:\[:[a-z]+:\]|[^\]])*+)\]|\["
+_CLASSES = {
+    "alnum": "a-zA-Z0-9",
+    "alpha": "a-zA-Z",
+    "digit": "0-9",
+    "lower": "a-z",
+    "space": " \t\n\r",
+    "upper": "A-Z",
+    "xdigit": "0-9a-fA-F",
+}
+
+
+class Pattern:
+    """Selects repository paths. `base` is a literal path, and `glob` goes on from there."""
+
+    def __init__(self, base: str, glob: str = "") -> None:
+        self.text = join(base, glob)
+        segments = [segment for segment in glob.split("/") if segment not in ("", ".")]
+        while segments and not _SPECIAL.intersection(segments[0]):
+            segment = segments.pop(0)
+            leaves_top = not base or base.endswith("..")
+            goes_up = segment == ".." and not leaves_top
+            base = base.rpartition("/")[0] if goes_up else join(base, segment)
+        self.prefix = base
+        """Every match is at or below this path."""
+        self._segments = segments
+        self.key = f"{type(self).__name__} {base!r} {segments}"
+
+    @property
+    def leaves_repository(self) -> bool:
+        return is_within(self.prefix, "..") or ".." in self._segments
+
+    def matches(self, path: str) -> bool:
+        return len(self._segments) in self._positions(path)
+
+    def reaches(self, folder: str) -> bool:
+        """Could the folder, or something below it, match?"""
+        return is_within(self.prefix, folder) or bool(self._positions(folder))
+
+    def _positions(self, path: str) -> set[int]:
+        """How far into the glob the path can get. Tracking all at once needs no backtracking."""
+        if not is_within(path, self.prefix):
+            return set()
+        names = [name for name in path[len(self.prefix) :].split("/") if name]
+        if NEVER_AN_INPUT in names:
+            return set()
+        end = len(self._segments)
+        positions = self._skipping(0)
+        for name in names:
+            if end in positions:
+                break
+            positions = {after for at in positions for after in self._step(at, name)}
+        return positions
+
+    def _step(self, at: int, name: str) -> set[int]:
+        if self._segments[at] == "**":
+            return self._skipping(at) | self._skipping(at + 1)
+        # As in git, a name that is spelled just like the pattern matches it.
+        fits = name == self._segments[at] or fnmatchcase(name, self._wildcards[at])
+        return self._skipping(at + 1) if fits else set()
+
+    def _skipping(self, at: int) -> set[int]:
+        """`**` may stand for no folder at all, except at the end."""
+        positions = {at}
+        while at + 1 < len(self._segments) and self._segments[at] == "**":
+            at += 1
+            positions.add(at)
+        return positions
+
+    @cached_property
+    def _wildcards(self) -> list[str]:
+        return [re.sub(_TOKEN, _for_fnmatch, segment) for segment in self._segments]
+
+
+class Helpers(Pattern):
+    """Whatever a folder of checks holds beside the numbered checks."""
+
+    def _positions(self, path: str) -> set[int]:
+        is_check = re.match(r"/[0-9]{3}-[^/]*$", path[len(self.prefix) :])
+        return set() if is_check else super()._positions(path)
+
+
+def _for_fnmatch(token: re.Match[str]) -> str:
+    """fnmatch lacks git's backslash, `[^…]` and named classes."""
+    escaped, negation, members = token.groups()
+    if members is None:
+        literal = escaped or "["
+        return f"[{literal}]" if literal in "*?[" else literal
+    members = re.sub(r"\[:([a-z]+):\]", lambda name: _CLASSES.get(name[1], name[0]), members)
+    return f"[{'!' if negation else ''}{members}]"

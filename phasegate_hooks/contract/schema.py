@@ -1,0 +1,117 @@
+"""The JSON Schemas, and their violations in words that say what to type."""
+
+import difflib
+import json
+from collections.abc import Callable, Iterator
+from functools import cache
+from importlib import resources
+from typing import Any
+
+from jsonschema import Draft202012Validator, ValidationError, validators
+
+from phasegate_hooks.contract.errors import Fault, Pointer
+from phasegate_hooks.contract.layout import COMPUTED_KEYS, CONFIG, MAX_DEPTH, TOO_DEEP, Format
+from phasegate_hooks.contract.text import shortened
+
+AsTyped = Callable[[Pointer], str | None]
+
+
+def schema_text(format: Format) -> str:
+    return (resources.files(__package__) / "schemas" / f"{format.name}.json").read_text("utf-8")
+
+
+def faults_in(format: Format, value: Any, as_typed: AsTyped) -> Iterator[Fault]:
+    """Everything that is wrong with a document by itself. A fault may come more than once."""
+    for pointer in _pointers(value):
+        if len(pointer) > MAX_DEPTH:
+            yield Fault(pointer, TOO_DEEP)
+            return
+        if pointer[-1] in COMPUTED_KEYS and format != CONFIG:
+            message = f'"{pointer[-1]}" is computed from the checks and never stored; delete it'
+            yield Fault(pointer, f"{message} (`phasegate status` shows it)")
+    for error in _validator(format).iter_errors(value):
+        yield from _explain(format, error, as_typed)
+
+
+@cache
+def _validator(format: Format) -> Any:
+    # To jsonschema 1.0 is an integer, but a version is "the integer 1, nothing else".
+    types = Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda _, it: type(it) is int)
+    strict = validators.extend(Draft202012Validator, type_checker=types)  # type: ignore[no-untyped-call]
+    schema = json.loads(schema_text(format))
+    return strict(_inlined(schema, schema["$defs"]))
+
+
+def _inlined(schema: Any, definitions: dict[str, Any]) -> Any:
+    """Resolving a reference costs as much as checking the value, and a history has thousands."""
+    if not isinstance(schema, dict):
+        return schema
+    shared = definitions[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else {}
+    members = (shared | schema).items()
+    return {key: _inlined(item, definitions) for key, item in members if key != "$ref"}
+
+
+def _pointers(value: Any, pointer: Pointer = ()) -> Iterator[Pointer]:
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield (*pointer, key)
+            yield from _pointers(item, (*pointer, key))
+
+
+def _explain(format: Format, error: ValidationError, as_typed: AsTyped) -> Iterator[Fault]:
+    pointer = tuple(error.absolute_path)
+    schema: Any = error.schema
+    value: Any = error.instance
+    if error.validator == "required":
+        meant = {_nearest(key, schema) for key in value if key not in schema["properties"]}
+        for key in schema["required"]:
+            if key not in value and key not in meant:
+                what = schema["properties"][key]["title"]
+                yield Fault(pointer, f'{_name(pointer)} lacks "{key}"; add it as {what}')
+    elif error.validator == "additionalProperties":
+        for key in value:
+            is_extension = key.startswith("x-") and "patternProperties" in schema
+            is_computed = key in COMPUTED_KEYS and format != CONFIG
+            if key not in schema["properties"] and not is_extension and not is_computed:
+                yield Fault((*pointer, key), _unknown_key(key, schema))
+    elif "propertyNames" in error.schema_path:
+        yield Fault((*pointer, value), f'the key "{value}" must be {schema["title"]}')
+    elif _lacks_quotes(value, schema) and (typed := as_typed(pointer)):
+        kind = "true or false" if isinstance(value, bool) else "a number"
+        yield Fault(pointer, f'{typed} without quotes is {kind}, not text; write "{typed}"')
+    else:
+        shown = _shown(value, as_typed(pointer))
+        yield Fault(pointer, f"{_name(pointer)} must be {schema['title']}, not {shown}")
+
+
+def _lacks_quotes(value: Any, schema: dict[str, Any]) -> bool:
+    return isinstance(value, int | float) and schema.get("type") == "string"
+
+
+def _unknown_key(key: str, schema: dict[str, Any]) -> str:
+    shown = shortened(key, 60)
+    if nearest := _nearest(key, schema):
+        return f'unknown key "{shown}"; did you mean "{nearest}"?'
+    return f'unknown key "{shown}"; delete it (known here: {", ".join(schema["properties"])})'
+
+
+def _nearest(key: str, schema: dict[str, Any]) -> str | None:
+    known = {name.lower(): name for name in schema["properties"]}
+    close = difflib.get_close_matches(key[:60].lower(), known, n=1)
+    return known[close[0]] if close else None
+
+
+def _name(pointer: Pointer) -> str:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in pointer)
+    return "".join(steps).removeprefix(".") or "the file"
+
+
+def _shown(value: Any, typed: str | None) -> str:
+    if isinstance(value, dict):
+        return "a map"
+    if isinstance(value, list):
+        return "a list" if value else "an empty list"
+    if value is None:
+        return typed or "empty"
+    is_as_typed = typed and not isinstance(value, str)
+    return shortened(typed if typed and is_as_typed else json.dumps(value, ensure_ascii=False), 60)
