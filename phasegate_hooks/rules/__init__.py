@@ -1,0 +1,1 @@
+"""Pure decisions. Nothing here reads a file, a clock or a repository."""
