@@ -1,0 +1,79 @@
+"""What lies on disk beside, or in place of, a tree."""
+
+import os
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from phasegate_hooks.contract.layout import is_within
+from phasegate_hooks.git import process
+from phasegate_hooks.git.repository import Repository
+
+
+class Differences(NamedTuple):
+    tracked: frozenset[str]
+    untracked: frozenset[str]
+
+    @property
+    def all(self) -> frozenset[str]:
+        return self.tracked | self.untracked
+
+
+class Disk:
+    """Asks git once, and again only after `forget`."""
+
+    def __init__(self, repo: Repository, prefixes: Iterable[str] = ()) -> None:
+        """`prefixes` are the places whose ignored files will be asked for, to ask in one go."""
+        self.repo = repo
+        self._prefixes = set(prefixes)
+        self._ignored: list[str] | None = None
+        self._differences: dict[str, Differences] = {}
+
+    def forget(self) -> None:
+        self._ignored = None
+        self._differences = {}
+
+    def ignored(self, prefix: str = "") -> list[str]:
+        """The topmost ignored files and folders that hold the prefix or lie below it."""
+        if prefix not in self._prefixes and not any(is_within(prefix, p) for p in self._prefixes):
+            self._prefixes.add(prefix)
+            self._ignored = None
+        if self._ignored is None:
+            self._ignored = self._list_ignored()
+        return [p for p in self._ignored if is_within(p, prefix) or is_within(prefix, p)]
+
+    def differences(self, tree: str) -> Differences:
+        if tree not in self._differences:
+            self._differences[tree] = self._compare(tree)
+        return self._differences[tree]
+
+    def _list_ignored(self) -> list[str]:
+        # git does not look beyond a link, so the link is what has to be asked about.
+        prefixes = {self._up_to_link(prefix) for prefix in self._prefixes}
+        # With a common leading folder that lies inside an ignored one, git stops with an
+        # internal error. ".git" matches nothing, and leaves the pathspecs none in common.
+        pathspecs = [*map(process.literal, sorted(prefixes)), ".git"]
+        options = ["-z", "--others", "--ignored", "--exclude-standard", "--directory"]
+        topmost: list[str] = []
+        for path in process.split(self.repo.run("ls-files", *options, "--", *pathspecs)):
+            if not topmost or not is_within(path, topmost[-1]):
+                topmost.append(path.removesuffix("/"))
+        return topmost
+
+    def _up_to_link(self, path: str) -> str:
+        names = path.split("/")
+        folders = ("/".join(names[:length]) for length in range(1, len(names)))
+        return next((f for f in folders if os.path.islink(f"{self.repo.root}/{f}")), path)
+
+    def _compare(self, tree: str) -> Differences:
+        listing = self.repo.start("ls-files", "-z", "-v", "-c", "-o", "--exclude-standard")
+        options = ["-z", "--name-only", "--no-renames", "--ignore-submodules=none"]
+        with listing, self.repo.scratch_index() as index:
+            diff = ["-c", "diff.autoRefreshIndex=true", "diff", *options, tree, "--"]
+            comparing = self.repo.start(*diff, index=index)
+            unusual = re.findall(r"\0([^H]) ([^\0]+)", "\0" + os.fsdecode(process.finish(listing)))
+            changed = process.split(process.finish(comparing))
+        # git does not look at sparse and assume-unchanged files, so nothing vouches for them.
+        unseen = (path for tag, path in unusual if tag != "?")
+        untracked = (path.removesuffix("/") for tag, path in unusual if tag == "?")
+        return Differences(frozenset((*changed, *unseen)), frozenset(untracked))

@@ -1,0 +1,70 @@
+"""The commit message of a transition. Whatever a user wrote stays on one line that we start."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from phasegate_hooks.contract.flow import Flow
+from phasegate_hooks.contract.results import PhaseEvidence
+from phasegate_hooks.contract.state import Entry
+from phasegate_hooks.contract.text import file_size, one_line, seconds
+from phasegate_hooks.rules.entries import Action, action_of, stated_reason
+
+
+def headline(entry: Entry, flow: Flow) -> str:
+    action = action_of(entry, flow)
+    if action in (Action.ADVANCE, Action.ROLLBACK):
+        return (
+            f"{action} {entry.origin} -> {entry.to}" if entry.origin else f"{action} to {entry.to}"
+        )
+    return f"{'clear defer' if action is Action.DEFER_CLEAR else action} at {entry.to}"
+
+
+def commit_message(
+    prefix: str,
+    flow: Flow,
+    entries: Sequence[Entry],
+    evidence: PhaseEvidence | None,
+    project_root: str,
+) -> str:
+    last = entries[-1]
+    more = f" (the last of {len(entries)} transitions)" if len(entries) > 1 else ""
+    about = [_sentence(flow.phase(last.to).name)] if last.to in flow.ids else []
+    for entry in entries:
+        if more:
+            about.append(one_line(f"* {headline(entry, flow)}"))
+        if reason := stated_reason(entry, flow):
+            about.append(one_line(f"Reason: {reason}"))
+    paragraphs = (
+        [one_line(f"{prefix}: {headline(last, flow)}{more}")],
+        about,
+        list(_evidence_lines(evidence)) if evidence else [],
+        [one_line(trailer) for trailer in _trailers(flow, entries, project_root)],
+    )
+    return "\n\n".join("\n".join(lines) for lines in paragraphs if lines) + "\n"
+
+
+def _sentence(name: str) -> str:
+    """A name could pass for a trailer, a comment or the `---` that ends a message."""
+    text = one_line(name)
+    if not text[:1].isalnum() or ":" in text:
+        text = json.dumps(text, ensure_ascii=False)
+    return text if text.endswith((".", "\u3002")) else f"{text}."
+
+
+def _evidence_lines(evidence: PhaseEvidence) -> Iterator[str]:
+    for run in evidence.runs:
+        took = seconds(run.result.duration_ms)
+        yield f"  {run.result.status}  {run.result.check}  {one_line(run.script)}  {took}"
+    for artifact in evidence.artifacts:
+        size = "" if artifact.size is None else f", {file_size(artifact.size)}"
+        yield f"  ok    {one_line(artifact.path)}" + (f" (git-ignored{size})" * artifact.ignored)
+
+
+def _trailers(flow: Flow, entries: Sequence[Entry], project_root: str) -> Iterator[str]:
+    for entry in entries:
+        yield f"Phase-Action: {action_of(entry, flow)}"
+        if entry.origin:
+            yield f"Phase-From: {entry.origin}"
+        yield f"Phase-To: {entry.to}"
+    if project_root:
+        yield f"Phase-Project: {project_root}"

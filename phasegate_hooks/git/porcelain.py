@@ -1,0 +1,79 @@
+"""The commands that change the user's repository, through GitPython.
+
+Only its `git` command wrapper is used. Its object and index layers neither sign nor run the
+hooks as git does, and fail on SHA-256, reftable and newer index formats.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from git import Git
+
+from phasegate_hooks.contract.errors import Step
+from phasegate_hooks.git import process
+from phasegate_hooks.git.process import GitError
+from phasegate_hooks.git.repository import Repository
+
+
+def attempt(folder: Path, *args: str, env: Mapping[str, str] | None = None) -> tuple[bool, str]:
+    """Run git as the user would: whether it succeeded, and all that it and its hooks said."""
+    # Editors set this, and then the magic in our pathspecs would be taken for part of the name.
+    env = {"GIT_LITERAL_PATHSPECS": "0", **(env or {})}
+    status, output, errors = Git(folder).execute(
+        ["git", *args], with_extended_output=True, with_exceptions=False, env=env
+    )
+    return status == 0, "\n".join(filter(None, (output, errors)))
+
+
+def run(folder: Path, *args: str) -> str:
+    succeeded, said = attempt(folder, *args)
+    if not succeeded:
+        step = Step("Mend that and try again; start with", "git status")
+        raise GitError(f"git {args[0]} failed: {said}", step)
+    return said
+
+
+def committer(repo: Repository) -> str | None:
+    """`Name <email>`, or None where git would refuse to commit for want of one."""
+    succeeded, identity = attempt(repo.root, "var", "GIT_COMMITTER_IDENT")
+    return identity[: identity.index(">") + 1] if succeeded else None
+
+
+def require_committable(repo: Repository, path: str, instead: str) -> None:
+    """Refuse what `git commit --only` would fail on, or do harm in. `instead` gets past it."""
+    stage_it = Step("Or only stage the change", instead)
+    if operation := repo.operation_in_progress():
+        raise GitError(f"a {operation} is in progress", Step("Finish it", "git status"), stage_it)
+    if not repo.branch():
+        message = "HEAD is detached, so the commit would be on no branch"
+        raise GitError(message, Step("Make a branch", "git switch -c NAME"), stage_it)
+    if not committer(repo):
+        raise GitError(
+            "git does not know who you are, so it cannot sign off",
+            Step("Give your name", 'git config user.name "Your Name"'),
+            Step("And your address", "git config user.email you@example.com"),
+            stage_it,
+        )
+    if repo.ignored_among([path]):
+        rule = repo.text("check-ignore", "--verbose", f"./{path}").partition("\t")[0]
+        raise GitError(f"{path} is git-ignored, by {rule}; remove that rule", stage_it)
+
+
+def stage(repo: Repository, path: str) -> None:
+    run(repo.root, "add", "--force", "--", process.literal(path))
+
+
+def commit_only(repo: Repository, path: str, message: str, env: Mapping[str, str]) -> str | None:
+    """Commit HEAD plus this file, and leave other work as it is. Returns git's words on failure."""
+    pathspec = process.literal(path)
+    is_untracked = not repo.run("ls-files", "--", process.literal(path))
+    with repo.scratch_file() as message_file:
+        message_file.write_bytes(message.encode())
+        if is_untracked:
+            run(repo.root, "add", "--intent-to-add", "--", pathspec)
+        options = ["--signoff", "--cleanup=whitespace", f"--file={message_file}", "--only"]
+        command = ["-c", "i18n.commitEncoding=UTF-8", "commit", "--quiet", *options, "--", pathspec]
+        succeeded, said = attempt(repo.root, *command, env=env)
+    if not succeeded and is_untracked:
+        attempt(repo.root, "reset", "--quiet", "--", pathspec)
+    return None if succeeded else said or "git gave no reason"
