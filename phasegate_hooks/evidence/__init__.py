@@ -1,0 +1,1 @@
+"""Running checks and looking at artifacts."""

@@ -1,0 +1,84 @@
+"""Is an artifact there, in the subject's sense?"""
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from phasegate_hooks.contract.layout import KIB, is_within
+from phasegate_hooks.contract.results import Artifact
+from phasegate_hooks.evidence.request import Scope
+from phasegate_hooks.git.disk import Disk
+from phasegate_hooks.git.subjects import Node, Tree
+
+_LFS_POINTER = rb"version https://git-lfs\S+\r?\n(?:.*\n)*?size (\d+)\s*"
+
+
+def look_at(scope: Scope, relative: str, disks: Sequence[Disk]) -> Artifact:
+    """`disks` are where ignored files may be: the user's tree, after any private checkout."""
+    subject, repo = scope.subject, scope.subject.repo
+    if (path := subject.follow(scope.path(relative))) is None:
+        fault = (
+            "is behind a committed link that leaves the repository or loops, which proves nothing"
+        )
+        return Artifact(relative, f"{fault}; commit the file itself, or git-ignore the link")
+    if isinstance(subject, Tree) and (found := subject.find(path)):
+        return _judged(relative, _stored_size(*found), ignored=False)
+    for disk in disks:
+        file = disk.repo.root / path
+        if not os.path.exists(file):
+            continue
+        ignored = _is_ignored(disk, path, subject if isinstance(subject, Tree) else None)
+        if ignored or not isinstance(subject, Tree):
+            return _judged(relative, _size_on_disk(file), ignored=ignored)
+        if _size_on_disk(file) != 0:
+            fault = f"is on disk, but neither in {subject.label} nor git-ignored"
+            return Artifact(
+                relative, f"{fault}; run `git add -- {shlex.quote(relative)}` and commit"
+            )
+        return _judged(relative, 0, ignored=False)
+    if isinstance(subject, Tree) and (way := subject.deepest(path)) and way[1].is_submodule:
+        return Artifact(relative, "is not in its submodule here; try `git submodule update --init`")
+    if repo.ignored_among([path, f"{path}/"]):
+        fault = "is git-ignored and not on this machine; make or fetch it, or, in a clone"
+        way_on = "that is not meant to have it, run `git config phasegate.mode validate`"
+        return Artifact(relative, f"{fault} {way_on}", ignored=True)
+    hint = " (artifacts are literal paths, not globs)" if "*" in relative else ""
+    return Artifact(relative, f"does not exist{hint}; create it")
+
+
+def _is_ignored(disk: Disk, path: str, tree: Tree | None) -> bool:
+    if tree and (way := tree.deepest(path)) and way[1].is_submodule:
+        inner = disk.repo.submodule(way[0])
+        return bool(inner and _is_ignored(Disk(inner), path[len(way[0]) + 1 :], None))
+    # A folder that git does not track counts by the ignored files in it, but bytecode is no work.
+    found = [p for p in disk.ignored(path) if not p.endswith("/__pycache__")]
+    return any(is_within(path, p) for p in found) or (tree is not None and bool(found))
+
+
+def _judged(relative: str, size: int | None, *, ignored: bool) -> Artifact:
+    return Artifact(relative, "is empty; make it again" if size == 0 else None, size, ignored)
+
+
+def _stored_size(tree: Tree, node: Node) -> int | None:
+    """None for a folder that holds something."""
+    if node.is_folder:
+        return None if tree.children(node) else 0
+    header = tree.repo.objects.header(node.oid)
+    size = header.size if header else 0
+    return _stated_size(tree.repo.objects.read(node.oid)) if size < KIB else size
+
+
+def _size_on_disk(file: Path) -> int | None:
+    if file.is_dir():
+        with os.scandir(file) as entries:
+            return None if any(entries) else 0
+    size = file.stat().st_size
+    return _stated_size(file.read_bytes()) if 0 < size < KIB else size
+
+
+def _stated_size(content: bytes) -> int:
+    is_candidate = content.startswith(b"version ")
+    pointer = re.fullmatch(_LFS_POINTER, content) if is_candidate else None
+    return int(pointer[1]) if pointer else len(content)

@@ -1,0 +1,43 @@
+"""Checks side by side. A failure stops those of later phases, which can no longer matter."""
+
+from collections.abc import Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+
+from phasegate_hooks.contract.results import CheckRun
+from phasegate_hooks.evidence.process import Child
+from phasegate_hooks.evidence.request import Check
+from phasegate_hooks.evidence.runner import Runner
+
+
+class Pool:
+    def __init__(self, runner: Runner, jobs: int) -> None:
+        self._runner = runner
+        self._executor = ThreadPoolExecutor(jobs)
+        self._children: list[dict[Check, Child]] = []
+        self._futures: dict[Check, Future[CheckRun]] = {}
+
+    def submit(self, phases: Sequence[Sequence[Check]]) -> None:
+        self._children = [{check: Child() for check in checks} for checks in phases]
+        for position, children in enumerate(self._children):
+            for check, child in children.items():
+                self._futures[check] = self._executor.submit(self._run, position, check, child)
+
+    def result(self, check: Check) -> CheckRun:
+        return self._futures[check].result()
+
+    def close(self) -> None:
+        self._cancel_from(0)
+        self._executor.shutdown(cancel_futures=True)
+
+    def _run(self, position: int, check: Check, child: Child) -> CheckRun:
+        if child.cancelled:
+            raise CancelledError
+        run = self._runner.run(check, child)
+        if not run.passed:
+            self._cancel_from(position + 1)
+        return run
+
+    def _cancel_from(self, position: int) -> None:
+        for children in self._children[position:]:
+            for child in children.values():
+                child.cancel()

@@ -1,0 +1,179 @@
+"""One child process: bounded output, a time limit, and nothing left behind when it is stopped."""
+
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from phasegate_hooks.contract.layout import KIB
+from phasegate_hooks.contract.state import NO_EXIT_CODE, CheckResult, Status, now
+from phasegate_hooks.evidence.command import Invocation
+from phasegate_hooks.evidence.environment import which
+from phasegate_hooks.rules.evaluation import status_of
+
+OUTPUT_LIMIT = 64 * KIB
+_HEAD = 16 * KIB
+_TAIL = OUTPUT_LIMIT - _HEAD - 64
+_RUN_ID = "PHASEGATE_RUN_ID"
+_LONGEST_WAIT_MS = int(threading.TIMEOUT_MAX) * 1000
+_SECONDS_FOR_LAST_OUTPUT = 0.5
+# Time to clean up after each signal. srun needs the second one to cancel its job.
+_SECONDS_AFTER_INTERRUPT = 0.5
+_SECONDS_AFTER_TERMINATE = 3.0
+
+
+class Child:
+    """`cancel` may be called from any thread, also before `run`."""
+
+    def __init__(self) -> None:
+        self._wake = threading.Event()
+        self.cancelled = False
+
+    def cancel(self) -> None:
+        self.cancelled = True
+        self._wake.set()
+
+    def run(
+        self,
+        invocation: Invocation,
+        folder: Path,
+        env: Mapping[str, str],
+        on_output: Callable[[str, bytes], None],
+    ) -> CheckResult:
+        (stage, prefix), command = invocation.check, invocation.command
+        result = CheckResult(stage, prefix, NO_EXIT_CODE, Status.ERROR, "", "", 0, now())
+        if invocation.obstacle:
+            return result._replace(stderr=f"phasegate: {invocation.obstacle}")
+        result = result._replace(command=shlex.join(command))
+        run_id = os.urandom(8).hex()
+        env = {**env, **invocation.variables, "PWD": str(folder), _RUN_ID: run_id}
+        started = time.monotonic()
+        try:
+            process = _spawn(command, folder, env)
+        except (OSError, ValueError) as error:
+            cause = f"phasegate: cannot start {command[0]} ({error})"
+            return result._replace(stderr=f"{cause}; install it, or correct the launcher")
+        try:
+            assert process.stdout
+            assert process.stderr
+            stdout = _Capture(process.stdout, partial(on_output, "stdout"))
+            stderr = _Capture(process.stderr, partial(on_output, "stderr"))
+            # Popen.wait with a timeout polls, which would add up to 50 ms to every check.
+            threading.Thread(target=self._await, args=[process], daemon=True).start()
+            self._wake.wait(min(invocation.timeout_ms, _LONGEST_WAIT_MS) / 1000)
+        finally:
+            took = round((time.monotonic() - started) * 1000)
+            if (exit_code := process.returncode) is None:
+                _end_tree(process, run_id)
+        if not (stdout.drained() and stderr.drained()):
+            _end_tree(process, run_id)
+        result = result._replace(stdout=stdout.text(), stderr=stderr.text(), duration_ms=took)
+        if exit_code is None:
+            return result._replace(status=Status.TIMEOUT)
+        # A process that a signal ended has no exit code.
+        return result._replace(exit_code=max(exit_code, NO_EXIT_CODE), status=status_of(exit_code))
+
+    def _await(self, process: "subprocess.Popen[bytes]") -> None:
+        process.wait()
+        self._wake.set()
+
+
+class _Capture:
+    """Keeps the start and the end of a stream."""
+
+    def __init__(self, stream: IO[bytes], listener: Callable[[bytes], None]) -> None:
+        self._kept = bytearray()
+        self._cut = 0
+        self._reader = threading.Thread(target=self._read, args=[stream, listener], daemon=True)
+        self._reader.start()
+
+    def drained(self) -> bool:
+        self._reader.join(_SECONDS_FOR_LAST_OUTPUT)
+        return not self._reader.is_alive()
+
+    def text(self) -> str:
+        # Bytes that are not UTF-8 grow when they are replaced, so the limit is applied again.
+        kept = bytes(self._kept).decode(errors="replace").encode()
+        if not self._cut and len(kept) <= OUTPUT_LIMIT:
+            return kept.decode()
+        head, tail = (part.decode(errors="ignore") for part in (kept[:_HEAD], kept[-_TAIL:]))
+        cut = self._cut + max(1, len(self._kept) - _HEAD - _TAIL)
+        return f"{head}\n[... {cut} bytes truncated ...]\n{tail}"
+
+    def _read(self, stream: IO[bytes], listener: Callable[[bytes], None]) -> None:
+        with stream:
+            while data := os.read(stream.fileno(), OUTPUT_LIMIT):
+                self._kept += data
+                if (excess := len(self._kept) - OUTPUT_LIMIT) > 0:
+                    del self._kept[_HEAD : _HEAD + excess]
+                    self._cut += excess
+                with suppress(OSError):  # Whoever watched has gone, but the check goes on.
+                    listener(data)
+
+
+def _spawn(command: list[str], cwd: Path, env: dict[str, str]) -> "subprocess.Popen[bytes]":
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NEW_PROCESS_GROUP
+        # Windows would search our PATH and our folder, not the child's.
+        program = str(cwd / command[0]) if os.path.dirname(command[0]) else command[0]
+        command = [which(program, env) or program, *command[1:]]
+    return subprocess.Popen(
+        command,
+        cwd=cwd,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        bufsize=0,
+        start_new_session=True,
+        creationflags=flags,
+    )
+
+
+def _end_tree(process: "subprocess.Popen[bytes]", run_id: str) -> None:
+    """Interrupt, then terminate, then kill."""
+    import psutil
+
+    members: set[psutil.Process] = set()
+
+    def survivors() -> list[psutil.Process]:
+        # A daemon leaves both its parent and its group, but it keeps its environment.
+        for other in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                in_group = sys.platform != "win32" and os.getpgid(other.pid) == process.pid
+                if in_group or other.environ().get(_RUN_ID) == run_id:
+                    members.update([other, *other.children(recursive=True)])
+        return [member for member in members if is_alive(member)]
+
+    def is_alive(member: psutil.Process) -> bool:
+        with suppress(psutil.Error):
+            return member.is_running() and member.status() != psutil.STATUS_ZOMBIE
+        return False
+
+    def send(stop: Callable[[psutil.Process], None], patience: float) -> None:
+        targets = survivors()
+        for member in targets:
+            with suppress(psutil.Error):
+                stop(member)
+        deadline = time.monotonic() + patience
+        while any(map(is_alive, targets)) and time.monotonic() < deadline:
+            time.sleep(0.01)
+
+    try:
+        if sys.platform != "win32":
+            send(lambda member: member.send_signal(signal.SIGINT), _SECONDS_AFTER_INTERRUPT)
+        send(psutil.Process.terminate, _SECONDS_AFTER_TERMINATE)
+    finally:
+        # Also reached by a second Ctrl-C, which asks for haste and not for orphans.
+        send(psutil.Process.kill, _SECONDS_AFTER_INTERRUPT)
+        process.kill()
+        process.wait()

@@ -1,0 +1,155 @@
+"""One check, from the cache or from a process."""
+
+from functools import cached_property
+from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING, NamedTuple
+
+from phasegate_hooks.contract.results import Artifact, CheckRun, Place
+from phasegate_hooks.contract.state import CheckResult, Status, now
+from phasegate_hooks.evidence import artifacts
+from phasegate_hooks.evidence.cache import Cache
+from phasegate_hooks.evidence.command import Commands
+from phasegate_hooks.evidence.environment import in_checkout, python_name, user_environment, which
+from phasegate_hooks.evidence.fingerprint import Fingerprint
+from phasegate_hooks.evidence.ledger import Ledger, Record, Scene
+from phasegate_hooks.evidence.placement import Placement
+from phasegate_hooks.evidence.request import Check, Options, Scope
+from phasegate_hooks.evidence.stamps import Witness
+from phasegate_hooks.evidence.store import Store
+from phasegate_hooks.git.disk import Disk
+from phasegate_hooks.rules.evaluation import last_words
+
+if TYPE_CHECKING:
+    from phasegate_hooks.evidence.process import Child
+
+
+class _Plan(NamedTuple):
+    root: Path
+    env: dict[str, str]
+    private: bool
+    why: str
+    fingerprint: Fingerprint | None
+    witness: Witness | None
+    """None if the result cannot be tied to the fingerprint."""
+    scene: Scene
+
+
+class Runner:
+    """Safe for threads: only the processes run side by side."""
+
+    def __init__(self, scope: Scope, options: Options, store: Store, disk: Disk) -> None:
+        repo = scope.subject.repo
+        self._scope = scope
+        self._options = options
+        self._disk = disk
+        self._lock = Lock()
+        self._env = user_environment(repo, scope.root)
+        self._commands = Commands(scope, self._env)
+        self._cache = Cache(store, scope, self._env)
+        self._ledger = Ledger(repo, scope.root)
+        self._placement = Placement(scope, options, store, disk)
+
+    def close(self) -> None:
+        self._placement.close()
+
+    def look_at(self, artifact: str) -> Artifact:
+        with self._lock:
+            return artifacts.look_at(self._scope, artifact, self._placement.disks)
+
+    def cached(self, check: Check) -> CheckRun | None:
+        with self._lock:
+            fingerprint = self._fingerprint(check)
+            if not fingerprint or self._why_uncached(check, fingerprint):
+                return None
+            if not (result := self._cache.find(check.stage, fingerprint)):
+                return None
+            if self._ledger.is_failing(check.prefix):
+                self._record(result, fingerprint.key, self._scene(fingerprint))
+            why = f"it passed on the same inputs at {result.ran_at}"
+            return CheckRun(result, self._commands.script(check.prefix), Place.CACHE, why)
+
+    def run(self, check: Check, child: "Child") -> CheckRun:
+        with self._lock:
+            script = self._commands.script(check.prefix)
+            invocation = self._commands.invocation(check)
+            plan = self._plan(check)
+        self._options.progress.started(check.prefix, script)
+        folder = plan.root / self._scope.root
+        try:
+            result = child.run(invocation, folder, plan.env, self._options.progress.output)
+        finally:
+            self._options.progress.finished(check.prefix)
+        with self._lock:
+            self._placement.check_has_run(private=plan.private)
+            if not child.cancelled:
+                self._remember(check, plan, result)
+        place = Place.CHECKOUT if plan.private else Place.WORKING_TREE
+        return CheckRun(result, script, place, plan.why, self._python)
+
+    @cached_property
+    def _python(self) -> str | None:
+        return which(python_name(self._env), self._env)
+
+    def _fingerprint(self, check: Check) -> Fingerprint | None:
+        if not self._scope.settings.for_check(check.prefix).inputs:
+            return None
+        facts = self._cache.facts(check.prefix)
+        return Fingerprint(self._placement.survey, self._scope, check.prefix, facts)
+
+    def _why_uncached(self, check: Check, fingerprint: Fingerprint) -> str | None:
+        if not self._options.use_cache:
+            return "the cache is not used here"
+        if check.prefix in self._options.fresh:
+            return "the phase being declared always runs afresh"
+        if self._placement.has_drifted(fingerprint):
+            return "an earlier check changed its inputs"
+        return fingerprint.doubt()
+
+    def _plan(self, check: Check) -> _Plan:
+        fingerprint = self._fingerprint(check)
+        why = "it declares no inputs"
+        if fingerprint:
+            why = self._why_uncached(check, fingerprint) or ""
+            why = why or self._cache.why_missed(check.prefix, fingerprint)
+        root, env = self._scope.subject.repo.root, self._env
+        if apart := self._placement.why_private(fingerprint):
+            checkout = self._placement.checkout().root
+            root, env, why = checkout, in_checkout(env, root, checkout), f"{why}; {apart}"
+        witness = None
+        if fingerprint and not fingerprint.doubt():
+            witness = Witness(root, fingerprint.patterns)
+        return _Plan(root, env, bool(apart), why, fingerprint, witness, self._scene(fingerprint))
+
+    def _remember(self, check: Check, plan: _Plan, result: CheckResult) -> None:
+        key = None
+        if plan.fingerprint and plan.witness:
+            after = self._fingerprint(check)
+            # The witness looks last, so that it also covers the time that these two take.
+            if (
+                after
+                and after.key == plan.fingerprint.key
+                and self._placement.matches_subject(after, private=plan.private)
+                and not plan.witness.saw_change()
+            ):
+                self._cache.note(result, after)
+                key = after.key
+        if plan.fingerprint and result.status is not Status.PASS:
+            self._cache.note(result, plan.fingerprint)
+        self._record(result, key, plan.scene)
+
+    def _scene(self, fingerprint: Fingerprint | None) -> Scene:
+        placement = self._placement
+        differing = placement.differing if placement.as_on_disk else ()
+        return Scene.of(placement.tree, differing, fingerprint.stamps if fingerprint else ())
+
+    def _record(self, result: CheckResult, key: str | None, scene: Scene) -> None:
+        if self._options.remember:
+            passed = result.status is Status.PASS
+            record = Record(passed, now(), last_words(result), self._commit, key, scene)
+            self._ledger.add(result.check, record)
+
+    @cached_property
+    def _commit(self) -> str | None:
+        tree = self._placement.tree
+        return tree.commit or (head.oid if (head := tree.repo.head()) else None)
