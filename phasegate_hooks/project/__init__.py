@@ -1,0 +1,1 @@
+"""Finding a project, loading it from a subject, and judging it."""

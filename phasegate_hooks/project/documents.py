@@ -1,0 +1,101 @@
+"""Reading the three files from a subject, and remembering those that have passed their schema.
+
+What is remembered lets a hook skip PyYAML and jsonschema, which cost more than all else it does.
+"""
+
+import json
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from phasegate_hooks.contract.errors import Fault, Problem
+from phasegate_hooks.contract.flow import Flow
+from phasegate_hooks.contract.layout import CONFIG, PHASES, STATE, Format
+from phasegate_hooks.contract.settings import Settings
+from phasegate_hooks.contract.state import State
+from phasegate_hooks.evidence.store import Store, digest
+from phasegate_hooks.git.subjects import Subject
+
+_TYPES: dict[Format, Any] = {PHASES: Flow, STATE: State, CONFIG: Settings}
+_MOST_IN_MEMORY = 12
+
+
+class Document(NamedTuple):
+    value: Any = None
+    """A Flow, a State or Settings. None if the file is absent or has problems."""
+    problems: tuple[Problem, ...] = ()
+
+    @property
+    def exists(self) -> bool:
+        return self.value is not None or bool(self.problems)
+
+
+class Documents:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._recent: dict[tuple[str, str, str], Document] = {}
+        self._valid_entries: set[str] | None = None
+
+    def load(self, subject: Subject, format: Format, path: str) -> Document:
+        if not subject.exists(path):
+            return Document()
+        blob = subject.blob_id(path)
+        key = (format.name, path, blob or "")
+        document = self._recent.pop(key, None) or self._load(subject, format, path, blob)
+        if blob:
+            self._recent[key] = document
+            if len(self._recent) > _MOST_IN_MEMORY:
+                del self._recent[next(iter(self._recent))]
+        return document
+
+    def parse(self, format: Format, path: str, data: bytes, identity: str = "") -> Document:
+        identity = identity or digest(data)
+        if (known := self._store.get(format.name, identity)) is not None:
+            return Document(
+                _TYPES[format].from_json(json.loads(data) if format == STATE else known)
+            )
+        from phasegate_hooks.contract.reading import Source
+
+        entries: list[str] = []
+
+        def is_known(entry: Any) -> bool:
+            entries.append(digest(entry))
+            return entries[-1] in self._entries_known_for(path)
+
+        value, problems = Source(format, path, data).read(is_known)
+        if problems:
+            return Document(problems=tuple(problems))
+        if entries and not self._entries_known_for(path).issuperset(entries):
+            self._entries_known_for(path).update(entries)
+            self._store.put("entries", path, value=entries)
+        # A state is JSON already, and can be large, so only the fact that it is valid is kept.
+        self._store.put(format.name, identity, value=format == STATE or _without_extensions(value))
+        return Document(_TYPES[format].from_json(value))
+
+    def _load(self, subject: Subject, format: Format, path: str, blob: str | None) -> Document:
+        is_link = subject.link_target(path) is not None
+        if is_link or (data := subject.read(path, format.max_bytes + 1)) is None:
+            message = "this is a link or a folder; put the file itself here"
+            return Document(problems=(Problem(path, 1, 1, format.code, message),))
+        return self.parse(format, path, data, blob or "")
+
+    def _entries_known_for(self, path: str) -> set[str]:
+        if self._valid_entries is None:
+            self._valid_entries = set(self._store.get("entries", path) or ())
+        return self._valid_entries
+
+
+def locate(subject: Subject, format: Format, path: str, faults: Iterable[Fault]) -> list[Problem]:
+    if not (faults := list(faults)):
+        return []
+    if (data := subject.read(path, format.max_bytes)) is None:
+        return [Problem(path, 1, 1, fault.code or format.code, fault.message) for fault in faults]
+    from phasegate_hooks.contract.reading import Source
+
+    return Source(format, path, data).locate(faults)
+
+
+def _without_extensions(value: Any) -> Any:
+    """Aliases under an `x-` key can expand to far more than the file's size."""
+    if isinstance(value, dict):
+        return {key: _without_extensions(v) for key, v in value.items() if key[:2] != "x-"}
+    return [*map(_without_extensions, value)] if isinstance(value, list) else value

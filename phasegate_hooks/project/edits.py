@@ -1,0 +1,74 @@
+"""Edits to what proves the phases that were reached. They are allowed, and so must be seen."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from phasegate_hooks.contract.layout import CHECKS_FOLDER, CONFIG, PHASES, VERIFY_ENTRIES, is_within
+from phasegate_hooks.git import walks
+from phasegate_hooks.git.objects import Commit
+from phasegate_hooks.git.subjects import Tree
+from phasegate_hooks.project.project import Project
+from phasegate_hooks.project.workspace import Workspace
+from phasegate_hooks.rules.binding import scripts_by_prefix
+from phasegate_hooks.rules.criteria import reached
+
+
+class Edit(NamedTuple):
+    commit: str
+    path: str
+    what: str
+
+
+def criteria_paths(project: Project) -> list[str]:
+    code = filter(None, (CHECKS_FOLDER, *VERIFY_ENTRIES, project.committed_settings.verify_command))
+    return [*map(project.path, code), project.files[CONFIG], project.files[PHASES]]
+
+
+def edits(
+    workspace: Workspace, project: Project, touched: Mapping[str, set[str]]
+) -> Iterator[Edit]:
+    """`touched` is from a walk over `criteria_paths`."""
+    watched = criteria_paths(project)
+    for oid, changed in touched.items():
+        if paths := sorted(p for p in changed if any(is_within(p, place) for place in watched)):
+            yield from _edits_in(workspace, project, workspace.repo.commit(oid), paths)
+
+
+def _edits_in(
+    workspace: Workspace, tip: Project, commit: Commit, paths: list[str]
+) -> Iterator[Edit]:
+    repo = workspace.repo
+    tree, parents = Tree.of(repo, commit), walks.parents(repo, commit)
+    if not parents:
+        return
+    before, after = workspace.at(parents[0], tip.root), workspace.at(commit, tip.root)
+    for path in paths:
+        node = tree.deepest(path)
+        earlier = [Tree.of(repo, parent).deepest(path) for parent in parents]
+        # What a merge takes from one side is listed at the commit that made it.
+        if node in earlier or not (role := _role(path, tip, before, after, is_new=not earlier[0])):
+            continue
+        verb = "deleted" if not node else "edited" if earlier[0] else "added"
+        yield Edit(commit.oid, path, f"{verb} {role}")
+
+
+def _role(path: str, tip: Project, before: Project, after: Project, *, is_new: bool) -> str | None:
+    """What the file is to the phases that were reached, if anything."""
+    then = reached(before.version) if before.version else ()
+    # Writing a check for a phase that lies ahead is ordinary work. Rewriting it is worth a look.
+    phases = (*then, *(reached(tip.version) if tip.version and not is_new else ()))
+    if not phases:
+        return None
+    if path == tip.files[PHASES]:
+        exits = {p.id: (p.checks, p.artifacts) for p in after.flow.phases} if after.flow else {}
+        ids = {phase.id for phase in phases}
+        old = before.flow.phases if before.flow else ()
+        moved = [p.id for p in old if p.id in ids and exits.get(p.id) != (p.checks, p.artifacts)]
+        return f"the exit of {', '.join(moved)}" if moved else None
+    if path == tip.files[CONFIG]:
+        return "the settings"
+    if not is_within(path, folder := tip.path(CHECKS_FOLDER)):
+        return "the verify entry"
+    for prefix in scripts_by_prefix([path[len(folder) + 1 :]]):
+        return next((f"check {prefix} of {p.id}" for p in phases if prefix in p.checks), None)
+    return "a helper of the checks"

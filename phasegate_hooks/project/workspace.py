@@ -1,0 +1,98 @@
+"""Finding a project, and loading it from any subject of its repository."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from phasegate_hooks.contract.errors import Code, RefusalError, Step
+from phasegate_hooks.contract.flow import Phase
+from phasegate_hooks.contract.layout import FOLDER, MARKERS, join
+from phasegate_hooks.contract.results import Evaluation
+from phasegate_hooks.contract.state import now
+from phasegate_hooks.evidence.request import Options
+from phasegate_hooks.evidence.store import Store
+from phasegate_hooks.git.objects import Commit
+from phasegate_hooks.git.repository import NotARepositoryError, Repository
+from phasegate_hooks.git.subjects import Subject, Tree, WorkingTree
+from phasegate_hooks.project.documents import Documents
+from phasegate_hooks.project.project import Project
+from phasegate_hooks.rules.evaluation import evaluate
+
+
+class Workspace:
+    """A repository, with what we remember about it."""
+
+    def __init__(self, repo: Repository) -> None:
+        self.repo = repo
+        self.store = Store(repo.shared_dir / "cache")
+        self.documents = Documents(self.store)
+
+    def load(self, subject: Subject, root: str) -> Project:
+        return Project(self.documents, subject, root)
+
+    def at(self, commit: Commit, root: str) -> Project:
+        return self.load(Tree.of(self.repo, commit), root)
+
+    def on_disk(self, root: str) -> Project:
+        return self.load(WorkingTree(self.repo), root)
+
+    def evaluate(self, project: Project, phases: Sequence[Phase], options: Options) -> Evaluation:
+        """Evaluate `phases`, which are the first of the project's flow."""
+        from phasegate_hooks.evidence.examiner import Examiner
+
+        flow = project.well_formed_flow()
+        with Examiner(project.scope, phases, options, self.store) as examiner:
+            return evaluate(flow, project.state, phases, examiner.examine, now())
+
+    def relative(self, folder: Path) -> str:
+        """A folder that the user named, as a path in the repository."""
+        real = folder.resolve()
+        if not real.is_relative_to(self.repo.root):
+            message = f"{folder} is outside the repository {self.repo.root}; run phasegate there"
+            raise RefusalError(Code.PROJECT_ROOT_FORBIDDEN, message)
+        return "/".join(real.relative_to(self.repo.root).parts)
+
+    def named_root(self, folder: str) -> str:
+        """The project that --project names. A slip there must not leave nothing to judge."""
+        root, head = self.relative(Path(folder)), self.repo.head()
+        if head and Tree.of(self.repo, head).exists(join(root, FOLDER)):
+            return root
+        return self.find_root(WorkingTree(self.repo), Path(folder), [FOLDER], exact=True)
+
+    def find_root(
+        self,
+        subject: Subject,
+        start: Path,
+        markers: Sequence[str] = MARKERS,
+        *,
+        exact: bool = False,
+    ) -> str:
+        """The nearest folder from `start` upwards that holds a marker, or `start` if `exact`."""
+        names = self.relative(start).split("/")
+        for length in [len(names)] if exact else range(len(names), -1, -1):
+            root = "/".join(names[:length])
+            if any(subject.exists(join(root, marker)) for marker in markers):
+                return root
+        others = [root or "." for root in subject.project_roots()]
+        raise _no_project(start, markers, subject.label, others)
+
+
+@contextmanager
+def open_workspace(folder: Path, markers: Sequence[str] = MARKERS) -> Iterator[Workspace]:
+    try:
+        repo = Repository.discover(folder)
+    except NotARepositoryError:
+        folders = (folder, *folder.parents)
+        if any(os.path.lexists(above / marker) for above in folders for marker in markers):
+            raise
+        raise _no_project(folder, markers, "this folder", []) from None
+    with repo:
+        yield Workspace(repo)
+
+
+def _no_project(start: Path, markers: Sequence[str], label: str, others: list[str]) -> RefusalError:
+    message = f"{label} has no project at {start}: found no {' or '.join(markers[:2])}"
+    if others:
+        message += f"; pass --project with one of {', '.join(others)} (from the repository's top)"
+    return RefusalError(Code.NO_PROJECT_ROOT, message, Step("Start one", "phasegate init"))
