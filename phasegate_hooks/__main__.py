@@ -1,0 +1,3 @@
+from phasegate_hooks.cli.main import main
+
+main()

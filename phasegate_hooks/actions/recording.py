@@ -1,0 +1,187 @@
+"""What `advance`, `defer` and `commit` share: where a transition starts, and recording it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from phasegate_hooks.contract.errors import Code, RefusalError, Step
+from phasegate_hooks.contract.flow import Flow
+from phasegate_hooks.contract.layout import PHASES, STATE
+from phasegate_hooks.contract.results import Evaluation, PhaseEvidence
+from phasegate_hooks.contract.state import Entry, State
+from phasegate_hooks.evidence.environment import RECEIPT
+from phasegate_hooks.evidence.request import Options
+from phasegate_hooks.git import conflicts, porcelain
+from phasegate_hooks.git.messages import commit_message
+from phasegate_hooks.git.objects import Commit
+from phasegate_hooks.git.process import GitError
+from phasegate_hooks.git.subjects import Tree
+from phasegate_hooks.project.gate import receipt
+from phasegate_hooks.project.project import Project
+from phasegate_hooks.project.workspace import Workspace
+from phasegate_hooks.project.writing import StateFile, conflict
+from phasegate_hooks.rules.entries import new_entries
+
+
+class Recorded(NamedTuple):
+    entry: Entry
+    commit: str | None
+    """None if it is only staged, or would only be made."""
+
+
+class Transition(NamedTuple):
+    project: Project
+    """As it was before."""
+    state: State | None
+    """As it is now."""
+    recorded: Sequence[Recorded] = ()
+    evaluation: Evaluation | None = None
+
+
+class Recorder:
+    def __init__(self, workspace: Workspace, root: str) -> None:
+        self._workspace = workspace
+        self._repo = workspace.repo
+        self.head = self._repo.head()
+        self._file = StateFile(workspace.on_disk(root))
+        self.data = self._file.read()
+        self.on_disk = workspace.on_disk(root)
+        if self.data != self._file.read():
+            raise conflict(f"{self._file.path} changed meanwhile")
+
+    def ground(self, *, commit: bool, command: str) -> Project:
+        """The project that a new transition starts from: HEAD's, or else the working tree's."""
+        on_disk = self.on_disk
+        if commit:
+            self.require_committable(f"{command} --no-commit")
+        if not on_disk.has_readable_settings or (on_disk.has_state and not on_disk.state):
+            raise on_disk.refusal(on_disk.problems)
+        if not commit:
+            return on_disk
+        assert self.head
+        project = self._workspace.at(self.head, on_disk.root)
+        if project.files != on_disk.files or (
+            on_disk.subject.exists(on_disk.files[PHASES])
+            and not project.subject.exists(project.files[PHASES])
+        ):
+            raise _nothing_committed(f"{command} --no-commit")
+        self._require_nothing_pending(project)
+        return project
+
+    def require_committable(self, instead: str) -> Commit:
+        if not self.head:
+            raise _nothing_committed(instead)
+        porcelain.require_committable(self._repo, self._file.path, instead)
+        return self.head
+
+    def stage(self, state: State) -> None:
+        with self._file.locked():
+            self._write(data := state.to_bytes())
+            try:
+                porcelain.stage(self._repo, self._file.path)
+            except GitError:
+                self._file.replace(data, self.data)
+                raise
+            self.data = data
+
+    def commit(
+        self, project: Project, data: bytes, entries: Sequence[Entry], proof: PhaseEvidence | None
+    ) -> str:
+        """Commit HEAD plus `data` as the state. If git fails, the file goes back to how it was."""
+        assert self.head
+        path = self._file.path
+        flow = project.flow or Flow(())
+        message = commit_message(project.settings.commit_prefix, flow, entries, proof, project.root)
+        planned = Tree.of(self._repo, self.head).with_file(path, data)
+        env = {RECEIPT: receipt(self.head, self._workspace.load(planned, project.root))}
+        with self._file.locked():
+            if self._repo.head() != self.head:
+                raise conflict("HEAD moved meanwhile")
+            self._write(data)
+            try:
+                complaint = porcelain.commit_only(self._repo, path, message, env)
+            except (GitError, OSError) as error:
+                complaint = error.message if isinstance(error, GitError) else str(error)
+            head = self._repo.commit("HEAD")
+            # git can fail after it has made the commit, and then the file must stay.
+            if complaint and Tree.of(self._repo, head).blob_id(path) != planned.blob_id(path):
+                raise self._undone(data, complaint)
+        self.head, self.data = head, data
+        return head.oid
+
+    def record(
+        self, project: Project, state: State, proof: PhaseEvidence | None = None
+    ) -> Recorded:
+        """Put the state's last entry on record: in a commit if `project` is HEAD's."""
+        entry = state.history[-1]
+        if project is self.on_disk:
+            self.stage(state)
+            return Recorded(entry, None)
+        return Recorded(entry, self.commit(project, state.to_bytes(), [entry], proof))
+
+    def _write(self, data: bytes) -> None:
+        if (lock := self._repo.git_dir / "index.lock").exists():
+            raise GitError(
+                "another git command is running, or one was killed and left its lock",
+                Step("If none is running, delete it", f"rm {lock}"),
+            )
+        self._file.replace(self.data, data)
+
+    def _undone(self, data: bytes, complaint: str) -> GitError:
+        path = self._file.path
+        try:
+            self._file.replace(data, self.data)
+        except (RefusalError, OSError):
+            message = f"git did not commit, and {path} could not be put back as it was"
+            step = Step("Mend that, then commit what it holds", self.on_disk.command("commit"))
+            return GitError(f"{message}:\n{complaint}", step)
+        message = f"git did not commit, and {path} is as it was"
+        return GitError(
+            f"{message}:\n{complaint}", Step("Mend that and try again; see", "git status")
+        )
+
+    def _require_nothing_pending(self, project: Project) -> None:
+        path = self._file.path
+        known = project.state.history if project.state else ()
+        state = self.on_disk.state
+        if state and (new_entries(state.history, known) or not project.has_state):
+            message = f"{path} holds transitions that are not committed"
+            step = Step("Commit them first", project.command("commit"))
+            raise RefusalError(Code.WRITE_CONFLICT, message, step)
+        staged = self._staged_state(project)
+        if state != project.state or (staged and new_entries(staged.history, known)):
+            raise RefusalError(
+                Code.WRITE_CONFLICT,
+                f"{path} has changes that are not committed",
+                Step("See them, then commit or undo them", f"git status -vv -- {path}"),
+            )
+
+    def _staged_state(self, project: Project) -> State | None:
+        path = self._file.path
+        blob = conflicts.staged_blobs(self._repo, path).get(0)
+        if not blob or blob == project.subject.blob_id(path):
+            return None
+        state: State | None = self._workspace.documents.parse(
+            STATE, path, self._repo.objects.read(blob)
+        ).value
+        return state
+
+
+def evaluation_after(workspace: Workspace, before: Project, options: Options) -> Evaluation | None:
+    """For a transition that needed no evidence. None where the files allow no evaluation."""
+    on_record = isinstance(before.subject, Tree)
+    head = workspace.repo.head()
+    project = (
+        workspace.at(head, before.root) if head and on_record else workspace.on_disk(before.root)
+    )
+    if project.problems or not project.flow:
+        return None
+    declared = project.state.declared if project.state else None
+    return workspace.evaluate(project, project.flow.through(declared), options)
+
+
+def _nothing_committed(instead: str) -> GitError:
+    return GitError(
+        "a transition is judged on HEAD, which does not hold this project's files yet",
+        Step("Commit them first", "git add .dsh-ml-phase work && git commit"),
+        Step("Or judge the working tree", instead),
+    )

@@ -1,0 +1,92 @@
+"""Mending state.json after a conflict or a revert."""
+
+from collections.abc import Iterator
+from functools import reduce
+from typing import NamedTuple
+
+from phasegate_hooks.actions.recording import Recorder
+from phasegate_hooks.contract.errors import Code, RefusalError, Step
+from phasegate_hooks.contract.flow import Flow
+from phasegate_hooks.contract.layout import CONFIG, PHASES, STATE
+from phasegate_hooks.contract.state import State, now
+from phasegate_hooks.git import conflicts, walks
+from phasegate_hooks.project.project import Project
+from phasegate_hooks.project.workspace import Workspace
+from phasegate_hooks.rules.merging import merged, rebuilt, restored
+
+
+class Resolution(NamedTuple):
+    project: Project
+    state: State | None
+    changed: bool
+    operation: str | None
+
+
+def resolve(workspace: Workspace, root: str) -> Resolution:
+    repo = workspace.repo
+    recorder = Recorder(workspace, root)
+    project = recorder.on_disk
+    if not project.flow or not project.has_readable_settings:
+        others = (project.files[PHASES], project.files[CONFIG])
+        raise project.refusal([problem for problem in project.problems if problem.file in others])
+    sides = conflicts.sides(repo, project.files[STATE])
+    if sides:
+        state: State | None = _from_sides(workspace, project, project.flow, sides)
+    else:
+        state = _from_history(workspace, project, project.flow)
+    changed = bool(sides) or state != project.state
+    if state and changed:
+        recorder.stage(state)
+    return Resolution(project, state, changed, repo.operation_in_progress())
+
+
+def _from_sides(workspace: Workspace, project: Project, flow: Flow, blobs: list[str]) -> State:
+    path = project.files[STATE]
+    states: list[State] = []
+    for blob in blobs:
+        document = workspace.documents.parse(STATE, path, workspace.repo.objects.read(blob), blob)
+        if not document.value:
+            raise RefusalError(
+                Code.STATE_CORRUPT,
+                f"one side's {path} cannot be read",
+                Step("Abort, and on that side's branch run", project.command("resolve")),
+                problems=document.problems,
+            )
+        states.append(document.value)
+    return reduce(lambda ours, theirs: merged(flow, ours, theirs, now()), states)
+
+
+def _from_history(workspace: Workspace, project: Project, flow: Flow) -> State | None:
+    past = list(_past_states(workspace, project))
+    if project.has_state and not project.state:
+        # Rebuilding it from the commits would lose whatever only this file holds.
+        head = workspace.repo.head()
+        committed = workspace.at(head, project.root).subject if head else None
+        path, most = project.files[STATE], STATE.max_bytes
+        if (
+            not past
+            or not committed
+            or committed.read(path, most) != project.subject.read(path, most)
+        ):
+            raise RefusalError(
+                Code.STATE_CORRUPT,
+                f"{path} cannot be read, and no merge is in progress",
+                Step("Mend it by hand, or go back to the committed one", f"git restore -- {path}"),
+                problems=project.problems,
+            )
+        return rebuilt(flow, past, now())
+    return restored(flow, project.state, past, now()) if past or project.state else None
+
+
+def _past_states(workspace: Workspace, project: Project) -> Iterator[State]:
+    """Newest first, back to where the project began, or began again after it was retired."""
+    repo = workspace.repo
+    head = repo.head()
+    has_any = False
+    for oid in walks.touching(repo, walks.Range(head), [project.files[STATE]]) if head else ():
+        earlier = workspace.at(repo.commit(oid), project.root)
+        if has_any and not earlier.exists:
+            return
+        if earlier.state:
+            has_any = True
+            yield earlier.state

@@ -1,0 +1,41 @@
+"""The entry point of `phasegate`."""
+
+import sys
+
+import click
+
+from phasegate_hooks import __version__
+from phasegate_hooks.cli import looking, moving, reviewing, setting_up
+from phasegate_hooks.cli.options import Output
+from phasegate_hooks.contract.errors import Exit
+from phasegate_hooks.views.boundary import guarded
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="phasegate", message="%(prog)s %(version)s")
+def phasegate() -> None:
+    """Claim only the phase that the project's own checks prove.
+
+    Try `phasegate demo`, or start a project with `phasegate init`.
+    """
+
+
+for module in (looking, moving, reviewing, setting_up):
+    for command in vars(module).values():
+        if isinstance(command, click.Command):
+            phasegate.add_command(command)
+
+
+def main() -> None:
+    output = Output()
+
+    def invoke() -> int:
+        try:
+            return phasegate.main(prog_name="phasegate", standalone_mode=False, obj=output) or 0
+        except click.ClickException as error:
+            error.show()
+            return Exit.USAGE
+        except click.Abort:
+            raise KeyboardInterrupt from None
+
+    sys.exit(guarded(invoke, output.refusal))

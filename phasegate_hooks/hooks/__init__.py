@@ -1,0 +1,1 @@
+"""The `phasegate-hook` command."""

@@ -1,0 +1,3 @@
+from phasegate_hooks.hooks.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The four operations as a Model Context Protocol server."""

@@ -1,0 +1,53 @@
+"""The one error boundary: whatever happens, the user gets words and an exit code."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+
+from phasegate_hooks.contract.errors import Code, Exit, RefusalError, Step
+from phasegate_hooks.views.terminal import Terminal
+
+
+def show_refusal(error: RefusalError) -> None:
+    from phasegate_hooks.views import findings
+
+    Terminal.stderr().print(findings.refusal(error))
+
+
+def as_refusal(error: OSError) -> RefusalError:
+    """The system said no: a full disk, a missing right."""
+    place = f"{error.filename}: " if error.filename else ""
+    step = Step("Mend that and try again; to see where things stand", "git status")
+    return RefusalError(Code.GIT, f"{place}{error.strerror or error}", step)
+
+
+def guarded(main: Callable[[], int], show: Callable[[RefusalError], None] = show_refusal) -> int:
+    # These would end us without the clean-up that an interrupt gets.
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            signal.signal(getattr(signal, name), signal.default_int_handler)
+    try:
+        return main()
+    except RefusalError as error:
+        show(error)
+    except BrokenPipeError:
+        # The reader has gone, and Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        show(as_refusal(error))
+    except KeyboardInterrupt:
+        print("phasegate: interrupted", file=sys.stderr)
+        return Exit.INTERRUPTED
+    except Exception:
+        _report_bug()
+        return Exit.BUG
+    return Exit.REFUSED
+
+
+def _report_bug() -> None:
+    import traceback
+
+    cause = traceback.format_exc() if os.environ.get("PHASEGATE_DEBUG") else repr(sys.exception())
+    advice = "please report it, with what PHASEGATE_DEBUG=1 prints"
+    print(f"phasegate: this is a bug in phasegate; {advice}\n{cause}", file=sys.stderr)

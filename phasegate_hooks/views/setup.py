@@ -1,0 +1,81 @@
+"""`init`, `install`, `uninstall`, `doctor` and `demo` as text."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from phasegate_hooks.actions.demo import Scene
+from phasegate_hooks.actions.doctor import Finding
+from phasegate_hooks.actions.init import Started
+from phasegate_hooks.actions.install import HOOK_TYPES, Installation
+from phasegate_hooks.contract.text import counted
+from phasegate_hooks.views.terminal import BLANK, Line, Span, line, verbatim
+
+_FIRST_TASKS = {
+    "ml": "Set your paths, metrics and thresholds in work/checks/settings.json.",
+    "minimal": "Name your phases in .dsh-ml-phase/phases.yml, and edit the checks in work/checks.",
+}
+
+
+def pin_lines(repo: str, rev: str) -> str:
+    return f"""\
+default_install_hook_types: [{", ".join(HOOK_TYPES)}]
+repos:
+  - repo: {json.dumps(repo, ensure_ascii=False)}
+    rev: "{rev}"
+    hooks:
+      - id: phasegate
+      - id: phasegate-push"""
+
+
+def started(result: Started, pin: tuple[str, str]) -> Iterator[Line]:
+    yield from (line(Span("wrote ", "green"), path) for path in result.written)
+    yield from (line(Span("kept  ", "yellow"), path) for path in result.kept)
+    yield from (BLANK, line(Span("What to do next", "bold")), BLANK)
+    first = "" if result.in_repository else "Make this a repository with `git init`. "
+    yield line(f"1. {first}{_FIRST_TASKS[result.template]}")
+    yield line(
+        "2. Put the hooks in with `phasegate install`. Or, with pre-commit or prek, add this"
+    )
+    yield line("to .pre-commit-config.yaml and run `pre-commit install`:", indent=3)
+    yield from (BLANK, *verbatim(pin_lines(*pin)), BLANK)
+    yield line("3. Commit, and run `phasegate status`. It says what the first check wants.")
+
+
+def installed(result: Installation, pin: tuple[str, str]) -> Iterator[Line]:
+    if framework := result.framework:
+        yield line(f"{framework} owns the hooks here, so nothing was changed.")
+        yield line(f"Add this to .pre-commit-config.yaml, then run `{framework} install`:")
+        yield from (BLANK, *verbatim(pin_lines(*pin)))
+        return
+    for name in result.changed:
+        chained = " (your earlier hook runs first)" * (name in result.chained)
+        yield line(Span("installed ", "green"), f"{result.folder / name}{chained}")
+
+
+def uninstalled(result: Installation) -> Iterator[Line]:
+    if not result.changed:
+        yield line("No hook here was written by `phasegate install`, so nothing was changed.")
+    for name in result.changed:
+        yield line(
+            f"removed {result.folder / name}"
+            + " (your earlier hook is back)" * (name in result.chained)
+        )
+
+
+def diagnosis(found: Sequence[Finding]) -> Iterator[Line]:
+    for finding in found:
+        yield line(Span("✗ ", "red"), finding.message)
+        yield line("Fix: ", Span(finding.fix, "cyan"), indent=2)
+    yield (
+        line(f"{counted(len(found), 'thing')} to mend.")
+        if found
+        else line(Span("✓ ", "green"), "Nothing to mend.")
+    )
+
+
+def scene(played: Scene) -> Iterator[Line]:
+    if played.caption:
+        yield from (BLANK, line(Span(f"# {played.caption}", "bold cyan")))
+    yield Line((Span(f"$ {played.command}", "bold"),), 0, "never")
+    if played.output:
+        yield from verbatim(played.output)

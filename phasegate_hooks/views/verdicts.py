@@ -1,0 +1,75 @@
+"""What the gate says. A project that is in order gets no line at all."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from phasegate_hooks.contract.errors import Step
+from phasegate_hooks.contract.text import counted
+from phasegate_hooks.project.gate import Verdict
+from phasegate_hooks.rules.verdict import Outcome, shortfall
+from phasegate_hooks.views import findings
+from phasegate_hooks.views.rail import gap_of, rail
+from phasegate_hooks.views.terminal import BLANK, Line, Span, line, steps
+
+
+def verdicts(
+    judged: Iterable[Verdict], what: str, *, offer_ways_back: bool = True
+) -> Iterator[Line]:
+    """`what` names the thing that is judged, such as "commit"."""
+    for verdict in judged:
+        if verdict.outcome is Outcome.BLOCKED:
+            yield from _blocked(verdict, what, offer_ways_back=offer_ways_back)
+        else:
+            yield from _passed(verdict)
+
+
+def verification(judged: Sequence[Verdict]) -> Iterator[Line]:
+    yield from verdicts(judged, "verify", offer_ways_back=False)
+    for verdict in judged:
+        project = verdict.project
+        declared = f" at {project.state.declared}" if project.state else ""
+        outcome = Span(verdict.outcome, "red" if verdict.blocks else "green")
+        yield line(f"{project.name}: ", outcome, f"{declared} ({project.subject.label})")
+
+
+def _passed(verdict: Verdict) -> Iterator[Line]:
+    project, evaluation = verdict.project, verdict.evaluation
+    for note in verdict.notes:
+        yield findings.warning(f"{project.root}: {note}" if project.root else note)
+    if evaluation and verdict.outcome is Outcome.DEFERRED:
+        yield rail(project, evaluation)
+        yield from (line(f"{b.code}  {b.message}", indent=2) for b in evaluation.blockers)
+    yield from findings.problems(verdict.warnings, as_warnings=True)
+
+
+def _blocked(verdict: Verdict, what: str, *, offer_ways_back: bool) -> Iterator[Line]:
+    project, evaluation = verdict.project, verdict.evaluation
+    falls_short = evaluation is not None and bool(gap_of(project, evaluation))
+    causes = [counted(len(verdict.problems), "problem")] if verdict.problems else []
+    causes += [shortfall(evaluation)] if evaluation and falls_short else []
+    act = "blocked" if verdict.enforced else "would be blocked, but mode is observe"
+    place = f" in {project.root}" if project.root else ""
+    title = f"{what} {act}{place}: {'; '.join(causes) or 'a defer is in force'}"
+    yield findings.headline(title, "bold red" if verdict.enforced else "yellow")
+    if verdict.problems or verdict.warnings:
+        yield from (BLANK, *findings.problems(verdict.problems))
+        yield from findings.problems(verdict.warnings, as_warnings=True)
+    ways = []
+    if evaluation and falls_short:
+        yield from (
+            BLANK,
+            rail(project, evaluation),
+            BLANK,
+            *findings.blockers(project, evaluation),
+        )
+        ways = [findings.retry(project, evaluation)]
+        ways += (
+            findings.ways_back(project, evaluation)
+            if offer_ways_back and not verdict.problems
+            else ()
+        )
+    elif not verdict.problems:
+        ways = [Step("Mend the evidence, then", project.command('defer --clear --reason "..."'))]
+    if verdict.notes:
+        yield from (BLANK, *(line(note, indent=2) for note in verdict.notes))
+    if ways:
+        yield from (BLANK, *steps(ways))
