@@ -73,6 +73,14 @@ class Recorder:
         porcelain.require_committable(self._repo, self._file.path, instead)
         return self.head
 
+    def staged_state(self) -> State | None:
+        path = self._file.path
+        if not (blob := conflicts.staged_blobs(self._repo, path).get(0)):
+            return None
+        data = self._repo.objects.read(blob)
+        state: State | None = self._workspace.documents.parse(STATE, path, data, blob).value
+        return state
+
     def stage(self, state: State) -> None:
         with self._file.locked():
             self._write(data := state.to_bytes())
@@ -147,23 +155,13 @@ class Recorder:
             message = f"{path} holds transitions that are not committed"
             step = Step("Commit them first", project.command("commit"))
             raise RefusalError(Code.WRITE_CONFLICT, message, step)
-        staged = self._staged_state(project)
+        staged = self.staged_state()
         if state != project.state or (staged and new_entries(staged.history, known)):
             raise RefusalError(
                 Code.WRITE_CONFLICT,
                 f"{path} has changes that are not committed",
                 Step("See them, then commit or undo them", f"git status -vv -- {path}"),
             )
-
-    def _staged_state(self, project: Project) -> State | None:
-        path = self._file.path
-        blob = conflicts.staged_blobs(self._repo, path).get(0)
-        if not blob or blob == project.subject.blob_id(path):
-            return None
-        state: State | None = self._workspace.documents.parse(
-            STATE, path, self._repo.objects.read(blob)
-        ).value
-        return state
 
 
 def evaluation_after(workspace: Workspace, before: Project, options: Options) -> Evaluation | None:

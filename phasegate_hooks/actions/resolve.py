@@ -34,7 +34,8 @@ def resolve(workspace: Workspace, root: str) -> Resolution:
         state: State | None = _from_sides(workspace, project, project.flow, sides)
     else:
         state = _from_history(workspace, project, project.flow)
-    changed = bool(sides) or state != project.state
+    # A commit that was killed at its last step leaves the file right and the index behind.
+    changed = bool(sides) or not state == project.state == recorder.staged_state()
     if state and changed:
         recorder.stage(state)
     return Resolution(project, state, changed, repo.operation_in_progress())

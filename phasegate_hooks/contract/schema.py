@@ -112,6 +112,6 @@ def _shown(value: Any, typed: str | None) -> str:
     if isinstance(value, list):
         return "a list" if value else "an empty list"
     if value is None:
-        return typed or "empty"
+        return "null" if typed is None else typed or "left out"
     is_as_typed = typed and not isinstance(value, str)
     return shortened(typed if typed and is_as_typed else json.dumps(value, ensure_ascii=False), 60)

@@ -49,7 +49,7 @@ _CONFIG = """
 
 @contextmanager
 def private_checkout(tree: Tree, on_wait: Callable[[], None]) -> Iterator["Checkout"]:
-    home = tree.repo.own_dir
+    home = tree.repo.own_dir.resolve()
     home.mkdir(exist_ok=True)
     lock = FileLock(home / "checkout.lock", thread_local=False)
     try:
@@ -133,6 +133,11 @@ class Checkout:
 
     def clear(self) -> None:
         """Take away all that belongs to the user, and whatever is too large to keep."""
+        # Deleting through a link that a check has left here could reach the user's own files.
+        inner = [*(sub.root for sub in self._submodules), *(self.root / p for p in self._stand_ins)]
+        if any(folder != folder.resolve() for folder in {self.root, *(p.parent for p in inner)}):
+            self.discard()
+            return
         try:
             for submodule in self._submodules:
                 submodule.discard()
@@ -154,10 +159,10 @@ class Checkout:
     def _make_repository(self) -> None:
         """Made anew for each run, so that nothing a check did to it can last."""
         source, git_dir = self._source, self._repo.git_dir
-        remove(git_dir)
-        remove(self._index.with_name(f"{self._index.name}.lock"))
         if self.root.is_symlink():
             self.root.unlink()
+        remove(git_dir)
+        remove(self._index.with_name(f"{self._index.name}.lock"))
         self.root.mkdir(parents=True, exist_ok=True)
         algorithm = "sha1" if len(self._tree.oid) == 40 else "sha256"
         self._repo.run("init", "--quiet", "--template=", f"--object-format={algorithm}")

@@ -7,8 +7,6 @@ hooks as git does, and fail on SHA-256, reftable and newer index formats.
 from collections.abc import Mapping
 from pathlib import Path
 
-from git import Git
-
 from phasegate_hooks.contract.errors import Step
 from phasegate_hooks.git import process
 from phasegate_hooks.git.process import GitError
@@ -17,6 +15,9 @@ from phasegate_hooks.git.repository import Repository
 
 def attempt(folder: Path, *args: str, env: Mapping[str, str] | None = None) -> tuple[bool, str]:
     """Run git as the user would: whether it succeeded, and all that it and its hooks said."""
+    # Without git, importing GitPython raises. By now our own plain message has been given.
+    from git import Git
+
     # Editors set this, and then the magic in our pathspecs would be taken for part of the name.
     env = {"GIT_LITERAL_PATHSPECS": "0", **(env or {})}
     status, output, errors = Git(folder).execute(

@@ -23,6 +23,8 @@ class Document(NamedTuple):
     value: Any = None
     """A Flow, a State or Settings. None if the file is absent or has problems."""
     problems: tuple[Problem, ...] = ()
+    untyped: Any = None
+    """What a YAML file holds, valid or not."""
 
     @property
     def exists(self) -> bool:
@@ -50,9 +52,7 @@ class Documents:
     def parse(self, format: Format, path: str, data: bytes, identity: str = "") -> Document:
         identity = identity or digest(data)
         if (known := self._store.get(format.name, identity)) is not None:
-            return Document(
-                _TYPES[format].from_json(json.loads(data) if format == STATE else known)
-            )
+            return _valid(format, json.loads(data) if format == STATE else known)
         from phasegate_hooks.contract.reading import Source
 
         entries: list[str] = []
@@ -63,13 +63,13 @@ class Documents:
 
         value, problems = Source(format, path, data).read(is_known)
         if problems:
-            return Document(problems=tuple(problems))
+            return Document(None, tuple(problems), value if format != STATE else None)
         if entries and not self._entries_known_for(path).issuperset(entries):
             self._entries_known_for(path).update(entries)
             self._store.put("entries", path, value=entries)
         # A state is JSON already, and can be large, so only the fact that it is valid is kept.
         self._store.put(format.name, identity, value=format == STATE or _without_extensions(value))
-        return Document(_TYPES[format].from_json(value))
+        return _valid(format, value)
 
     def _load(self, subject: Subject, format: Format, path: str, blob: str | None) -> Document:
         is_link = subject.link_target(path) is not None
@@ -92,6 +92,10 @@ def locate(subject: Subject, format: Format, path: str, faults: Iterable[Fault])
     from phasegate_hooks.contract.reading import Source
 
     return Source(format, path, data).locate(faults)
+
+
+def _valid(format: Format, value: Any) -> Document:
+    return Document(_TYPES[format].from_json(value), (), value if format != STATE else None)
 
 
 def _without_extensions(value: Any) -> Any:

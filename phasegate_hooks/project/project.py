@@ -27,7 +27,7 @@ from phasegate_hooks.evidence.request import Scope
 from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.git.subjects import Subject, Tree, WorkingTree
 from phasegate_hooks.project.documents import Documents, locate
-from phasegate_hooks.rules.binding import binding_faults, scripts_by_prefix
+from phasegate_hooks.rules.binding import binding_faults, listed_checks, scripts_by_prefix
 from phasegate_hooks.rules.history import Version
 from phasegate_hooks.rules.verdict import defer_lapse
 
@@ -47,6 +47,7 @@ class Project:
         phases = documents.load(subject, PHASES, self.files[PHASES])
         state = documents.load(subject, STATE, self.files[STATE])
         self.flow: Flow | None = phases.value if phases.exists else BUILT_IN_FLOW
+        self._phases = phases.untyped
         self.state: State | None = state.value
         self.has_state = state.exists
         self.has_readable_settings = not config.problems
@@ -92,8 +93,7 @@ class Project:
     def problems(self) -> list[Problem]:
         """All that keeps the files from being well formed. History is not looked at."""
         problems = self._reading_problems + self.locate(CONFIG, self._input_faults())
-        if self.flow:
-            problems += self.locate(PHASES, binding_faults(self.flow, self.scripts))
+        problems += self.locate(PHASES, binding_faults(listed_checks(self._phases), self.scripts))
         return problems + self.locate(STATE, self._declared_faults())
 
     @cached_property

@@ -27,20 +27,22 @@ def merged(flow: Flow, ours: State, theirs: State, now: str) -> State:
     return _closed(flow, _combined(flow, ours, theirs), [ours, theirs], now)
 
 
-def rebuilt(flow: Flow, states: Sequence[State], now: str) -> State:
-    """All that the states, newest first, have recorded between them."""
-    whole = reduce(lambda newer, older: _absorbed(flow, newer, older), map(_as_recorded, states))
-    is_unrecorded = whole.defer and not defer_is_current(flow, whole) and whole == states[0]
-    return _closed(flow, whole._replace(defer=None) if is_unrecorded else whole, states[:1], now)
+def rebuilt(flow: Flow, past: Sequence[State], now: str, current: State | None = None) -> State:
+    """All that the `past` states, newest first, and the `current` one have recorded."""
+    states = map(_as_recorded, [current, *past] if current else past)
+    whole = reduce(lambda newer, older: _absorbed(flow, newer, older), states)
+    if not defer_is_current(flow, whole):
+        whole = whole._replace(defer=None)
+    return _closed(flow, whole, past[:1], now)
 
 
 def restored(flow: Flow, current: State | None, past: Sequence[State], now: str) -> State:
     """Bring back what `current` lost of the `past` states, and put its step back on record."""
-    state = rebuilt(flow, [current, *past] if current else past, now)
+    state = rebuilt(flow, past, now, current)
     wanted = current.declared if current else flow.ids[0]
     if 0 <= flow.position(wanted) < flow.position(state.declared):
         return rolled_back(state, wanted, f"the move to {state.declared} was reverted", now)
-    if current and state.defer != current.defer:
+    if current and not current.defer:
         return defer_cleared(state, "the defer was reverted", now)
     return state
 

@@ -100,25 +100,11 @@ class Terminal:
         width = max(20, self.console.width - item.indent)
         if item.fit != "spans":
             text = Text.assemble(*item.spans)
-            if item.fit == "never":
-                return text.split(allow_blank=True)
-            # A long path stays whole, for the terminal to make a link of.
-            return [row for part in text.split(allow_blank=True) for row in _wrapped(part, width)]
+            is_whole = item.fit == "never"
+            return text.split(allow_blank=True) if is_whole else text.wrap(self.console, width)
         rows = [Text()]
         for span in (Text(span.text, span.style) for span in item.spans):
             if rows[-1] and rows[-1].cell_len + 2 + span.cell_len > width:
                 rows.append(Text())
             rows[-1].append("  " if rows[-1] else "").append_text(span)
         return rows
-
-
-def _wrapped(text: "Text", width: int) -> "Iterator[Text]":
-    from rich.text import Text
-
-    row = Text()
-    for word in text.split(" ", include_separator=True):
-        if row.plain.strip() and row.cell_len + word.cell_len - word.plain.endswith(" ") > width:
-            yield row
-            row = Text()
-        row.append_text(word)
-    yield row

@@ -1,0 +1,183 @@
+"""Times whole processes in turn, and prints ratios: python -m tests.benchmark [SECTION...]"""
+
+import os
+import platform
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tests.benchmark.projects import long_history, project, with_dvc
+from tests.robustness.test_limits import CASES
+from tests.support import PHASES, STATE, TOP, Repo, isolated_environment
+
+HOOK = ["phasegate-hook", "commit"]
+WRITE_TREE = ["python", "-c", "import subprocess; subprocess.run(['git', 'write-tree'])"]
+PEAK = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:]); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+missed = []
+
+
+def medians(*cases, rounds=31, before=lambda: None, code=0):
+    """Milliseconds for each (repository, command). They take turns, after one round to warm up."""
+    times = [[] for _ in cases]
+    for _ in range(rounds + 1):
+        for taken, (repo, command) in zip(times, cases, strict=True):
+            before()
+            started = time.perf_counter()
+            done = subprocess.run(
+                command, cwd=repo.path, capture_output=True, stdin=subprocess.DEVNULL
+            )
+            taken.append((time.perf_counter() - started) * 1000)
+            assert done.returncode == code, done
+    return [statistics.median(taken[1:]) for taken in times]
+
+
+def row(case, ours, other, figure, unit="x", limit=None):
+    verdict = "" if limit is None else f"  (at most {limit}{unit})" + " MISSED" * (figure > limit)
+    missed.extend([case] * ("MISSED" in verdict))
+    times = f"{ours:7.0f} ms" * bool(ours) + f" against {other:5.0f} ms" * bool(other)
+    print(f"{case:52}{times:28}{figure:8.{2 if unit == 'x' else 0}f}{unit}{verdict}", flush=True)
+
+
+def ratio(case, ours, other, limit=None, **options):
+    mine, theirs = medians(ours, other, **options)
+    row(case, mine, theirs, mine / theirs, limit=limit)
+
+
+def warm(top):
+    repo = project(top / "warm")
+    ratio("warm hook / Python running git write-tree", (repo, HOOK), (repo, WRITE_TREE), 3)
+    for name in ("phases", "state"):
+        repo.write(f"../{name}.json", repo.cli("schema", name).out)
+    schema = repo.write(
+        "../either.json", '{"anyOf": [{"$ref": "phases.json"}, {"$ref": "state.json"}]}'
+    )
+    peer = ["check-jsonschema", "--schemafile", schema, PHASES, STATE]
+    ratio(
+        "warm hook / check-jsonschema on the two files", (repo, HOOK), (repo, peer), 0.4, rounds=15
+    )
+    kilobytes = int(repo.run("python", "-c", PEAK, *HOOK).out) / (
+        1024 if sys.platform == "darwin" else 1
+    )
+    row("peak memory of the warm hook", 0, 0, kilobytes * 1024 / 1e6, " MB", 40)
+    large = Repo(shutil.copytree(repo.path, top / "large"))
+    large.git("status")
+    os.truncate(file := large.write("data/100/large.bin"), 10 * 10**9)
+    os.utime(file, (0, 0))
+    ratio("warm hook with a 10 GB ignored input / without", (large, HOOK), (repo, HOOK), 1.1)
+    peer = with_dvc(Repo(shutil.copytree(repo.path, top / "peer")))
+    ratio(
+        "warm hook / dvc repro, 27 stages up to date",
+        (repo, HOOK),
+        (peer, ["dvc", "repro"]),
+        0.15,
+        rounds=5,
+    )
+
+
+def running(top):
+    repo = project(top / "uncached", cached=False)
+    loop = ["sh", "-c", 'for check in work/checks/*; do sh "$check" || exit; done']
+    ours, other = medians((repo, HOOK), (repo, loop), rounds=21)
+    row("no inputs, in place - a shell loop", ours, other, ours - other, " ms", 200)
+    repo = project(top / "sleeping", cached=False, body="sleep 1", jobs=9)
+    (ours,) = medians((repo, HOOK), rounds=5)
+    row("27 one-second checks, jobs: 9 / 3 s", ours, 3000, ours / 3000, limit=1.2)
+    repo = project(top / "sleeping-with-inputs", body="sleep 1", jobs=9)
+    (ours,) = medians((repo, [*HOOK, "--no-cache"]), rounds=5)
+    row("the same with inputs, all missing the cache / 3 s", ours, 3000, ours / 3000)
+
+
+def frameworks(top):
+    repo = project(top / "frameworks")
+    hook = "{{id: {0}, name: {0}, entry: {1}, language: system, always_run: true, pass_filenames: false}}"
+    entries = {"ours": " ".join(HOOK), "nothing": "'true'"}
+    for framework in ("pre-commit", "prek"):
+        cases = []
+        for name, entry in entries.items():
+            config = repo.write(
+                f".git/{name}.yaml",
+                f"repos: [{{repo: local, hooks: [{hook.format(name, entry)}]}}]",
+            )
+            repo.run(framework, "install", "--overwrite", "--config", config).ok()
+            hooks = shutil.move(repo.path / ".git/hooks", top / f"{framework}-{name}")
+            cases.append((repo, ["git", "-c", f"core.hooksPath={hooks}", "commit", "-qm", "x"]))
+
+        def stage():
+            repo.write("unrelated.txt", str(time.time()))
+            repo.git("add", "unrelated.txt")
+
+        ratio(f"git commit under {framework} / with a no-op hook", *cases, rounds=15, before=stage)
+
+
+def growth(top):
+    base = {"files": 20_000, "checks": 27, "entries": 1000, "ignored": 2700}
+    small = project(top / "base", **base)
+    for name, size in base.items():
+        large = project(top / name, **base | {name: size * 10})
+        ratio(
+            f"warm hook, {size * 10:,} {name} / {size:,}",
+            (large, HOOK),
+            (small, HOOK),
+            10,
+            rounds=9,
+        )
+        shutil.rmtree(large.path)
+
+
+def history(top):
+    repo = long_history(top / "history")
+    git = ["git", "log", "--", PHASES, STATE]
+
+    def forget():
+        shutil.rmtree(repo.path / ".git/phasegate", ignore_errors=True)
+
+    for command in (["log"], ["verify", "--no-evidence"]):
+        ours, other = medians((repo, ["phasegate", *command]), (repo, git), rounds=5, before=forget)
+        row(
+            f"{' '.join(command)}, cold / (3 x git log + 0.5 s)",
+            ours,
+            other,
+            ours / (3 * other + 500),
+            limit=1,
+        )
+
+
+def limits(top):
+    slowest = 0
+    for name, (path, content, _) in CASES.items():
+        repo = Repo.create(top / name).standard_project()
+        repo.write(path, content)
+        command = ["sh", "-c", "ulimit -v 1000000; exec phasegate validate"]
+        slowest = max(slowest, *medians((repo, command), rounds=3, code=1))
+    row("slowest refusal of a bomb, under a 1 GB cap", 0, 0, slowest, " ms", 2000)
+
+
+def main():
+    sections = {f.__name__: f for f in (warm, running, frameworks, growth, history, limits)}
+    chosen = [sections[name] for name in sys.argv[1:] or sections]
+    with tempfile.TemporaryDirectory() as temporary:
+        top = Path(temporary).resolve()
+        # An environment of its own, as a framework would make: no other package slows its start.
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", top / "env"], check=True)
+        Repo(top).run(sys.executable, "-m", "pip", "--python", "env", "install", TOP).ok()
+        environment = isolated_environment(top / "home")
+        os.environ.clear()
+        os.environ.update(
+            environment, PATH=f"{top}/env/bin:{environment['PATH']}", DVC_NO_ANALYTICS="1"
+        )
+        print(
+            platform.platform(),
+            f"{os.cpu_count()} cores, Python {platform.python_version()},",
+            Repo(top).git("--version"),
+        )
+        for section in chosen:
+            section(top)
+    sys.exit(f"missed: {'; '.join(missed)}" if missed else 0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,111 @@
+"""The repositories that the benchmark times."""
+
+import json
+import subprocess
+
+from phasegate_hooks.contract.state import CheckResult, Entry, State, Status
+from tests.support import STATE, Repo
+
+PHASES = 9
+
+
+def prefixes(checks):
+    return [f"{100 + n}" for n in range(checks)]
+
+
+def inputs_of(prefix):
+    return [f"src/{prefix}", f"lib/{prefix}/**/*.py", f"data/{prefix}"]
+
+
+def history(length):
+    """Forward through all phases, then back and forth between the last two."""
+    steps = [*range(PHASES), *([PHASES - 2, PHASES - 1] * length)][: length | 1]
+    entries = []
+    for n, (origin, to) in enumerate(zip([None, *steps], steps, strict=False)):
+        at, goes_back = f"2026-01-01T00:00:00.{n:06}Z", origin is not None and to < origin
+        results = [
+            CheckResult(f"M{to}", p, 0, Status.PASS, "fine\n", "", 1200, at) for p in prefixes(3)
+        ]
+        reason = "rollback: regressed" if goes_back else "forward"
+        start = None if origin is None else f"M{origin}"
+        entries.append(
+            Entry(start, f"M{to}", at, () if goes_back else tuple(results), None, reason)
+        )
+    return tuple(entries)
+
+
+def project(
+    folder, *, files=20_000, checks=27, entries=9, ignored=270, body="true", cached=True, **settings
+):
+    """M8 is declared, and one unrelated file is staged. A quarter of the files are inputs."""
+    repo = Repo.create(folder)
+    names = prefixes(checks)
+    repo.flow(*(names[n::PHASES] for n in range(PHASES)))
+    for n in range(files):
+        owner, group = names[n // 8 % checks], n // (8 * checks * 50)
+        place = {0: f"src/{owner}/{group}", 1: f"lib/{owner}/{group}"}.get(
+            n % 8, f"other/{n // 3000}/{n // 64}"
+        )
+        repo.write(f"{place}/file{n}.py", f"value = {n}\n")
+    for n in range(ignored):
+        repo.write(f"data/{names[n % checks]}/{n}.csv", settled=True)
+    for prefix in names:
+        repo.write(f"work/checks/{prefix}-check.sh", body)
+    repo.write(".gitignore", "data/\n")
+    repo.configure(checks={p: {"inputs": inputs_of(p)} for p in names if cached}, **settings)
+    repo.write(STATE, State("M8", history(entries)).to_bytes())
+    repo.commit()
+    repo.git("gc", "--quiet")
+    repo.write("unrelated.txt")
+    repo.git("add", "unrelated.txt")
+    return repo
+
+
+def with_dvc(repo):
+    """The same 27 checks as stages, on the same inputs."""
+    repo.run("dvc", "init", "--quiet").ok()
+    for key, value in {
+        "core.analytics": "false",
+        "core.check_update": "false",
+        "core.site_cache_dir": repo.path.parent / "dvc",
+    }.items():
+        repo.run("dvc", "config", key, value).ok()
+    stages = {
+        f"check{p}": {
+            "cmd": f"sh work/checks/{p}-check.sh",
+            "deps": [
+                f"work/checks/{p}-check.sh",
+                *(path.partition("/**")[0] for path in inputs_of(p)),
+            ],
+        }
+        for p in prefixes(27)
+    }
+    repo.write("dvc.yaml", json.dumps({"stages": stages}))
+    repo.run("dvc", "repro").ok()
+    return repo
+
+
+def long_history(folder, commits=50_000, transitions=200):
+    repo = Repo.create(folder)
+    repo.standard_project(PHASES)
+    for n in range(1000):
+        repo.write(f"src/{n % 50}/file{n}.py")
+    parent = f"from {repo.commit()}\n"
+    entries, stream = history(transitions), []
+    for n in range(commits):
+        number, offset = divmod(n, commits // transitions)
+        path, data = f"src/{n % 50}/file{n % 1000}.py", b"%d" % n
+        if offset == 0:
+            path, data = STATE, State(entries[number].to, entries[: number + 1]).to_bytes()
+        header = f"commit refs/heads/main\ncommitter A <a@example.com> {1_800_000_000 + n} +0000\ndata 4\nwork\n"
+        stream += [
+            f"{header}{parent * (n == 0)}M 100644 inline {path}\ndata {len(data)}\n".encode(),
+            data,
+            b"\n",
+        ]
+    subprocess.run(
+        ["git", "fast-import", "--quiet"], cwd=folder, input=b"".join(stream), check=True
+    )
+    repo.git("reset", "--quiet", "--hard")
+    repo.git("repack", "-adfq")
+    return repo

@@ -1,0 +1,113 @@
+import os
+import shutil
+from unittest import mock
+
+import pytest
+from filelock import FileLock
+from hypothesis import HealthCheck, settings
+
+from tests.support import TOP, Repo, isolated_environment
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path):
+    with mock.patch.dict(os.environ, isolated_environment(tmp_path / "home"), clear=True):
+        yield
+
+
+@pytest.fixture(scope="session")
+def once(tmp_path_factory):
+    """Build a folder once for all workers: `once(name, build)` calls `build(folder)`."""
+    base = tmp_path_factory.getbasetemp()
+    base = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    def provide(name, build):
+        with FileLock(base / f"{name}.lock"):
+            if not (base / f"{name}.done").exists():
+                shutil.rmtree(base / name, ignore_errors=True)
+                build(base / name)
+                (base / f"{name}.done").touch()
+        return base / name
+
+    return provide
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo.create(tmp_path / "repo")
+
+
+@pytest.fixture
+def ready(repo):
+    """Four phases that all pass, committed, with none declared."""
+    repo.standard_project().commit()
+    return repo
+
+
+@pytest.fixture
+def at_m2(once, tmp_path):
+    def build(folder):
+        repo = Repo.create(folder).standard_project()
+        repo.commit()
+        repo.cli("advance", "M2", "--through").ok()
+        repo.runs()
+
+    return Repo(shutil.copytree(once("at-m2", build), tmp_path / "repo"))
+
+
+@pytest.fixture
+def hooked(at_m2):
+    at_m2.cli("install").ok()
+    return at_m2
+
+
+@pytest.fixture
+def remote(at_m2, tmp_path):
+    """The bare origin of `at_m2`."""
+    bare = Repo.create(tmp_path / "origin.git", "--bare")
+    at_m2.git("remote", "add", "origin", bare.path)
+    at_m2.git("push", "--quiet", "--no-verify", "--set-upstream", "origin", "main")
+    return bare
+
+
+@pytest.fixture
+def source(once):
+    """This checkout as it is now, committed or not, as a repository that can be pinned."""
+
+    def build(folder):
+        repo = Repo.create(folder)
+        junk = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(TOP / "phasegate_hooks", folder / "phasegate_hooks", ignore=junk)
+        for name in (
+            "pyproject.toml",
+            "README.md",
+            "LICENSE",
+            ".pre-commit-hooks.yaml",
+            ".gitattributes",
+        ):
+            shutil.copy(TOP / name, folder)
+        repo.commit()
+
+    return Repo(once("source", build))
+
+
+@pytest.fixture
+def classifier(once, tmp_path):
+    """The scikit-learn project, trained and committed."""
+
+    def build(folder):
+        repo = Repo.create(folder)
+        shutil.copytree(TOP / "fixtures" / "tumour-classifier", folder, dirs_exist_ok=True)
+        repo.run("python", "train.py").ok()
+        repo.commit()
+
+    return Repo(shutil.copytree(once("classifier", build), tmp_path / "classifier"))

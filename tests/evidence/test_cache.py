@@ -1,0 +1,327 @@
+import itertools
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from phasegate_hooks.evidence import store
+from tests.support import CONFIG, Repo, posix_only
+
+SCALE = int(os.environ.get("CACHE_SCALE", "1"))
+
+
+@pytest.fixture
+def cached(repo):
+    repo.write(".gitignore", "data/\n__pycache__/")
+    repo.write("src/a.py")
+    repo.write("src/notes.txt")
+    repo.write("data/rows", settled=True)
+    repo.single_check(
+        "grep -q ok src/a.py", checks={"010": {"inputs": ["src/**/*.py", "data"], "env": ["SEED"]}}
+    )
+    repo.gate().silent()
+    assert repo.runs() == ["010"]
+    return repo
+
+
+def why(repo, *options, **more):
+    return repo.cli("status", "--verbose", *options, **more).ok().out
+
+
+def test_what_is_no_input_leaves_the_pass_standing(cached):
+    for path in (
+        "README",
+        "src/notes.txt",
+        "src/__pycache__/a.py",
+        "data/__pycache__/x",
+        "work/checks/020-x.sh",
+    ):
+        cached.write(path, "new")
+    cached.gate().silent()
+    assert "skipped, cached: it passed on the same inputs" in why(cached)
+    assert cached.runs() == []
+    assert "the cache is not used here" in why(cached, "--no-cache")
+    cached.gate("--no-cache").silent()
+    assert cached.runs() == ["010", "010"]
+
+
+@pytest.mark.parametrize(
+    ("path", "named"),
+    [
+        ("src/deep/b.py", "src/**/*.py changed"),
+        ("data/rows", "data changed"),
+        ("work/checks/010-check.sh", "its script changed"),
+        ("work/checks/common.sh", "a helper in work/checks changed"),
+        ("work/verify.sh", "the verify entry changed"),
+    ],
+)
+def test_a_miss_names_what_changed(cached, path, named):
+    cached.write(path, "true", settled=True)
+    assert named in why(cached)
+    cached.git("add", ".")
+    assert "ran in place" in why(cached, "--staged") or path == "data/rows"
+
+
+def test_settings_variables_and_the_python_count(cached):
+    assert "$SEED changed" in why(cached, env={"SEED": ""})
+    cached.run(sys.executable, "-m", "venv", "--without-pip", "../env").ok()
+    site = next((cached.path.parent / "env").glob("**/site-packages"))
+    env = {"PATH": f"{cached.path.parent}/env/bin{os.pathsep}{os.environ['PATH']}"}
+    why(cached, env=env)
+    (site / "newly_installed").mkdir()
+    assert "the Python environment changed" in why(cached, env=env)
+    cached.edit(CONFIG, '"env"', '"timeoutMs": 9000, "env"')
+    assert "its settings" in why(cached)
+
+
+def test_a_fresh_file_and_an_idle_pattern_are_never_trusted(cached):
+    cached.write("data/rows")
+    os.utime(cached.path / "data/rows")
+    assert "data/rows changed in the last 2 s" in why(cached)
+    shutil.rmtree(cached.path / "data")
+    for _ in range(2):
+        assert 'the input "data" matches nothing' in why(cached)
+
+
+def test_a_failure_is_never_reused_and_takes_back_a_pass(repo):
+    repo.write("in")
+    repo.single_check('test -z "$UNDECLARED"', checks={"010": {"inputs": ["in"]}})
+    repo.gate().silent()
+    for _ in range(2):
+        repo.cli("run", "010", env={"UNDECLARED": "1"}).refused()
+    repo.gate().silent()
+    assert repo.runs() == ["010"] * 4
+
+
+def test_a_pass_from_the_private_checkout_serves_everywhere(cached):
+    cached.write("src/a.py", "ok, staged")
+    cached.git("add", ".")
+    cached.write("src/a.py", "bad, unstaged")
+    cached.hook("commit").silent()
+    cached.git("commit", "--quiet", "-m", "staged")
+    cached.git("worktree", "add", "--quiet", "../second")
+    cached.hook("commit").silent()
+    assert cached.runs() == ["010!"]
+    assert cached.evidenced() is None
+
+
+def test_advance_and_verify_do_not_lean_on_the_cache(ready):
+    ready.configure(checks={f"0{n + 1}0": {"inputs": [f"proof/{n}"]} for n in range(4)})
+    ready.commit()
+    ready.cli("advance").ok()
+    ready.cli("status").ok()
+    ready.runs()
+    ready.cli("advance").ok()
+    assert ready.runs() == ["020"]
+    ready.cli("verify").ok()
+    assert ready.runs() == ["010", "020"]
+    ready.cli("verify", "--cache").ok()
+    assert ready.runs() == []
+
+
+def test_a_cached_check_runs_again_to_make_its_missing_artifact(repo):
+    repo.write(".gitignore", "made")
+    repo.single_check("echo x > made", "made", checks={"010": {"inputs": [".gitignore"]}})
+    repo.gate().silent()
+    (repo.path / "made").unlink()
+    repo.gate().silent()
+    assert repo.runs() == ["010", "010"]
+
+
+def test_a_check_that_reads_what_another_made_privately_runs_there_too(repo):
+    repo.flow(["010", "020", "030", "040"])
+    repo.write(".gitignore", "*.out")
+    repo.write("a.out", "ok", settled=True)
+    repo.check("010", "rm a.out; cp source a.out")
+    repo.check("020", "grep -q ok a.out")
+    repo.check("030", "echo new > b.out")
+    repo.check("040", "test -f b.out")
+    inputs = {"010": "source", "020": "a.out", "030": ".gitignore", "040": "source"}
+    repo.configure(checks={prefix: {"inputs": [path]} for prefix, path in inputs.items()})
+    repo.write("source", "bad")
+    repo.commit()
+    repo.cli("run", "020").ok()
+    repo.write("source", "ok, but not staged")
+    blockers = repo.cli("status", "--staged", "--json").json["blockers"]
+    assert [blocker["check"] for blocker in blockers] == ["020"]
+    assert repo.runs() == ["020", "010!", "020!", "030", "040!"]
+
+
+@pytest.mark.parametrize("damage", [b"", b"{}", b"\xff\x00", "swap", "file"])
+def test_damage_is_a_miss_and_mends_itself(cached, damage):
+    folder = cached.path / ".git/phasegate/cache"
+    files = list(folder.iterdir())
+    contents = [file.read_bytes() for file in files]
+    for file, other in zip(files, [*contents[1:], contents[0]], strict=True):
+        file.write_bytes(damage if isinstance(damage, bytes) else other)
+    if damage == "file":
+        shutil.rmtree(folder)
+        folder.touch()
+    cached.gate().silent()
+    cached.gate().silent()
+    assert cached.runs() == ["010"]
+
+
+def test_the_store_keeps_what_was_used_last(tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "MOST_FILES", 3)
+    for n in range(9):
+        store.Store(tmp_path / "s").put(n, value=[n])
+        os.utime(tmp_path / "s" / store.digest(store.__version__, n), (n + 1, n + 1))
+        assert store.Store(tmp_path / "s").get(0) == [0]
+    assert [n for n in range(9) if store.Store(tmp_path / "s").get(n)] == [0, 7, 8]
+
+
+def test_the_warm_hook_imports_no_heavy_library(cached):
+    cached.write("unrelated")
+    cached.git("add", ".")
+    imports = (
+        cached.run(sys.executable, "-X", "importtime", "-m", "phasegate_hooks.hooks", "commit")
+        .ok()
+        .err
+    )
+    loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in imports.splitlines()}
+    assert "phasegate_hooks" in loaded
+    assert not loaded & {
+        "click",
+        "git",
+        "jsonschema",
+        "yaml",
+        "rich",
+        "filelock",
+        "psutil",
+        "jinja2",
+    }
+    assert cached.runs() == []
+
+
+READ = [
+    "src/a.py",
+    "src/sub/b.py",
+    "data/x",
+    "data/sub/y",
+    "via/file",
+    "data/out/file",
+    "work/checks/helper",
+]
+CHECK = f"""
+eval "$BEFORE"
+! grep -qs bad {" ".join(READ)} && test "$SEED" != bad && test "$VIA" != bad
+verdict=$?
+eval "$AFTER"
+exit $verdict
+"""
+paths = st.sampled_from([*READ, "real/file"])
+words = st.sampled_from(["ok!", "bad"])
+edits = st.one_of(
+    st.tuples(st.just("write"), paths, words, st.booleans()),
+    st.tuples(st.just("delete"), paths),
+    st.tuples(
+        st.just("git"), st.sampled_from(["add -A", "commit -qm x", "checkout -q -- .", "reset -q"])
+    ),
+    st.tuples(st.just("relink"), st.sampled_from(["via", "data/out"]), st.booleans()),
+    st.tuples(st.just("ignore"), st.sampled_from(["data/", "data/\nsrc/sub/", "data/out"])),
+    st.tuples(st.sampled_from(["variable", "setting", "script"]), words),
+    st.tuples(st.just("race"), paths, st.booleans()),
+)
+
+
+class Editor:
+    """Applies edits to a project whose check fails if anything that it reads says "bad"."""
+
+    def __init__(self, folder):
+        self.repo = repo = Repo.create(folder / "repo")
+        self.env, self.clock = {}, itertools.count(1_600_000_000)
+        for path in (
+            "src/a.py",
+            "data/x",
+            "real/file",
+            "other/file",
+            "../out/file",
+            "../other/file",
+        ):
+            self.write(path, "bad" if "other" in path else "ok!", True)
+        self.ignore("data/")
+        self.relink("via", False)
+        self.relink("data/out", False)
+        repo.single_check(CHECK)
+        self.setting("ok!")
+        repo.commit()
+
+    def write(self, path, word, is_settled):
+        file = self.repo.write(path, word)
+        if is_settled:
+            os.utime(file, (next(self.clock),) * 2)
+
+    def delete(self, path):
+        (self.repo.path / path).unlink(missing_ok=True)
+
+    def git(self, command):
+        self.repo.run("git", *command.split())
+
+    def relink(self, link, is_other):
+        self.delete(link)
+        (self.repo.path / link).parent.mkdir(exist_ok=True)
+        inside = "other" if is_other else "real"
+        (self.repo.path / link).symlink_to(
+            inside if link == "via" else "../../" + ("other" if is_other else "out")
+        )
+
+    def ignore(self, rules):
+        self.repo.write(".gitignore", rules)
+
+    def variable(self, word):
+        self.env = {"SEED": word}
+
+    def setting(self, word):
+        inputs = ["src/**/*.py", "data", "via/file"]
+        self.repo.configure(
+            checks={"010": {"inputs": inputs, "env": ["SEED"], "launcher": ["env", f"VIA={word}"]}}
+        )
+
+    def script(self, word):
+        self.repo.check("010", CHECK if word != "bad" else "exit 1")
+
+    def race(self, path, is_undone):
+        """The file is bad, but someone makes it good just while the check reads it."""
+        self.write(path, "bad", True)
+        self.git("add -A")
+        file = self.repo.path / path
+        env = {"BEFORE": f"printf ok! > {file}", "AFTER": f"printf bad > {file}" * is_undone}
+        self.repo.cli("status", "--staged", env=self.env | env)
+
+    def verdict(self, *options):
+        answer = self.repo.cli("status", "--json", *options, env=self.env).ok().json
+        return answer["evidenced"], [blocker["code"] for blocker in answer["blockers"]]
+
+
+@posix_only
+@settings(max_examples=15 * SCALE)
+@given(
+    st.lists(
+        st.tuples(edits, st.sampled_from([(), ("--staged",), ("--rev", "HEAD")])),
+        min_size=4,
+        max_size=8,
+    )
+)
+def test_the_cached_verdict_is_always_the_uncached_one(steps):
+    with tempfile.TemporaryDirectory() as folder:
+        editor = Editor(Path(folder))
+        editor.verdict()
+        for (name, *arguments), subject in steps:
+            getattr(editor, name)(*arguments)
+            assert editor.verdict(*subject) == editor.verdict(*subject, "--no-cache")
+
+
+@posix_only
+@pytest.mark.parametrize("path", READ)
+def test_every_kind_of_input_is_really_cached_and_really_watched(tmp_path, path):
+    editor = Editor(tmp_path)
+    assert editor.verdict("--staged") == editor.verdict("--staged") == ("M0", [])
+    assert editor.repo.runs() == ["010"]
+    editor.race(path, True)
+    assert editor.verdict("--staged") == editor.verdict() == (None, ["E_CHECK_FAILED"])

@@ -1,0 +1,116 @@
+"""This repository, pinned and installed by the real pre-commit and the real prek."""
+
+import os
+import shutil
+
+import pytest
+
+from phasegate_hooks.views.setup import pin_lines
+from tests.support import AUTHOR, TOP, Repo
+
+
+@pytest.fixture(params=["pre-commit", "prek"])
+def pin(request, source, once, monkeypatch):
+    """Pins the hooks in a repository. Each framework builds its environment once."""
+    framework = request.param
+    monkeypatch.setenv("PREK_NO_FAST_PATH", "1")
+
+    def install(repo, extra=""):
+        repo.write(
+            ".pre-commit-config.yaml", f"{pin_lines(source.path.as_posix(), source.head)}\n{extra}"
+        )
+        repo.commit("Pin phasegate")
+        repo.run(framework, "install").ok()
+        return framework
+
+    def use(home):
+        for name in ("PRE_COMMIT_HOME", "PREK_HOME"):
+            monkeypatch.setenv(name, str(home))
+
+    def build(home):
+        use(home)
+        repo = Repo.create(home / "first-user")
+        install(repo)
+        repo.run(framework, "install-hooks").ok()
+
+    use(once(f"{framework}-home", build))
+    return install
+
+
+def test_a_real_project_from_training_to_a_leak_and_a_defer(repo, pin, tmp_path):
+    shutil.copytree(TOP / "fixtures/tumour-classifier", repo.path, dirs_exist_ok=True)
+    repo.git("remote", "add", "origin", Repo.create(tmp_path / "origin", "--bare").path)
+    pin(repo)
+    repo.cli("advance").ok()
+    repo.cli("advance").refused("there is no data in data/raw")
+    repo.run("python", "train.py").ok()
+    repo.try_commit().ok("Passed")
+    for n in range(1, 9):
+        repo.cli("advance").ok(f"advance M{n - 1} -> M{n}")
+    repo.run("git", "push", "--set-upstream", "origin", "main").ok("Passed")
+    assert "models/" not in repo.git("ls-files")
+
+    leaked = "".join(repo.read("data/splits/test.csv").splitlines(keepends=True)[1:13])
+    repo.write("data/splits/train.csv", repo.read("data/splits/train.csv") + leaked)
+    words = "12 rows of data/splits/test.csv are also in data/splits/train.csv"
+    repo.try_commit().refused("M8 is declared, but the evidence stops at M1", words)
+    repo.commit("Sneak it in")
+    repo.run("git", "push").refused(words)
+    repo.git("reset", "--quiet", "--soft", "HEAD~1")
+
+    repo.cli("defer", "--reason", "resplitting on Monday").ok()
+    repo.try_commit().ok("warning", "resplitting on Monday", words)
+    repo.run("git", "push").ok("resplitting on Monday")
+    sign_offs = repo.git(
+        "log", "--format=%(trailers:key=Signed-off-by,valueonly)", "--", ".dsh-ml-phase/state.json"
+    )
+    assert [line for line in sign_offs.splitlines() if line] == [AUTHOR] * 10
+    repo.cli("doctor").ok()
+
+
+def test_a_check_gets_the_users_python_and_not_the_hooks(repo, pin):
+    repo.single_check('python3 -c "import sklearn" && echo "$VIRTUAL_ENV" > ../seen')
+    pin(repo, "      - id: phasegate-validate\n")
+    repo.try_commit().ok("phasegate (validate)")
+    assert os.environ["PREK_HOME"] not in repo.read("../seen")
+
+
+def test_a_deletion_a_merge_and_a_run_over_all_files(at_m2, pin):
+    framework = pin(at_m2)
+    at_m2.git("switch", "--quiet", "-c", "topic")
+    at_m2.git("rm", "--quiet", "proof/1")
+    at_m2.try_commit().refused("proof 1 is bad")
+    at_m2.commit()
+    at_m2.write("proof/0", "bad, but not staged")
+    at_m2.run(framework, "run", "--all-files").refused("proof 1 is bad")
+    at_m2.git("switch", "--quiet", "--force", "main")
+    at_m2.run("git", "merge", "--no-ff", "topic").refused("proof 1 is bad")
+
+
+def test_every_kind_of_push_gets_its_range(at_m2, remote, pin, tmp_path):
+    framework = pin(at_m2)
+    at_m2.run("git", "push").ok("Passed")
+    at_m2.git("switch", "--quiet", "-c", "topic")
+    at_m2.state |= {"history": at_m2.state["history"][1:]}
+    at_m2.commit()
+    at_m2.commit("Bury it")
+    at_m2.git("tag", "-a", "v1", "-m", "v1")
+    at_m2.run(framework, "run", "--hook-stage", "pre-push").refused("history is kept")
+    at_m2.git("switch", "--quiet", "main")
+    at_m2.git("remote", "add", "empty", Repo.create(tmp_path / "empty", "--bare").path)
+    for push in (
+        "origin topic:main",
+        "origin topic",
+        "origin v1",
+        "empty topic",
+        f"{remote.path} topic",
+    ):
+        at_m2.run("git", "push", *push.split()).refused("history is kept")
+
+    at_m2.commit("Published")
+    at_m2.git("push", "--quiet", "--no-verify")
+    at_m2.run("git", "push", "--force", "origin", "topic:main").refused("history is kept")
+    at_m2.git("commit", "--quiet", "--amend", "--allow-empty", "--no-verify", "-m", "Reworded")
+    at_m2.run("git", "push", "--force").ok("Passed")
+    at_m2.run("git", "push", "origin", "main:copy").ok()
+    at_m2.run("git", "push", "origin", ":copy").ok()

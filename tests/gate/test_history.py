@@ -1,0 +1,194 @@
+"""The history rules on real commits, and `resolve`."""
+
+import pytest
+
+from tests.support import CONFIG, PHASES, STATE, entry, state
+
+NOTE = {"source": "check 020", "replacedBy": "nothing", "reason": "obsolete", "at": "2026-01-01"}
+
+
+def test_a_hand_edit_is_blocked_with_both_the_rule_and_the_gap(at_m2):
+    at_m2.write("proof/3", "bad")
+    at_m2.commit()
+    at_m2.state |= {"declared": "M3"}
+    at_m2.gate().refused(
+        f"{STATE}:3:3: E_INVALID_TRANSITION", "evidence stops at M2", "proof 3 is bad"
+    )
+    (problem,) = at_m2.cli("validate", "--json").refused().json["problems"]
+    assert list(problem) == ["file", "line", "column", "code", "message"]
+    at_m2.commit()
+    at_m2.cli("validate", "--rev", "HEAD").refused("every change is recorded")
+    at_m2.cli("advance", "M2", "--reason", "undo").ok()
+
+
+def test_the_plugins_transitions_are_accepted_from_plain_git(hooked):
+    defer = {"reason": "why", "by": "agent", "at": "2026-01-02"}
+    steps = [entry("M2", "M3"), entry("M3", "M3", "defer set: why")]
+    hooked.state = state("M3", *hooked.state["history"], *steps, defer=defer)
+    hooked.try_commit().ok("deferred by agent")
+    logged = hooked.cli("log", "--json").json[:2]
+    assert [(e["action"], e["commit"], e["signedOff"]) for e in logged] == [
+        ("defer", hooked.head, False),
+        ("advance", hooked.head, False),
+    ]
+    hooked.cli("verify").ok()
+    hooked.cli("verify", "--require-signoff").refused(
+        f"commit {hooked.head[:7]} adds to the history without"
+    )
+
+
+def test_the_state_cannot_be_deleted_and_resolve_brings_it_back(at_m2):
+    (at_m2.path / STATE).unlink()
+    at_m2.gate().refused("state file was deleted")
+    at_m2.cli("resolve").ok("M0 is declared")
+    at_m2.gate().silent()
+
+
+def test_output_can_be_redacted(repo):
+    repo.standard_project().check("010", "echo private")
+    repo.commit()
+    repo.cli("advance").ok()
+    repo.edit(STATE, r"private\n", "")
+    repo.cli("advance").refused("E_WRITE_CONFLICT", "changes that are not committed")
+    repo.gate().silent()
+    repo.commit()
+    repo.cli("verify", "--require-signoff").ok()
+
+
+@pytest.mark.parametrize("file", [STATE, CONFIG])
+def test_an_unreadable_parent_hides_nothing(at_m2, file):
+    good = at_m2.state
+    at_m2.write(file, "{")
+    at_m2.commit()
+    at_m2.configure()
+    at_m2.state = state("M0")
+    at_m2.gate().refused("3 entries were removed")
+    at_m2.state = good
+    at_m2.gate().silent()
+    at_m2.commit()
+    at_m2.cli("verify").ok()
+
+
+def test_a_state_file_that_the_settings_move_is_followed(at_m2):
+    at_m2.configure(projectStateFile="meta/s.json", projectPhasesFile="meta/p.yml")
+    at_m2.write("meta/p.yml", at_m2.read(PHASES))
+    at_m2.git("mv", STATE, "meta/s.json")
+    at_m2.gate().silent()
+    at_m2.commit()
+    at_m2.cli("advance").ok()
+    assert all(item["commit"] for item in at_m2.cli("log", "--json").json)
+    at_m2.write("meta/s.json", '{"version": 1, "declared": "M0", "history": []}')
+    at_m2.commit()
+    at_m2.cli("verify").refused("meta/s.json:1:", "4 entries were removed")
+
+
+def test_taking_out_a_criterion_needs_the_lines_that_the_refusal_gives(at_m2):
+    phase = "  - {{id: M{0}, name: n, exit: {{checks: [], artifacts: [proof/{0}]}}}}\n"
+    at_m2.write(PHASES, "version: 1\nphases:\n" + "".join(map(phase.format, range(3))))
+    refusal = at_m2.gate().refused("check 010, check 020, check 030 left").err
+    at_m2.write(PHASES, at_m2.read(PHASES) + refusal[refusal.index("supersedes:") :])
+    at_m2.gate().silent()
+
+
+def test_renaming_the_declared_phase(hooked):
+    hooked.flow(["010"], ["020"], ["030"], ["040"], supersedes=[NOTE])
+    hooked.edit(PHASES, '"M2"', '"split"')
+    hooked.try_commit().refused("E_STATE_CORRUPT", "--no-commit --reason")
+    hooked.cli("advance", "split", "--no-commit").refused("E_STATE_CORRUPT")
+    hooked.cli("advance", "M3", "--no-commit", "--reason", "a leap").refused("would skip split")
+    hooked.cli("advance", "split", "--no-commit", "--reason", "renamed").ok()
+    hooked.try_commit().silent()
+    hooked.cli("verify").ok()
+
+
+class TestResolve:
+    @pytest.fixture
+    def diverged(self, hooked):
+        """main went on to M3, and topic went back to M1."""
+        hooked.git("switch", "--quiet", "-c", "topic")
+        hooked.cli("advance", "M1", "--reason", "regressed").ok()
+        hooked.git("switch", "--quiet", "main")
+        hooked.cli("advance").ok()
+        return hooked
+
+    @pytest.mark.parametrize(
+        ("start", "finish"),
+        [
+            ("merge topic", "merge --continue"),
+            ("rebase topic", "rebase --continue"),
+            ("cherry-pick topic", "cherry-pick --continue"),
+            ("merge --squash topic", "commit --signoff"),
+        ],
+    )
+    def test_a_conflict_keeps_every_entry_and_the_rollback(self, diverged, start, finish):
+        diverged.run("git", *start.split()).refused("CONFLICT")
+        diverged.cli("status").refused("conflict markers", "phasegate resolve")
+        diverged.cli("resolve").ok("M1 is declared", f"git {finish}")
+        diverged.git(*finish.split())
+        assert [e["to"] for e in diverged.state["history"]][:5] == ["M0", "M1", "M2", "M1", "M3"]
+        diverged.cli("verify").ok("verified at M1")
+
+    @pytest.mark.parametrize("start", ["merge", "cherry-pick"])
+    def test_taking_one_side_by_hand_is_blocked_and_can_be_mended(self, diverged, start):
+        diverged.run("git", start, "topic").refused()
+        diverged.git("checkout", "--theirs", STATE)
+        diverged.try_commit().refused("history is kept", "phasegate resolve")
+        assert diverged.cli("resolve", "--json").json["state"]["declared"] == "M1"
+        diverged.try_commit().ok()
+
+    @pytest.mark.parametrize("option", ["--strategy-option=ours", "--strategy=ours", "--no-ff"])
+    def test_a_bad_merge_that_was_committed_can_be_mended(self, diverged, option):
+        diverged.run("git", "merge", "--no-verify", "--no-commit", option, "topic")
+        diverged.commit()
+        diverged.cli("verify").refused()
+        diverged.cli("resolve").ok("M1 is declared")
+        diverged.try_commit().ok()
+        diverged.cli("verify").ok()
+
+    def test_a_clean_revert_becomes_a_rollback(self, hooked):
+        hooked.git("revert", "--no-edit", "HEAD")
+        hooked.cli("verify").refused("history is kept")
+        hooked.cli("resolve").ok()
+        hooked.cli("commit").ok("rollback M2 -> M1")
+        hooked.cli("verify", "--require-signoff").ok("mended since")
+        assert [e["action"] for e in hooked.cli("log", "--json").json] == [
+            "rollback",
+            *["advance"] * 3,
+        ]
+
+    def test_a_revert_in_conflict_loses_nothing(self, hooked):
+        before = hooked.state
+        hooked.run("git", "revert", "--no-edit", "HEAD~1").refused()
+        hooked.cli("resolve").ok("git revert --continue")
+        assert hooked.state == before
+
+    def test_a_replayed_commit_that_leaves_the_state_alone_is_no_side(self, diverged):
+        diverged.write("notes", "main")
+        diverged.commit()
+        diverged.git("switch", "--quiet", "topic")
+        diverged.write("notes", "topic")
+        diverged.commit()
+        diverged.run("git", "cherry-pick", "main").refused()
+        diverged.cli("resolve").ok("Nothing to resolve")
+
+    def test_it_never_resets_a_corrupt_file(self, at_m2):
+        at_m2.write(STATE, "{ my work")
+        at_m2.cli("resolve").refused("E_STATE_CORRUPT", "git restore")
+        assert at_m2.read(STATE) == "{ my work"
+
+    def test_an_unreadable_side_or_flow_is_named(self, diverged):
+        diverged.write(STATE, "{")
+        diverged.commit()
+        diverged.run("git", "merge", "topic").refused()
+        diverged.cli("resolve").refused("one side's")
+        diverged.write(PHASES, "<<<<<<< HEAD\n")
+        diverged.cli("resolve").refused("finish the merge by hand")
+
+    def test_a_retired_history_stays_retired(self, at_m2):
+        at_m2.git("rm", "--quiet", "-r", ".dsh-ml-phase")
+        at_m2.commit()
+        at_m2.standard_project().commit()
+        at_m2.cli("advance").ok()
+        at_m2.cli("resolve").ok("Nothing to resolve")
+        at_m2.cli("verify").refused("retired")
+        at_m2.cli("verify", "--allow-retire").ok()

@@ -1,0 +1,182 @@
+"""Injects faults into a transition, and checks that nothing is lost.
+
+python -m tests.robustness.faults               every step, with each kind of fault
+python -m tests.robustness.faults --kills 1000  SIGKILL at random moments, also inside git
+"""
+
+import argparse
+import itertools
+import os
+import random
+import re
+import resource
+import shutil
+import signal
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+from phasegate_hooks.cli.main import main as phasegate
+from tests.support import STATE, Repo, isolated_environment
+
+FAULTS = ("kill", "full disk", "failing git")
+NOT_REACHED = 99
+CHANGES = ("os.rename", "os.link", "os.remove", "os.mkdir", "subprocess.Popen")
+
+
+def prepare(folder, is_first):
+    """A hooked repository, with staged, unstaged and untracked work in it."""
+    repo = Repo.create(folder)
+    repo.flow(["010"], ["020"])
+    for prefix in ("010", "020"):
+        repo.write(f"work/checks/{prefix}-check.sh", "true")
+    repo.configure(checks={prefix: {"inputs": ["work"]} for prefix in ("010", "020")})
+    repo.write("notes")
+    repo.commit()
+    repo.cli("install").ok()
+    repo.cli("advance", *["--dry-run"] * is_first).ok()
+    repo.write("notes", "staged")
+    repo.git("add", "notes")
+    repo.write("notes", "unstaged")
+    repo.write("untracked")
+    return repo
+
+
+def strike_at(step, fault, broken_git):
+    """From inside the process: count what it changes or starts, and strike at that step."""
+    steps = itertools.count()
+    state = {"struck": False}
+
+    def hook(event, arguments):
+        writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+        is_git = event == "subprocess.Popen" and arguments[1][0] == "git"
+        counts = is_git if fault == "failing git" else writes or event in CHANGES
+        if not counts or next(steps) != step:
+            return
+        state["struck"] = True
+        if fault == "kill":
+            os.killpg(0, signal.SIGKILL)
+        elif fault == "full disk":
+            # The kernel now cuts every write short, ours and git's.
+            resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10))
+        else:
+            arguments[1][1:] = broken_git
+
+    sys.addaudithook(hook)
+    return state
+
+
+def advance_in_child(repo, arm=None, kill_after=None):
+    """Returns the exit code, and what was said."""
+    reader, writer = os.pipe()
+    if not (pid := os.fork()):
+        code = 3
+        try:
+            os.setsid()
+            os.chdir(repo.path)
+            for stream in (1, 2):
+                os.dup2(writer, stream)
+            sys.argv = ["phasegate", "advance"]
+            state = arm() if arm else {"struck": True}
+            phasegate()
+        except SystemExit as ending:
+            code = ending.code if state["struck"] else NOT_REACHED
+        finally:
+            os._exit(code)
+    os.close(writer)
+    if kill_after is not None:
+        time.sleep(kill_after)
+        with suppress(ProcessLookupError):
+            os.killpg(pid, signal.SIGKILL)
+    with os.fdopen(reader) as output:
+        said = output.read()
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), said
+
+
+def recover(repo, target):
+    """Do only what each refusal says. Returns the steps that were named."""
+    taken, command = [], ["advance", target]
+    while (result := repo.cli(*command)).code:
+        assert result.code == 1 and len(taken) < 4, result.text  # noqa: PT018
+        if lock := re.search(r"/[^\s']+\.lock", result.err):
+            os.unlink(lock[0])
+            taken.append("delete git's lock")
+        else:
+            assert "phasegate commit" in result.err, result.err
+            command = ["commit"]
+            taken.append("phasegate commit")
+    return taken
+
+
+def trial(template, folder, **injection):
+    repo = Repo(shutil.copytree(template.path, folder, symlinks=True))
+    file = repo.path / STATE
+    old = file.read_bytes() if file.exists() else None
+    target, entries = ("M1", 2) if old else ("M0", 1)
+    work = repo.work()
+    code, said = advance_in_child(repo, **injection)
+    assert code in (0, 1, NOT_REACHED, -signal.SIGKILL), said
+    if (file.read_bytes() if file.exists() else None) != old:
+        assert (repo.state["declared"], len(repo.state["history"])) == (target, entries)
+    else:
+        assert code != 0, said
+    steps = recover(repo, target)
+    if repo.git("diff", "--cached", "--name-only", "--", STATE):
+        # git was killed between the commit and its index. The commit hook says what to do.
+        repo.hook("commit").refused("phasegate resolve")
+        steps.append("phasegate resolve")
+        with suppress(FileNotFoundError):
+            (repo.path / ".git/index.lock").unlink()
+        repo.cli("resolve").ok()
+    # A transition that was on record needed no second one, which is what clears leftovers away.
+    repo.cli(
+        "defer", "--reason", "the next transition", "--no-commit"
+    ).ok() if repo.work() != work else None
+    assert repo.work() == work
+    assert repo.git("rev-list", "--count", "HEAD", "--", STATE) == str(entries)
+    repo.cli("verify", "--no-evidence", "--require-signoff").ok()
+    shutil.rmtree(folder)
+    return code, ", then ".join(dict.fromkeys(steps)) or "went on"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=0)
+    parser.add_argument("--every", type=int, default=1, help="try only every Nth step")
+    options = parser.parse_args()
+    chance, outcomes = random.Random(0), Counter()
+    with tempfile.TemporaryDirectory() as temporary:
+        top = Path(temporary).resolve()
+        environment = isolated_environment(top / "home")
+        os.environ.clear()
+        os.environ.update(environment)
+        templates = [prepare(top / f"template-{n}", is_first=n) for n in (0, 1)]
+        if options.kills:
+            started = time.monotonic()
+            advance_in_child(Repo(shutil.copytree(templates[0].path, top / "timed")))
+            duration = time.monotonic() - started
+            while outcomes.total() < options.kills:
+                moment = chance.uniform(0, duration)
+                code, outcome = trial(chance.choice(templates), top / "trial", kill_after=moment)
+                if code:
+                    outcomes["kill", outcome] += 1
+        for template, fault in itertools.product(templates, () if options.kills else FAULTS):
+            for step in itertools.count(chance.randrange(options.every), options.every):
+
+                def arm(step=step, fault=fault):
+                    return strike_at(step, fault, ["--no-such-option"])
+
+                code, outcome = trial(template, top / "trial", arm=arm)
+                if code == NOT_REACHED:
+                    break
+                outcomes[fault, outcome] += 1
+    for (fault, outcome), count in sorted(outcomes.items()):
+        print(f"{count:5}  {fault}: {outcome}")
+    print(f"{outcomes.total()} faults, nothing lost")
+
+
+if __name__ == "__main__":
+    main()
