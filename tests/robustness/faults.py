@@ -58,7 +58,7 @@ def strike_at(step, fault, broken_git):
             return
         state["struck"] = True
         if fault == "kill":
-            os.killpg(0, signal.SIGKILL)
+            os.killpg(os.getpid(), signal.SIGKILL)
         elif fault == "full disk":
             # The kernel now cuts every write short, ours and git's.
             resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10))
@@ -131,10 +131,9 @@ def trial(template, folder, **injection):
         with suppress(FileNotFoundError):
             (repo.path / ".git/index.lock").unlink()
         repo.cli("resolve").ok()
-    # A transition that was on record needed no second one, which is what clears leftovers away.
-    repo.cli(
-        "defer", "--reason", "the next transition", "--no-commit"
-    ).ok() if repo.work() != work else None
+    if repo.work() != work:
+        # The next write clears a killed one's temporary files away, and none was needed so far.
+        repo.cli("defer", "--reason", "the next transition", "--no-commit").ok()
     assert repo.work() == work
     assert repo.git("rev-list", "--count", "HEAD", "--", STATE) == str(entries)
     repo.cli("verify", "--no-evidence", "--require-signoff").ok()

@@ -1,4 +1,6 @@
 import json
+import os
+import signal
 import sys
 
 import pytest
@@ -38,7 +40,7 @@ def test_ctrl_c_during_the_commit_leaves_it_done_or_undone(at_m2, reaches_git):
     at_m2.write(".git/hooks/pre-commit", "#!/bin/sh\ntouch ../started; sleep 1\n").chmod(0o755)
     process = at_m2.start("phasegate", "advance", start_new_session=True)
     wait_for((at_m2.path / "../started").exists)
-    at_m2.run("sh", "-c", f"kill -INT {'-' * reaches_git}{process.pid}").ok()
+    (os.killpg if reaches_git else os.kill)(process.pid, signal.SIGINT)
     process.communicate()
     assert (process.returncode, at_m2.state["declared"]) == (130, "M2" if reaches_git else "M3")
     assert at_m2.git("status", "--porcelain") == ""
