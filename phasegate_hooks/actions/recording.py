@@ -105,6 +105,8 @@ class Recorder:
             if self._repo.head() != self.head:
                 raise conflict("HEAD moved meanwhile")
             self._write(data)
+            # Ctrl-C would kill a `cat-file` that is running, and undoing the write needs one.
+            self._repo.objects.close()
             try:
                 complaint = porcelain.commit_only(self._repo, path, message, env)
             except (GitError, OSError) as error:

@@ -63,8 +63,8 @@ def test_the_json_of_a_success(at_m2):
     assert list(answer) == ["ok", "to", "from", "state", "evaluation"]
     assert (answer["to"], answer["from"], answer["state"]) == ("M3", "M2", at_m2.state)
     assert answer["evaluation"] | {"checkedAt": ""} == {
-        **{"version": 1, "declared": "M3", "evidenced": "M3", "gap": 0, "next": None},
-        **{"blockers": [], "deferred": False, "deferReason": None, "checkedAt": ""},
+        "version": 1, "declared": "M3", "evidenced": "M3", "gap": 0, "next": None,
+        "blockers": [], "deferred": False, "deferReason": None, "checkedAt": "",
     }
     last = at_m2.state["history"][-1]
     assert (at_m2.state["defer"], last["defer"]["by"]) == (None, AUTHOR)
