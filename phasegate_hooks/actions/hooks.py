@@ -27,9 +27,8 @@ class Request(NamedTuple):
     run_evidence: bool = True
 
 
-def judge_commit(workspace: Workspace, request: Request) -> list[Verdict]:
+def judge_commit(workspace: Workspace, subject: Tree, request: Request) -> list[Verdict]:
     repo = workspace.repo
-    subject = Tree.staged(repo)
     parents = repo.parents_of_next_commit()
     changes = [subject.changed_from(parent.tree) for parent in parents]
     vanishing = roots_among([path for change in changes for path in change])

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from phasegate_hooks.contract.errors import Code, RefusalError, Step
 from phasegate_hooks.contract.flow import Phase
 from phasegate_hooks.contract.results import CheckRun
-from phasegate_hooks.evidence.examiner import Examiner
 from phasegate_hooks.evidence.request import Options
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
@@ -25,6 +24,6 @@ def run(
     stages = {prefix: phase.id for phase in project.flow.phases for prefix in phase.checks}
     phases = [Phase(stages.get(prefix, ""), "", (prefix,)) for prefix in prefixes]
     options = options._replace(keep_going=True)
-    with Examiner(project.scope, phases, options, workspace.store) as examiner:
+    with workspace.examiner(project, phases, options) as examiner:
         for phase in phases:
             yield from examiner.examine(phase).runs

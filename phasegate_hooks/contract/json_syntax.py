@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from typing import Any
 
 from phasegate_hooks.contract.errors import MalformedError, Pointer, line_and_column
@@ -95,6 +96,7 @@ def _is_usable(number: str) -> bool:
         return False
 
 
+@lru_cache(maxsize=4096)
 def _number(text: str) -> float:
     if not _is_usable(text):
         raise ValueError

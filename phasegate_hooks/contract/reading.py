@@ -14,7 +14,7 @@ from phasegate_hooks.contract.errors import Fault, MalformedError, Pointer, Prob
 from phasegate_hooks.contract.layout import CONFIG, MIB, PHASES, STATE, Format
 
 MAX_PROBLEMS = 200
-_CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
+_CONFLICT_MARKER = re.compile(r"\n(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
 
 
 class Source:
@@ -74,7 +74,7 @@ class Source:
             fix = "blank stdout and stderr in old entries" if self.format == STATE else "shorten it"
             limit = f"{self.format.max_bytes // MIB} MiB"
             raise MalformedError(f"the file is larger than the limit of {limit}; {fix}")
-        if marker := _CONFLICT_MARKER.search(self._text):
+        if marker := _CONFLICT_MARKER.search(f"\n{self._text}"):
             fix = "run `phasegate resolve`" if self.format == STATE else "finish the merge by hand"
             message = f"the file holds git conflict markers; {fix}"
             raise MalformedError.at(self._text, marker.start(), message)

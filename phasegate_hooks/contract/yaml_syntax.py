@@ -59,6 +59,8 @@ def parse(text: str) -> Node:
         return _Builder(yaml.parse(text, _LOADER)).document()
     except yaml.MarkedYAMLError as error:
         cause = " ".join(filter(None, (error.problem, error.context)))
+        if "nesting depth" in cause:  # Newer parsers look ahead, and stop before we can.
+            raise MalformedError(TOO_DEEP, *_at(error.problem_mark)) from None
         advice = (advice for sign, advice in _ADVICE.items() if sign in cause)
         fix = next(advice, "check the indentation, quotes and brackets here and just above")
         raise MalformedError(f"not valid YAML: {cause}; {fix}", *_at(error.problem_mark)) from None

@@ -6,9 +6,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Self
 
 from phasegate_hooks.contract.flow import Phase
-from phasegate_hooks.contract.layout import CHECKS_FOLDER, VERIFY_ENTRIES
 from phasegate_hooks.contract.results import CheckRun, PhaseEvidence, Place
-from phasegate_hooks.evidence.fingerprint import declared_inputs
 from phasegate_hooks.evidence.request import Check, Options, Scope
 from phasegate_hooks.evidence.runner import Runner
 from phasegate_hooks.evidence.store import Store
@@ -22,13 +20,11 @@ class Examiner:
     """Examines `phases` on request. With several jobs, it starts on all of them at once."""
 
     def __init__(
-        self, scope: Scope, phases: Sequence[Phase], options: Options, store: Store
+        self, scope: Scope, phases: Sequence[Phase], options: Options, store: Store, disk: Disk
     ) -> None:
         self._phases = phases
         self._options = options
-        self._runner = Runner(
-            scope, options, store, Disk(scope.subject.repo, _places(scope, phases))
-        )
+        self._runner = Runner(scope, options, store, disk)
         jobs = options.jobs or scope.settings.jobs
         self._jobs = (os.cpu_count() or 1) if jobs == "auto" else jobs
         self._hits: dict[Check, CheckRun] = {}
@@ -84,11 +80,3 @@ class Examiner:
         from phasegate_hooks.evidence.process import Child
 
         return self._runner.run(check, Child())
-
-
-def _places(scope: Scope, phases: Sequence[Phase]) -> list[str]:
-    """Wherever ignored files can matter, so that git is asked about all at once."""
-    artifacts = (path for phase in phases for path in phase.artifacts)
-    checks = (prefix for phase in phases for prefix in phase.checks)
-    inputs = (p.prefix for prefix in checks for p in declared_inputs(scope, prefix).values())
-    return [*map(scope.path, (CHECKS_FOLDER, *VERIFY_ENTRIES, *artifacts)), *inputs]

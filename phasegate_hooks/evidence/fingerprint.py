@@ -4,7 +4,7 @@ import os
 import stat
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -20,16 +20,12 @@ from phasegate_hooks.git.subjects import Node, Tree
 SETTLING_NS = 2 * 10**9
 
 
-def declared_inputs(scope: Scope, prefix: str) -> dict[str, Pattern]:
-    return {text: Pattern(scope.root, text) for text in scope.settings.for_check(prefix).inputs}
-
-
-def code_of(scope: Scope, prefix: str) -> dict[str, list[Pattern]]:
-    entries = filter(None, (*VERIFY_ENTRIES, scope.settings.verify_command))
+@cache
+def _shared_code(root: str, verify_command: str | None) -> dict[str, list[Pattern]]:
+    entries = filter(None, (*VERIFY_ENTRIES, verify_command))
     return {
-        "its script": [Pattern(scope.path(script)) for script in scope.scripts[prefix]],
-        "the verify entry": [Pattern(scope.path(entry)) for entry in entries],
-        f"a helper in {CHECKS_FOLDER}": [Helpers(scope.path(CHECKS_FOLDER))],
+        "the verify entry": [Pattern(join(root, entry)) for entry in entries],
+        f"a helper in {CHECKS_FOLDER}": [Helpers(join(root, CHECKS_FOLDER))],
     }
 
 
@@ -147,10 +143,12 @@ class Fingerprint:
     def __init__(self, survey: Survey, scope: Scope, prefix: str, facts: Mapping[str, str]) -> None:
         """`facts` are the things other than files that the result depends on, by name."""
         self._survey = survey
-        inputs = declared_inputs(scope, prefix)
+        inputs = scope.inputs(prefix)
         self._inputs = {text: survey.content(pattern) for text, pattern in inputs.items()}
         groups = {text: [content] for text, content in self._inputs.items()}
-        for name, patterns in code_of(scope, prefix).items():
+        code = {"its script": [Pattern(scope.path(script)) for script in scope.scripts[prefix]]}
+        code |= _shared_code(scope.root, scope.settings.verify_command)
+        for name, patterns in code.items():
             groups[name] = [*groups.get(name, []), *map(survey.content, patterns)]
         self._contents = [content for group in groups.values() for content in group]
         self.parts = {name: digest([c.digest for c in group]) for name, group in groups.items()}

@@ -1,7 +1,5 @@
 """What each check has passed and failed on lately. It informs `explain`, and never a verdict."""
 
-import hashlib
-import json
 import os
 from collections.abc import Iterable
 from contextlib import suppress
@@ -9,7 +7,7 @@ from typing import NamedTuple
 
 from phasegate_hooks.contract.layout import MIB
 from phasegate_hooks.evidence.stamps import stamp
-from phasegate_hooks.evidence.store import digest, write_atomically
+from phasegate_hooks.evidence.store import digest, sealed, unsealed, write_atomically
 from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.git.subjects import Tree
 
@@ -68,15 +66,13 @@ class Ledger:
 
     def read(self, prefix: str) -> Page:
         try:
-            stored = json.loads((self._folder / f"{prefix}.json").read_bytes())
-            if stored["checksum"] != digest(stored["records"]):
-                return Page([], damaged=True)
+            stored = unsealed(prefix, (self._folder / prefix).read_bytes())
         except FileNotFoundError:
             return Page([])
-        except (OSError, ValueError, LookupError, TypeError, RecursionError):
-            return Page([], damaged=True)
-        records = [Record._make([*fields, Scene(*scene)]) for *fields, scene in stored["records"]]
-        return Page(records, bool(stored.get("damaged")))
+        except OSError:
+            stored = None
+        records, damaged = stored or ([], True)
+        return Page([Record._make([*fields, Scene(*scene)]) for *fields, scene in records], damaged)
 
     def is_failing(self, prefix: str) -> bool:
         """Cheap enough for the warm path, where a cached pass may be the end of a failure."""
@@ -91,13 +87,11 @@ class Ledger:
             middles = (n for n, (a, b, c) in triples if a.passed == b.passed == c.passed)
             del records[next(middles, 0)]
             damaged = False
-        plain = json.loads(json.dumps(records))
-        page = {"checksum": digest(plain), "records": plain, "damaged": damaged}
         with suppress(OSError):
             for folder in (self._folder.parent, self._folder):
                 if folder.is_file():
                     folder.unlink()
-            write_atomically(self._folder / f"{prefix}.json", json.dumps(page).encode())
+            write_atomically(self._folder / prefix, sealed(prefix, Page(records, damaged)))
             marker = self._folder / f"{prefix}.failing"
             marker.unlink(missing_ok=True) if record.passed else marker.touch()
 
@@ -112,5 +106,7 @@ def _identify(tree: Tree, path: str) -> str:
         data = file.read_bytes()
     except OSError:
         return ""
+    import hashlib
+
     algorithm = "sha1" if len(tree.oid) == 40 else "sha256"
     return hashlib.new(algorithm, b"blob %d\0%s" % (len(data), data)).hexdigest()

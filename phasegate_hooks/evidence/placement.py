@@ -1,6 +1,7 @@
 """Where a check runs: in the user's tree where that is as good, else in the private checkout."""
 
 import os
+import time
 from contextlib import ExitStack
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -28,6 +29,7 @@ class Placement:
         self._links_are_stale = False
         self._has_warned = False
         self._survey: Survey | None = None
+        self._forgotten_ns = 0
         isolates = scope.settings.isolation != "off" or options.always_private
         self.as_on_disk = not (isinstance(scope.subject, Tree) and isolates)
         """Checks see the disk as it is, whatever differs."""
@@ -55,16 +57,14 @@ class Placement:
     @cached_property
     def differing(self) -> list[str]:
         """What keeps a check without `inputs` from running in place. Asked once for all of them."""
-        tracked, untracked = self._disk.differences(self.tree.oid)
-        if (
-            untracked
-            and self._options.hook == "commit"
-            and self._scope.settings.isolation != "strict"
-        ):
-            head = self.tree.repo.head()
-            known = Tree.of(self.tree.repo, head) if head else self.tree
-            untracked = frozenset(filter(known.exists, untracked))
-        return sorted(tracked | untracked)
+        tree = self.tree
+        if self._options.hook != "commit" or self._scope.settings.isolation == "strict":
+            return sorted(self._disk.differences(tree.oid).all)
+        # Of the untracked files, a commit counts only those that it takes out of git.
+        head = tree.repo.head()
+        removed = {p for p in tree.changed_from(head.tree) if not tree.exists(p)} if head else set()
+        tracked, untracked = self._disk.compare(tree.oid, with_untracked=bool(removed))
+        return sorted(tracked | (untracked & removed))
 
     def why_private(self, fingerprint: Fingerprint | None) -> str | None:
         """None for a check that can run in place."""
@@ -111,13 +111,16 @@ class Placement:
         self._links_are_stale = False
         return self._checkout
 
-    def check_has_run(self, *, private: bool) -> None:
-        """Anything on disk may have changed."""
+    def check_has_run(self, ended_ns: int, *, private: bool) -> None:
+        """Anything on disk may have changed. Checks that end together share one new look."""
+        self._links_are_stale |= bool(self._checkout) and not private
+        if ended_ns < self._forgotten_ns:
+            return
+        self._forgotten_ns = time.perf_counter_ns()
         self._survey = None
         self._disk.forget()
         if self._checkout:
             self._checkout.disk.forget()
-            self._links_are_stale |= not private
 
     def _differing_for(self, fingerprint: Fingerprint | None) -> list[str]:
         if not fingerprint:

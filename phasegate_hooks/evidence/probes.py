@@ -10,7 +10,7 @@ from phasegate_hooks.contract.layout import MIB
 from phasegate_hooks.contract.state import CheckResult
 from phasegate_hooks.evidence.command import Commands, Invocation
 from phasegate_hooks.evidence.environment import in_checkout, user_environment
-from phasegate_hooks.evidence.fingerprint import Fingerprint, Survey, declared_inputs
+from phasegate_hooks.evidence.fingerprint import Fingerprint, Survey
 from phasegate_hooks.evidence.process import Child
 from phasegate_hooks.evidence.request import Check, Progress, Scope
 from phasegate_hooks.evidence.stamps import walk
@@ -31,7 +31,7 @@ class Probes:
         self._survey = Survey(WorkingTree(repo).base, Disk(repo), store, as_on_disk=True)
 
     def idle_inputs(self, prefix: str) -> list[str]:
-        inputs = declared_inputs(self._scope, prefix).items()
+        inputs = self._scope.inputs(prefix).items()
         return [text for text, pattern in inputs if self._survey.content(pattern).is_empty]
 
     def run(self, check: Check) -> CheckResult:

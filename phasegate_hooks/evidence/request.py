@@ -1,10 +1,13 @@
 """What the evidence layer is told, and how it reports back while it works."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from phasegate_hooks.contract.layout import join
+from phasegate_hooks.contract.flow import Phase
+from phasegate_hooks.contract.layout import CHECKS_FOLDER, VERIFY_ENTRIES, join
+from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.settings import Settings
+from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.subjects import Subject
 
 
@@ -18,6 +21,20 @@ class Scope(NamedTuple):
 
     def path(self, relative: str) -> str:
         return join(self.root, relative)
+
+    def inputs(self, prefix: str) -> dict[str, Pattern]:
+        return {text: Pattern(self.root, text) for text in self.settings.for_check(prefix).inputs}
+
+    def disk_for(self, phases: Sequence[Phase]) -> Disk:
+        """One that knows wherever ignored files can matter, so that git is asked only once."""
+        artifacts = (path for phase in phases for path in phase.artifacts)
+        places = map(self.path, (CHECKS_FOLDER, *VERIFY_ENTRIES, *artifacts))
+        checks = (prefix for phase in phases for prefix in phase.checks)
+        inputs = [pattern.prefix for prefix in checks for pattern in self.inputs(prefix).values()]
+        disk = Disk(self.subject.repo, [*places, *inputs])
+        if inputs:
+            disk.ask_ahead()
+        return disk
 
 
 class Check(NamedTuple):

@@ -1,5 +1,6 @@
 """One check, from the cache or from a process."""
 
+import time
 from functools import cached_property
 from pathlib import Path
 from threading import Lock
@@ -80,8 +81,9 @@ class Runner:
             result = child.run(invocation, folder, plan.env, self._options.progress.output)
         finally:
             self._options.progress.finished(check.prefix)
+        ended_ns = time.perf_counter_ns()
         with self._lock:
-            self._placement.check_has_run(private=plan.private)
+            self._placement.check_has_run(ended_ns, private=plan.private)
             if not child.cancelled:
                 self._remember(check, plan, result)
         place = Place.CHECKOUT if plan.private else Place.WORKING_TREE

@@ -2,8 +2,8 @@
 
 import json
 import os
+from _blake2 import blake2b  # hashlib would load OpenSSL, at a cost to every warm hook.
 from contextlib import suppress
-from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +18,31 @@ def digest(*parts: object) -> str:
     return blake2b(ascii(parts).encode(), digest_size=16).hexdigest()
 
 
+def checksum(name: str, data: bytes) -> str:
+    return blake2b(data, key=name.encode(), digest_size=16).hexdigest()
+
+
+def sealed(name: str, value: Any) -> bytes:
+    """JSON with a checksum, so that damage shows."""
+    payload = json.dumps(value).encode()
+    return checksum(name, payload).encode() + b"\n" + payload
+
+
+def unsealed(name: str, data: bytes) -> Any:
+    """None if it is damaged, or was sealed under another name."""
+    seal, _, payload = data.partition(b"\n")
+    return json.loads(payload) if seal == checksum(name, payload).encode() else None
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"{path.name}.{os.urandom(4).hex()}.partial")
     try:
         partial.write_bytes(data)
         partial.replace(path)
-    finally:
+    except BaseException:
         partial.unlink(missing_ok=True)
+        raise
 
 
 class Store:
@@ -38,19 +55,18 @@ class Store:
         path = f"{self._folder}/{name}"
         try:
             with open(path, "rb") as file:
-                checksum, _, payload = file.read().partition(b"\n")
+                data = file.read()
             os.utime(path)
         except OSError:
             return None
-        return json.loads(payload) if checksum == _checksum(name, payload) else None
+        return unsealed(name, data)
 
     def put(self, *key: object, value: Any) -> None:
         name = digest(__version__, *key)
-        payload = json.dumps(value).encode()
         with suppress(OSError):
             if self._folder.is_file():
                 self._folder.unlink()
-            write_atomically(self._folder / name, _checksum(name, payload) + b"\n" + payload)
+            write_atomically(self._folder / name, sealed(name, value))
             if self._puts % 500 == 0:
                 self._prune()
         self._puts += 1
@@ -68,7 +84,3 @@ class Store:
             total += status.st_size
             if count >= MOST_FILES or total > MOST_BYTES:
                 os.unlink(path)
-
-
-def _checksum(name: str, payload: bytes) -> bytes:
-    return blake2b(payload, key=name.encode(), digest_size=16).hexdigest().encode()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from phasegate_hooks.contract.layout import is_within
 from phasegate_hooks.git import process
+from phasegate_hooks.git.process import Question
 from phasegate_hooks.git.repository import Repository
 
 
@@ -26,47 +27,43 @@ class Disk:
         """`prefixes` are the places whose ignored files will be asked for, to ask in one go."""
         self.repo = repo
         self._prefixes = set(prefixes)
+        self._listing: Question | None = None
         self._ignored: list[str] | None = None
         self._differences: dict[str, Differences] = {}
 
     def forget(self) -> None:
-        self._ignored = None
+        self._listing = self._ignored = None
         self._differences = {}
+
+    def ask_ahead(self) -> Question:
+        """Set git going on the ignored files."""
+        if not self._listing:
+            # git does not look beyond a link, so the link is what has to be asked about.
+            prefixes = {self._up_to_link(prefix) for prefix in self._prefixes}
+            # With a common leading folder that lies inside an ignored one, git stops with an
+            # internal error. ".git" matches nothing, and leaves the pathspecs none in common.
+            pathspecs = [*map(process.literal, sorted(prefixes)), ".git"]
+            options = ["-z", "--others", "--ignored", "--exclude-standard", "--directory"]
+            self._listing = self.repo.ask("ls-files", *options, "--", *pathspecs)
+        return self._listing
 
     def ignored(self, prefix: str = "") -> list[str]:
         """The topmost ignored files and folders that hold the prefix or lie below it."""
         if prefix not in self._prefixes and not any(is_within(prefix, p) for p in self._prefixes):
             self._prefixes.add(prefix)
-            self._ignored = None
+            self._listing = self._ignored = None
         if self._ignored is None:
-            self._ignored = self._list_ignored()
+            self._ignored = _topmost(self.ask_ahead().answer)
         return [p for p in self._ignored if is_within(p, prefix) or is_within(prefix, p)]
 
     def differences(self, tree: str) -> Differences:
         if tree not in self._differences:
-            self._differences[tree] = self._compare(tree)
+            self._differences[tree] = self.compare(tree, with_untracked=True)
         return self._differences[tree]
 
-    def _list_ignored(self) -> list[str]:
-        # git does not look beyond a link, so the link is what has to be asked about.
-        prefixes = {self._up_to_link(prefix) for prefix in self._prefixes}
-        # With a common leading folder that lies inside an ignored one, git stops with an
-        # internal error. ".git" matches nothing, and leaves the pathspecs none in common.
-        pathspecs = [*map(process.literal, sorted(prefixes)), ".git"]
-        options = ["-z", "--others", "--ignored", "--exclude-standard", "--directory"]
-        topmost: list[str] = []
-        for path in process.split(self.repo.run("ls-files", *options, "--", *pathspecs)):
-            if not topmost or not is_within(path, topmost[-1]):
-                topmost.append(path.removesuffix("/"))
-        return topmost
-
-    def _up_to_link(self, path: str) -> str:
-        names = path.split("/")
-        folders = ("/".join(names[:length]) for length in range(1, len(names)))
-        return next((f for f in folders if os.path.islink(f"{self.repo.root}/{f}")), path)
-
-    def _compare(self, tree: str) -> Differences:
-        listing = self.repo.start("ls-files", "-z", "-v", "-c", "-o", "--exclude-standard")
+    def compare(self, tree: str, *, with_untracked: bool) -> Differences:
+        others = ["--others", "--exclude-standard"] if with_untracked else []
+        listing = self.repo.start("ls-files", "-z", "-v", "--cached", *others)
         options = ["-z", "--name-only", "--no-renames", "--ignore-submodules=none"]
         with listing, self.repo.scratch_index() as index:
             diff = ["-c", "diff.autoRefreshIndex=true", "diff", *options, tree, "--"]
@@ -77,3 +74,16 @@ class Disk:
         unseen = (path for tag, path in unusual if tag != "?")
         untracked = (path.removesuffix("/") for tag, path in unusual if tag == "?")
         return Differences(frozenset((*changed, *unseen)), frozenset(untracked))
+
+    def _up_to_link(self, path: str) -> str:
+        names = path.split("/")
+        folders = ("/".join(names[:length]) for length in range(1, len(names)))
+        return next((f for f in folders if os.path.islink(f"{self.repo.root}/{f}")), path)
+
+
+def _topmost(listed: Iterable[str]) -> list[str]:
+    topmost: list[str] = []
+    for path in listed:
+        if not topmost or not is_within(path, topmost[-1]):
+            topmost.append(path.removesuffix("/"))
+    return topmost

@@ -57,7 +57,8 @@ class Links:
         names_by_folder: dict[str, set[str]] = {}
         for path in ignored:
             folder, _, name = path.rpartition("/")
-            names_by_folder.setdefault(folder, set()).add(name)
+            if name != NEVER_AN_INPUT:  # An empty folder made for it would import as a package.
+                names_by_folder.setdefault(folder, set()).add(name)
         for folder, names in names_by_folder.items():
             yield from self._scan(folder, names)
 

@@ -44,8 +44,7 @@ class Objects:
         if most is None or header.size <= most:
             return header, stream.read(header.size + 1)[:-1]
         data = stream.read(most)
-        with self._batches.pop("--batch") as batch:
-            batch.kill()
+        process.abandon(self._batches.pop("--batch"))
         return header, data
 
     def read(self, oid: str, most: int | None = None) -> bytes:

@@ -2,7 +2,9 @@
 
 import os
 import subprocess
+import weakref
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
@@ -34,6 +36,23 @@ def finish(
     if process.returncode not in ok:
         raise failure(process, errors)
     return output
+
+
+class Question:
+    """A command that changes nothing. git works on it while we do something else."""
+
+    def __init__(self, process: "subprocess.Popen[bytes]") -> None:
+        self._process = process
+        weakref.finalize(self, abandon, process)
+
+    @cached_property
+    def answer(self) -> list[str]:
+        return split(finish(self._process))
+
+
+def abandon(process: "subprocess.Popen[bytes]") -> None:
+    with process:
+        process.kill()
 
 
 def failure(process: "subprocess.Popen[bytes]", errors: bytes) -> GitError:

@@ -11,7 +11,7 @@ from typing import IO, Self
 from phasegate_hooks.contract.errors import Step
 from phasegate_hooks.git import process
 from phasegate_hooks.git.objects import Commit, Objects
-from phasegate_hooks.git.process import GitError
+from phasegate_hooks.git.process import GitError, Question
 
 # Editors set these, and they would change what our pathspecs mean.
 _PATHSPEC_VARIABLES = [f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE")]
@@ -110,6 +110,9 @@ class Repository:
         ok: Sequence[int] = (0,),
     ) -> bytes:
         return process.finish(self.start(*args, index=index), stdin, ok)
+
+    def ask(self, *args: str) -> Question:
+        return Question(self.start(*args))
 
     def text(self, *args: str, index: Path | None = None, ok: Sequence[int] = (0,)) -> str:
         return os.fsdecode(self.run(*args, index=index, ok=ok)).removesuffix("\n")
@@ -219,7 +222,9 @@ class Repository:
 def _plumbing_environment(environ: Mapping[str, str]) -> dict[str, str]:
     env = {name: value for name, value in environ.items() if name not in _PATHSPEC_VARIABLES}
     # A replacement ref would show us a history other than the one that is pushed.
-    return env | {"GIT_NO_REPLACE_OBJECTS": "1"}
+    env["GIT_NO_REPLACE_OBJECTS"] = "1"
+    # Into a pipe, git would otherwise make a write for each commit of a walk.
+    return env | {"GIT_FLUSH": "0"}
 
 
 def _share(index: Path, copy: Path) -> None:

@@ -9,10 +9,12 @@ from typing import NamedTuple
 from phasegate_hooks.contract.layout import FOLDER, join
 from phasegate_hooks.git import process
 from phasegate_hooks.git.objects import Commit
-from phasegate_hooks.git.process import GitError
+from phasegate_hooks.git.process import GitError, Question
 from phasegate_hooks.git.repository import Repository
 
 _MOST_LINKS = 40
+_FOLDERS = ("ls-tree", "-r", "-d", "-z", "--name-only", "--full-tree")
+_CHANGES = ("diff-tree", "-r", "-z", "--name-only")
 
 
 class Node(NamedTuple):
@@ -96,6 +98,7 @@ class Tree(Subject):
         self.commit = commit
         self.label = label
         self.option = f"--rev {commit[:12]}" if commit else "--staged"
+        self._questions: dict[tuple[str, ...], Question] = {}
 
     @classmethod
     def of(cls, repo: Repository, commit: Commit) -> "Tree":
@@ -173,12 +176,21 @@ class Tree(Subject):
         return self.find(path) is not None
 
     def project_roots(self) -> list[str]:
-        folders = self.repo.run("ls-tree", "-r", "-d", "-z", "--name-only", "--full-tree", self.oid)
-        return roots_among([f"{folder}/" for folder in process.split(folders)])
+        return roots_among([f"{folder}/" for folder in self._ask(*_FOLDERS, self.oid).answer])
 
     def changed_from(self, other: str) -> list[str]:
-        changed = self.repo.run("diff-tree", "-r", "-z", "--name-only", other, self.oid)
-        return process.split(changed)
+        return self._ask(*_CHANGES, other, self.oid).answer
+
+    def ask_ahead(self) -> None:
+        """Set git going on what the commit hook is about to ask."""
+        self._ask(*_FOLDERS, self.oid)
+        if head := self.repo.head():
+            self._ask(*_CHANGES, head.tree, self.oid)
+
+    def _ask(self, *args: str) -> Question:
+        if args not in self._questions:
+            self._questions[args] = self.repo.ask(*args)
+        return self._questions[args]
 
 
 class WorkingTree(Subject):

@@ -10,6 +10,9 @@ from phasegate_hooks.git import process
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.process import GitError
 from phasegate_hooks.git.repository import Repository
+from phasegate_hooks.git.subjects import Tree, roots_among
+
+SEARCHED_COMMITS = 2000
 
 
 class Range(NamedTuple):
@@ -71,16 +74,30 @@ def require_whole(repo: Repository, span: Range) -> None:
         )
 
 
-def touching(
-    repo: Repository, span: Range, paths: Iterable[str], *, any_project: bool = False
-) -> dict[str, set[str]]:
+def touching(repo: Repository, span: Range, paths: Iterable[str]) -> dict[str, set[str]]:
     """Newest first, each commit that differs from any parent in the paths, with those that differ.
 
     `git log -- PATH` would not do: it hides a merge that takes one side whole.
     """
-    pathspecs = [*map(process.literal, paths), *([f":(glob)**/{FOLDER}/**"] * any_project)]
+    return _changes(repo, span.arguments, map(process.literal, paths))
+
+
+def project_roots(repo: Repository, span: Range) -> set[str]:
+    """The projects that the range starts with, and those that its newest commits touch.
+
+    Looking for a project anywhere takes several times as long as following one that is known.
+    """
+    newest = [f"--max-count={SEARCHED_COMMITS}", *span.arguments]
+    changes = _changes(repo, newest, [f":(glob)**/{FOLDER}/**"]).values()
+    at_first = (root for base in bases(repo, span) for root in Tree.of(repo, base).project_roots())
+    return {*at_first, *roots_among([path for changed in changes for path in changed])}
+
+
+def _changes(
+    repo: Repository, revisions: Iterable[str], pathspecs: Iterable[str]
+) -> dict[str, set[str]]:
     options = ["--stdin", "--root", "-m", "-r", "-z", "--raw", "--no-renames"]
-    with repo.start("rev-list", *span.arguments) as listing:
+    with repo.start("rev-list", *revisions) as listing:
         assert listing.stdout
         assert listing.stderr
         diffs = repo.start("diff-tree", *options, "--", *pathspecs, stdin=listing.stdout)

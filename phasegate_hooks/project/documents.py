@@ -4,18 +4,18 @@ What is remembered lets a hook skip PyYAML and jsonschema, which cost more than 
 """
 
 import json
+import marshal
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from phasegate_hooks.contract.errors import Fault, Problem
 from phasegate_hooks.contract.flow import Flow
-from phasegate_hooks.contract.layout import CONFIG, PHASES, STATE, Format
+from phasegate_hooks.contract.layout import PHASES, STATE, Format
 from phasegate_hooks.contract.settings import Settings
-from phasegate_hooks.contract.state import State
-from phasegate_hooks.evidence.store import Store, digest
+from phasegate_hooks.contract.state import Entry, State
+from phasegate_hooks.evidence.store import Store, checksum, digest
 from phasegate_hooks.git.subjects import Subject
 
-_TYPES: dict[Format, Any] = {PHASES: Flow, STATE: State, CONFIG: Settings}
 _MOST_IN_MEMORY = 12
 
 
@@ -36,6 +36,7 @@ class Documents:
         self._store = store
         self._recent: dict[tuple[str, str, str], Document] = {}
         self._valid_entries: set[str] | None = None
+        self._last_history: tuple[list[Any], tuple[Entry, ...]] = [], ()
 
     def load(self, subject: Subject, format: Format, path: str) -> Document:
         if not subject.exists(path):
@@ -52,13 +53,13 @@ class Documents:
     def parse(self, format: Format, path: str, data: bytes, identity: str = "") -> Document:
         identity = identity or digest(data)
         if (known := self._store.get(format.name, identity)) is not None:
-            return _valid(format, json.loads(data) if format == STATE else known)
+            return self._valid(format, json.loads(data) if format == STATE else known)
         from phasegate_hooks.contract.reading import Source
 
         entries: list[str] = []
 
         def is_known(entry: Any) -> bool:
-            entries.append(digest(entry))
+            entries.append(_entry_digest(entry))
             return entries[-1] in self._entries_known_for(path)
 
         value, problems = Source(format, path, data).read(is_known)
@@ -69,7 +70,7 @@ class Documents:
             self._store.put("entries", path, value=entries)
         # A state is JSON already, and can be large, so only the fact that it is valid is kept.
         self._store.put(format.name, identity, value=format == STATE or _without_extensions(value))
-        return _valid(format, value)
+        return self._valid(format, value)
 
     def _load(self, subject: Subject, format: Format, path: str, blob: str | None) -> Document:
         is_link = subject.link_target(path) is not None
@@ -77,6 +78,18 @@ class Documents:
             message = "this is a link or a folder; put the file itself here"
             return Document(problems=(Problem(path, 1, 1, format.code, message),))
         return self.parse(format, path, data, blob or "")
+
+    def _valid(self, format: Format, value: Any) -> Document:
+        if format != STATE:
+            return Document((Flow if format == PHASES else Settings).from_json(value), (), value)
+        # A walk reads one state after another, each with nearly the history of the last.
+        history, (seen, entries) = value["history"], self._last_history
+        shared = min(len(history), len(seen))
+        if history[:shared] != seen[:shared]:
+            shared = 0
+        state = State.from_json(value | {"history": history[shared:]})
+        self._last_history = history, entries[:shared] + state.history
+        return Document(state._replace(history=self._last_history[1]))
 
     def _entries_known_for(self, path: str) -> set[str]:
         if self._valid_entries is None:
@@ -94,8 +107,12 @@ def locate(subject: Subject, format: Format, path: str, faults: Iterable[Fault])
     return Source(format, path, data).locate(faults)
 
 
-def _valid(format: Format, value: Any) -> Document:
-    return Document(_TYPES[format].from_json(value), (), value if format != STATE else None)
+def _entry_digest(entry: Any) -> str:
+    """Unlike equality, it tells 1 from true. It is the quickest such encoding of parsed JSON."""
+    try:
+        return checksum("entry", marshal.dumps(entry, 2))
+    except ValueError:  # Nested far beyond our limit, as the schema is about to say.
+        return ""
 
 
 def _without_extensions(value: Any) -> Any:

@@ -73,18 +73,17 @@ class RangeValidation:
 
     def walk(self, also: Iterable[str] = ()) -> None:
         """`also` are more paths to list in `touched`, since the walk is what takes the time."""
-        also = list(also)
-        for case in self.cases.values():
-            self._note_files(case.project)
-        walked: set[str] | None = None
+        repo, also = self._workspace.repo, list(also)
+        for root in {"", *self.cases, *walks.project_roots(repo, self._span)}:
+            self._note_files(self._workspace.load(self.tip, root))
+        walked: set[str] = set()
         # Settings can put the files anywhere, and old commits have settings of their own.
         while walked != self._owners.keys():
             walked = set(self._owners)
-            paths = [*walked, *also]
-            self.touched = walks.touching(self._workspace.repo, self._span, paths, any_project=True)
+            self.touched = walks.touching(repo, self._span, [*walked, *also])
             for oid, changed in reversed(self.touched.items()):
                 if roots := self.roots_touched_by(changed):
-                    self._step(self._workspace.repo.commit(oid), roots)
+                    self._step(repo.commit(oid), roots)
 
     def roots_touched_by(self, paths: set[str]) -> set[str]:
         return {*roots_among([*paths]), *(self._owners[p] for p in paths & self._owners.keys())}
@@ -96,6 +95,10 @@ class RangeValidation:
             for descent in descents(self._workspace, parent, tree, roots):
                 project = descent.project
                 self._note_files(project)
+                if project.has_state and not descent.before:
+                    # It may have moved here, from a folder that is not being followed yet.
+                    for root in roots_among(tree.changed_from(parent.tree)):
+                        self._note_files(self._workspace.at(parent, root))
                 found = list(breaches(descent))
                 if descent.before and project.exists and not found and not _is_readable(project):
                     self._reapply(commit, parent, descent, None)
@@ -133,7 +136,7 @@ class RangeValidation:
     def _note_files(self, project: Project) -> None:
         folder = join(project.root, FOLDER)
         outside = (path for path in project.files.values() if not is_within(path, folder))
-        self._owners |= dict.fromkeys(outside, project.root)
+        self._owners |= dict.fromkeys([folder, *outside], project.root)
 
 
 def _is_readable(project: Project) -> bool:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from phasegate_hooks.contract.errors import Code, RefusalError, Step
 from phasegate_hooks.contract.flow import Phase
@@ -18,6 +19,9 @@ from phasegate_hooks.git.subjects import Subject, Tree, WorkingTree
 from phasegate_hooks.project.documents import Documents
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.rules.evaluation import evaluate
+
+if TYPE_CHECKING:
+    from phasegate_hooks.evidence.examiner import Examiner
 
 
 class Workspace:
@@ -39,11 +43,16 @@ class Workspace:
 
     def evaluate(self, project: Project, phases: Sequence[Phase], options: Options) -> Evaluation:
         """Evaluate `phases`, which are the first of the project's flow."""
+        flow = project.well_formed_flow()
+        with self.examiner(project, phases, options) as examiner:
+            return evaluate(flow, project.state, phases, examiner.examine, now())
+
+    def examiner(self, project: Project, phases: Sequence[Phase], options: Options) -> "Examiner":
+        disk = project.scope.disk_for(phases)
+        # Imported while git looks at the disk.
         from phasegate_hooks.evidence.examiner import Examiner
 
-        flow = project.well_formed_flow()
-        with Examiner(project.scope, phases, options, self.store) as examiner:
-            return evaluate(flow, project.state, phases, examiner.examine, now())
+        return Examiner(project.scope, phases, options, self.store, disk)
 
     def relative(self, folder: Path) -> str:
         """A folder that the user named, as a path in the repository."""

@@ -1,5 +1,7 @@
 """The one error boundary: whatever happens, the user gets words and an exit code."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -23,6 +25,9 @@ def as_refusal(error: OSError) -> RefusalError:
 
 
 def guarded(main: Callable[[], int], show: Callable[[RefusalError], None] = show_refusal) -> int:
+    # Documents are many small objects without cycles, so searching for garbage mostly wastes time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # These would end us without the clean-up that an interrupt gets.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:

@@ -16,7 +16,11 @@ from tests.support import PHASES, STATE, TOP, Repo, isolated_environment
 
 HOOK = ["phasegate-hook", "commit"]
 WRITE_TREE = ["python", "-c", "import subprocess; subprocess.run(['git', 'write-tree'])"]
-PEAK = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:]); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:])
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 missed = []
 
 
@@ -93,15 +97,13 @@ def running(top):
 
 def frameworks(top):
     repo = project(top / "frameworks")
-    hook = "{{id: {0}, name: {0}, entry: {1}, language: system, always_run: true, pass_filenames: false}}"
+    always = "language: system, always_run: true, pass_filenames: false"
     entries = {"ours": " ".join(HOOK), "nothing": "'true'"}
     for framework in ("pre-commit", "prek"):
         cases = []
         for name, entry in entries.items():
-            config = repo.write(
-                f".git/{name}.yaml",
-                f"repos: [{{repo: local, hooks: [{hook.format(name, entry)}]}}]",
-            )
+            hook = f"{{id: {name}, name: {name}, entry: {entry}, {always}}}"
+            config = repo.write(f".git/{name}.yaml", f"repos: [{{repo: local, hooks: [{hook}]}}]")
             repo.run(framework, "install", "--overwrite", "--config", config).ok()
             hooks = shutil.move(repo.path / ".git/hooks", top / f"{framework}-{name}")
             cases.append((repo, ["git", "-c", f"core.hooksPath={hooks}", "commit", "-qm", "x"]))

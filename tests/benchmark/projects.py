@@ -97,7 +97,8 @@ def long_history(folder, commits=50_000, transitions=200):
         path, data = f"src/{n % 50}/file{n % 1000}.py", b"%d" % n
         if offset == 0:
             path, data = STATE, State(entries[number].to, entries[: number + 1]).to_bytes()
-        header = f"commit refs/heads/main\ncommitter A <a@example.com> {1_800_000_000 + n} +0000\ndata 4\nwork\n"
+        committer = f"committer A <a@example.com> {1_800_000_000 + n} +0000"
+        header = f"commit refs/heads/main\n{committer}\ndata 4\nwork\n"
         stream += [
             f"{header}{parent * (n == 0)}M 100644 inline {path}\ndata {len(data)}\n".encode(),
             data,

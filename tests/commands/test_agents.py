@@ -9,7 +9,8 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 
-from phasegate_hooks.evidence.ledger import MOST_RECORDS
+from phasegate_hooks.evidence.ledger import MOST_RECORDS, Ledger
+from phasegate_hooks.git.repository import Repository
 from tests.support import AUTHOR, STATE, Repo
 
 
@@ -66,9 +67,9 @@ class TestExplain:
         repo.single_check('test -z "$LUCK"', checks={"010": {"inputs": ["work"]}}).gate().silent()
         repo.cli("explain", "--no-cache", env={"LUCK": "bad"}).ok("Flaky")
 
-    @pytest.mark.parametrize("damage", ["{", '{"checksum": "", "records": []}'])
+    @pytest.mark.parametrize("damage", ["{", "0123\n[[], false]"])
     def test_an_unreadable_ledger_is_said_to_be_so_and_changes_no_verdict(self, at_m2, damage):
-        for page in at_m2.path.glob(".git/phasegate/ledger/*/*.json"):
+        for page in at_m2.path.glob(".git/phasegate/ledger/*/0?0"):
             page.write_text(damage)
         at_m2.gate().silent()
         at_m2.write("proof/1", "bad")
@@ -81,8 +82,8 @@ class TestExplain:
         proof = repo.write("proof")
         for _ in range(MOST_RECORDS + 2):
             repo.cli("run", "010").ok()
-        (page,) = repo.path.glob(".git/phasegate/ledger/*/010.json")
-        assert len(json.loads(page.read_text())["records"]) == MOST_RECORDS
+        with Repository.discover(repo.path) as opened:
+            assert len(Ledger(opened, "").read("010").records) == MOST_RECORDS
         proof.unlink()
         assert [failure["endedBy"] for failure in history(repo)["earlierFailures"]] == [["proof"]]
 

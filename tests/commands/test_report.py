@@ -78,7 +78,8 @@ def test_in_a_browser_it_fits_follows_the_theme_and_says_it_in_words(
 ):
     eventful.cli("report", "-o", "report.html").ok()
     frame = eventful.write("frame.html", '<meta charset="utf-8">' + MEASURE.format(width=width))
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync allow-file-access-from-files dump-dom"
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+    flags += " disable-component-update disable-sync allow-file-access-from-files dump-dom"
     options = [f"--{flag}" for flag in flags.split()] + ["--no-sandbox"] * (
         hasattr(os, "geteuid") and os.geteuid() == 0
     )

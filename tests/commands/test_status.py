@@ -66,10 +66,18 @@ def test_the_snapshot(ready):
     ready.write("proof/1", "bad")
     snapshot = ready.cli("status", "--snapshot").ok().json
     assert snapshot | {"updatedAt": ""} == {
-        "version": 4, "phaseId": "M1", "index": 1,
+        "version": 4,
+        "phaseId": "M1",
+        "index": 1,
         "phases": [{"id": f"M{n}", "name": f"Phase {n}"} for n in range(4)],
-        "evidenced": "M0", "gap": 1, "next": "M1", "deferred": False, "deferReason": None,
-        "stale": False, "staleAt": None, "updatedAt": "",
+        "evidenced": "M0",
+        "gap": 1,
+        "next": "M1",
+        "deferred": False,
+        "deferReason": None,
+        "stale": False,
+        "staleAt": None,
+        "updatedAt": "",
         "history": [
             {
                 "from": "M0",

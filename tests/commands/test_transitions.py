@@ -63,8 +63,15 @@ def test_the_json_of_a_success(at_m2):
     assert list(answer) == ["ok", "to", "from", "state", "evaluation"]
     assert (answer["to"], answer["from"], answer["state"]) == ("M3", "M2", at_m2.state)
     assert answer["evaluation"] | {"checkedAt": ""} == {
-        "version": 1, "declared": "M3", "evidenced": "M3", "gap": 0, "next": None,
-        "blockers": [], "deferred": False, "deferReason": None, "checkedAt": "",
+        "version": 1,
+        "declared": "M3",
+        "evidenced": "M3",
+        "gap": 0,
+        "next": None,
+        "blockers": [],
+        "deferred": False,
+        "deferReason": None,
+        "checkedAt": "",
     }
     last = at_m2.state["history"][-1]
     assert (at_m2.state["defer"], last["defer"]["by"]) == (None, AUTHOR)
@@ -312,7 +319,8 @@ def test_recorded_output_is_short_and_holds_nothing_private(repo):
     repo.check(
         "010",
         r"""seq 2000; printf '\033[1mbold\033[0m\r\n'
-        echo "$HF_TOKEN $TOKENIZERS_PARALLELISM $PWD/a $HOME/b /opt/site/c C:\\Users\\me\\d https://x.example/e/f 1/2/3" >&2""",
+        echo "$HF_TOKEN $TOKENIZERS_PARALLELISM $PWD/a $HOME/b" \
+            "/opt/site/c C:\\Users\\me\\d https://x.example/e/f 1/2/3" >&2""",
     )
     repo.commit()
     repo.write("forces the private checkout")

@@ -234,7 +234,8 @@ def test_imports_resolve_to_the_checkout(repo, install):
         "class Finder:\n"
         "    def find_spec(name, path, target=None):\n"
         "        if name == 'model':\n"
-        f"            return importlib.util.spec_from_file_location(name, '{source}/model/__init__.py')\n"
+        f"            file = '{source}/model/__init__.py'\n"
+        "            return importlib.util.spec_from_file_location(name, file)\n"
         "sys.meta_path.append(Finder)\n"
     )
     (site / "editable.pth").write_text(

@@ -256,6 +256,21 @@ class TestSeveralProjects:
         monorepo.commit()
         monorepo.cli("verify").refused("retired")
 
+    def test_beyond_the_searched_commits_moves_and_the_base_are_still_followed(
+        self, monorepo, monkeypatch
+    ):
+        monkeypatch.setattr("phasegate_hooks.git.walks.SEARCHED_COMMITS", 1)
+        project = monorepo / "a"
+        project.state = state("M0")
+        monorepo.commit("Lose the history")
+        monorepo.git("mv", "a", "moved")
+        base = monorepo.commit()
+        shutil.rmtree(monorepo.path / "services")
+        monorepo.commit()
+        monorepo.commit("Bury both")
+        monorepo.cli("verify", "--no-evidence").refused(f"a/{STATE}")
+        monorepo.cli("verify", "--no-evidence", f"{base}..").refused(f"b c/{STATE}")
+
     def test_retiring_is_a_warning_here_and_a_refusal_in_ci(self, monorepo):
         shutil.rmtree(monorepo.path / "a/.dsh-ml-phase")
         monorepo.try_commit().ok("the project was retired")

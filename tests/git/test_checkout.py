@@ -95,7 +95,7 @@ def test_ignored_data_is_there_as_real_folders_and_is_taken_away(repo):
         set -e
         test "$(find data mixed -type f -not -path '*cache*' | wc -l)" -eq 3
         test -d data/empty -a -f .venv/pyvenv.cfg -a -f node_modules/x
-        python3 -c 'from pathlib import Path as P; P("data/deep/rows").resolve().relative_to(P.cwd())'
+        python3 -c 'from pathlib import *; Path("data/deep/rows").resolve().relative_to(Path.cwd())'
         test -z "$(git status --porcelain)"
         if test -L .venv; then test "$UV_NO_SYNC" = 1; rm -r data; fi
     """)
@@ -160,7 +160,8 @@ def test_git_works_in_the_checkout_and_cannot_reach_the_users_repository(repo):
     repo.single_check("""
         set -e
         test "$(git describe --tags)" = v1 -a -f kept
-        case $PWD in */checkout) git tag mine; git config my.key 1; echo x > kept; git commit -qam x;; esac
+        case $PWD in */checkout) git tag mine; git config my.key 1
+            echo x > kept; git commit -qam x;; esac
     """)
     repo.git("tag", "v1")
     in_both_places(repo)

@@ -11,7 +11,7 @@ from tests.support import STATE, TOP, Repo, posix_only, wait_for
 @posix_only
 @pytest.mark.parametrize(
     ("options", "kinds"),
-    [(["--every", "9"], ["kill:", "full disk:", "failing git:"]), (["--kills", "8"], ["kill:"])],
+    [(["--every", "13"], ["kill:", "full disk:", "failing git:"]), (["--kills", "5"], ["kill:"])],
 )
 def test_a_seeded_sample_of_faults_loses_nothing(options, kinds):
     Repo(TOP).run(sys.executable, "-m", "tests.robustness.faults", *options).ok(

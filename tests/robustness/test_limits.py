@@ -18,6 +18,7 @@ CASES = {
     "deep yaml": (PHASES, "[" * 1_000_000, "64 levels"),
     "deep aliases": (CONFIG, TOWER, "64 levels"),
     "deep json": (STATE, "[" * 10_000_000, "64 levels"),
+    "deep entry": (STATE, '{"history": [' + "[" * 5000 + "]" * 5001 + "}", "64 levels"),
     "large yaml": (PHASES, "#" * (2**20 + 1), "limit of 1 MiB"),
     "large json": (STATE, " " * (2**25 + 1), "limit of 32 MiB"),
 }

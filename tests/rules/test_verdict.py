@@ -246,7 +246,8 @@ class TestTransitions:
             (
                 lambda: transitions.forward_steps(FLOW, 0, "C", through=False),
                 Code.INVALID_TRANSITION,
-                "skip B\nTake the next step: phasegate advance B\nOr take them all: phasegate advance C --through",
+                "skip B\nTake the next step: phasegate advance B\n"
+                "Or take them all: phasegate advance C --through",
             ),
             (
                 lambda: transitions.forward_steps(FLOW, 0, "Z", through=True),

@@ -1,0 +1,65 @@
+"""The git hooks: from what git tells each, to words and an exit code."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from phasegate_hooks.actions.hooks import Request, judge_commit, judge_push, judge_received
+from phasegate_hooks.contract.errors import Exit
+from phasegate_hooks.evidence.request import Options
+from phasegate_hooks.git import pushes
+from phasegate_hooks.git.repository import Repository
+from phasegate_hooks.git.subjects import Tree
+from phasegate_hooks.hooks.arguments import Arguments
+from phasegate_hooks.project.gate import Verdict
+from phasegate_hooks.project.workspace import Workspace
+from phasegate_hooks.rules.verdict import Outcome
+from phasegate_hooks.views.progress import LongChecks, Notes
+from phasegate_hooks.views.terminal import Terminal
+
+
+def commit(staged: Tree, arguments: Arguments) -> int:
+    workspace = Workspace(staged.repo)
+    return _tell(judge_commit(workspace, staged, _request(workspace, arguments)), "commit")
+
+
+def push(repo: Repository, arguments: Arguments) -> int:
+    workspace = Workspace(repo)
+    request = _request(workspace, arguments)
+    lines = "" if sys.stdin.isatty() else os.fsdecode(sys.stdin.buffer.read())
+    if arguments.remote or lines.strip():
+        sent = pushes.from_pre_push(repo, lines, arguments.remote)
+    else:
+        sent = pushes.from_framework(repo, os.environ)
+    outcomes = [_tell(judge_push(workspace, push, request), _name(push)) for push in sent]
+    return max(outcomes, default=Exit.DONE)
+
+
+def receive(repo: Repository, arguments: Arguments) -> int:
+    workspace = Workspace(repo)
+    outcomes = [
+        _tell(judge_received(workspace, push, allow_retire=arguments.allow_retire), _name(push))
+        for push in pushes.from_pre_receive(repo, os.fsdecode(sys.stdin.buffer.read()))
+    ]
+    return max(outcomes, default=Exit.DONE)
+
+
+def _request(workspace: Workspace, arguments: Arguments) -> Request:
+    # A framework holds our output back until we end, so it could not show progress.
+    is_watched = sys.stderr.isatty() and "PRE_COMMIT" not in os.environ
+    progress = LongChecks() if is_watched else Notes()
+    options = Options(progress, not arguments.no_cache, arguments.jobs, arguments.hook)
+    only = workspace.named_root(arguments.project) if arguments.project else None
+    return Request(options, only, run_evidence=arguments.hook != "validate")
+
+
+def _name(push: pushes.Push) -> str:
+    return f"push to {push.branch or push.ref}" if push.ref else "push"
+
+
+def _tell(judged: Sequence[Verdict], what: str) -> int:
+    if any(v.outcome is Outcome.BLOCKED or v.notes or v.warnings for v in judged):
+        from phasegate_hooks.views.verdicts import verdicts
+
+        Terminal.stderr().print(verdicts(judged, what))
+    return Exit.REFUSED if any(verdict.blocks for verdict in judged) else Exit.DONE
