@@ -23,6 +23,8 @@ def phasegate() -> None:
 for module in (looking, moving, reviewing, setting_up):
     for command in vars(module).values():
         if isinstance(command, click.Command):
+            # Left to itself, click cuts a summary short where it could wrap it.
+            command.short_help = (command.help or "").partition("\n")[0]
             phasegate.add_command(command)
 
 
