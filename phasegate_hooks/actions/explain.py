@@ -7,12 +7,12 @@ from typing import NamedTuple
 from phasegate_hooks.actions.bisect import Bisection, bisect, passes_at
 from phasegate_hooks.actions.validate import validate
 from phasegate_hooks.contract.errors import Problem
+from phasegate_hooks.contract.layout import STATE
 from phasegate_hooks.contract.results import Blocker, CheckRun, Evaluation
-from phasegate_hooks.evidence.ledger import Ledger, Record
+from phasegate_hooks.evidence.ledger import Ledger, Record, Scene
 from phasegate_hooks.evidence.request import Options
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.objects import Commit
-from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.git.subjects import Tree
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
@@ -105,8 +105,8 @@ def _past(
     return Past(
         already_failing=None if passed_before is None else not passed_before,
         last_pass=last_pass,
-        changed=scene.changes_to(records[-1].scene, repo) if scene else None,
-        earlier_failures=list(_earlier_failures(records, repo))[::-1],
+        changed=_changes(project, scene, records[-1].scene) if scene else None,
+        earlier_failures=list(_earlier_failures(project, records))[::-1],
         ledger_damaged=damaged,
         flaky=any((key, not passed) in verdicts for key, passed in verdicts),
         bisection=(
@@ -117,6 +117,12 @@ def _past(
     )
 
 
+def _changes(project: Project, earlier: Scene, later: Scene) -> list[str] | None:
+    """Every transition changes the state, and that is never what broke or mended a check."""
+    paths = earlier.changes_to(later, project.subject.repo)
+    return paths and [path for path in paths if path != project.files[STATE]]
+
+
 def _base(project: Project) -> Commit | None:
     """The commit that the subject is a change to."""
     subject, repo = project.subject, project.subject.repo
@@ -125,9 +131,9 @@ def _base(project: Project) -> Commit | None:
     return repo.head()
 
 
-def _earlier_failures(records: list[Record], repo: Repository) -> Iterator[EarlierFailure]:
+def _earlier_failures(project: Project, records: list[Record]) -> Iterator[EarlierFailure]:
     streaks = [list(streak) for _, streak in groupby(records, lambda record: record.passed)]
     for failures, (mended, *_) in pairwise(streaks):
         if mended.passed:
-            ended_by = failures[-1].scene.changes_to(mended.scene, repo)
+            ended_by = _changes(project, failures[-1].scene, mended.scene)
             yield EarlierFailure(failures[0].at, failures[-1].words, mended.at, ended_by)

@@ -83,16 +83,16 @@ BREAKAGES = [
         change_json("data/manifest.json", lambda m: m["files"][0].update(licence=" ")),
         'no "licence"',
     ),
-    ("030", append(TRAIN, first_test_row), f"1 rows of {TEST} are also in {TRAIN}"),
+    ("030", append(TRAIN, first_test_row), f"1 row of {TEST} is also in {TRAIN}"),
     (
         "030",
         append(
             TRAIN,
             lambda repo: "9999," + first_test_row(repo).partition(",")[2].replace("\n", ".0\r\n"),
         ),
-        "1 rows of",
+        "1 row of",
     ),
-    ("030", append(TRAIN, lambda repo: first_test_row(repo).replace(".", "1.", 1)), "1 ids of"),
+    ("030", append(TRAIN, lambda repo: first_test_row(repo).replace(".", "1.", 1)), "1 id of"),
     ("030", lambda repo: repo.write(TEST, repo.read(TEST).splitlines()[0]), "has no rows"),
     (
         "030",
@@ -172,4 +172,4 @@ def test_a_leak_is_seen_in_a_split_that_a_spreadsheet_saved(classifier, encoding
     save(clean)
     classifier.cli("run", "030").ok()
     save(clean + first_test_row(classifier))
-    classifier.cli("run", "030").refused("1 rows of")
+    classifier.cli("run", "030").refused("1 row of")

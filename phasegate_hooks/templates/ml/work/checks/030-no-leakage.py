@@ -48,9 +48,11 @@ for (first, others), (second, rows) in combinations(splits.items(), 2):
     # An unnamed column is an index that a data frame wrote, and differs even for the same row.
     columns = [column for column in rows[0] if column in others[0] and column not in (ID, "")]
     require(columns, f"{first} and {second} have no column in common to compare")
-    if count := shared(rows, others, columns):
-        leaks.append(f"{count} rows of {second} are also in {first}")
-    elif ID is not None and (count := shared(rows, others, [ID])):
-        leaks.append(f"{count} ids of {second} are also in {first}")
+    count, noun = shared(rows, others, columns), "row"
+    if not count and ID is not None:
+        count, noun = shared(rows, others, [ID]), "id"
+    if count:
+        leaked = f"1 {noun} of {second} is" if count == 1 else f"{count} {noun}s of {second} are"
+        leaks.append(f"{leaked} also in {first}")
 require(not leaks, "\n".join(leaks))
 print(f"no overlap between {', '.join(f'{len(r)} rows of {f.name}' for f, r in splits.items())}")
