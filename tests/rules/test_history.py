@@ -205,3 +205,10 @@ class TestGoalposts:
         assert not self.faults(a, has=(self.NOTE,))
         (fault,) = self.faults(a, had=(self.NOTE,), has=(self.NOTE,))
         assert "under supersedes:\n  - source" in fault.message
+
+    def test_it_holds_wherever_the_furthest_phase_is_and_if_none_keeps_its_id(self):
+        a, b, c = self.OLD.phases
+        later = Phase("D", "d", ("030",))
+        (fault,) = self.faults(a, b, c._replace(checks=()), later, state=after(AB, "C"))
+        assert "open: check 030 left" in fault.message
+        assert "open: phase A, check 010, artifact x and 2 more" in self.faults(later)[0].message

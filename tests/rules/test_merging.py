@@ -2,8 +2,9 @@ import pytest
 
 from phasegate_hooks.contract.state import Entry, State
 from phasegate_hooks.rules.merging import merged, rebuilt, restored
+from phasegate_hooks.rules.transitions import advanced, rolled_back
 from phasegate_hooks.rules.verdict import defer_is_current
-from tests.rules.support import FLOW, after, faults, result, tick, with_entry
+from tests.rules.support import FLOW, after, faults, flow_of, result, tick, with_entry
 
 BASE = after(None, "AB")
 
@@ -60,16 +61,27 @@ def test_a_defer_that_one_side_ended_stays_ended():
 
 def test_the_later_of_two_defers_stands():
     first, second = after(BASE, "+"), after(BASE, "+")
+    first = first._replace(defer=first.defer._replace(reason="sorts after the other"))
     assert merge(first, second).defer == merge(second, first).defer == second.defer
+
+
+def test_higher_and_lower_go_by_the_flow_and_not_by_the_alphabet():
+    flow, base = flow_of("DCBA"), State("C")
+    near, far = (advanced(base, "B", [], None, tick()) for _ in range(2))
+    far = advanced(far, "A", [], None, tick())
+    assert merged(flow, near, far, tick()).declared == "A"
+    one, other = (rolled_back(far, to, "why", tick()) for to in "BD")
+    assert merged(flow, one, other, tick()).declared == "D"
 
 
 def test_a_merge_does_not_revive_a_defer_that_was_not_in_force():
     assert merge(BASE._replace(defer=after(BASE, "+").defer), after(BASE, "+-")).defer is None
 
 
-def test_a_redaction_survives():
-    redacted = with_entry(after(BASE, "C"), 0, evidence=(result(stdout=""),))
-    assert merge(after(BASE, "C"), redacted).history[0].evidence == (result(stdout=""),)
+@pytest.mark.parametrize("blanked", [result(stdout=""), result(stderr="")])
+def test_a_redaction_survives(blanked):
+    redacted = with_entry(after(BASE, "C"), 0, evidence=(blanked,))
+    assert merge(after(BASE, "C"), redacted).history[0].evidence == (blanked,)
 
 
 def test_sides_that_differ_only_in_merges_take_the_lower_phase():
@@ -78,8 +90,9 @@ def test_sides_that_differ_only_in_merges_take_the_lower_phase():
     assert merge(high, low).declared == merge(low, high).declared == "B"
 
 
-def test_no_phase_is_claimed_that_no_new_entry_leads_to():
-    high = after(BASE, "CD")
+@pytest.mark.parametrize("steps", ["C", "CD"])
+def test_no_phase_is_claimed_that_no_new_entry_leads_to(steps):
+    high = after(BASE, steps)
     low = State("B", (*high.history, Entry("B", "B", tick(), reason="merge: x")))
     state = merge(after(high, "+"), low)
     assert (state.declared, state.defer) == ("B", None)
@@ -96,10 +109,17 @@ def test_no_phase_is_claimed_that_no_new_entry_leads_to():
 )
 def test_a_revert_is_put_on_record(undone, declared, added):
     before = after(BASE, undone)
-    state = restored(FLOW, BASE, [BASE, before, BASE], tick())
+    state = restored(FLOW, BASE, [BASE, before, BASE], now := tick())
+    assert {entry.at for entry in state.history[len(before.history) :]} <= {now}
     assert (state.declared, state.defer) == (declared, None)
     assert [entry.reason for entry in state.history[len(before.history) :]] == added
     assert faults(before, state) == faults(BASE, state) == []
+
+
+def test_a_history_that_was_lost_on_one_line_is_closed_at_the_present_time():
+    lost, kept = after(BASE, "CD"), after(BASE, "C")
+    closing = restored(FLOW, None, [kept, lost], "now").history[-2]
+    assert (closing.at, closing.reason) == ("now", "merge: two histories were joined at D")
 
 
 def test_a_deleted_state_comes_back_at_the_first_phase():

@@ -47,6 +47,15 @@ def test_evidenced_gap_and_next(declared, failing, expected):
     assert [blocker.stage for blocker in found.blockers] == list(failing[:1])
 
 
+def test_a_defer_is_shown_and_hides_no_gap():
+    state = after(None, "ABC+")
+    assert evaluation(state, "B")._asdict().items() >= {("defer", state.defer), ("gap", 2)}
+
+
+def test_a_checks_name_may_hold_dashes():
+    assert scripts_by_prefix(["010-no-leak.py"]) == {"010": ["work/checks/010-no-leak.py"]}
+
+
 def test_exit_codes():
     assert [*map(status_of, (0, 1, 2, 3, -9))] == ["pass", "fail", "skip", "error", "error"]
 
@@ -252,7 +261,7 @@ class TestTransitions:
             (
                 lambda: transitions.forward_steps(FLOW, 0, "Z", through=True),
                 Code.INVALID_TRANSITION,
-                "has A, B, C, D",
+                "has A, B, C, D\nSee them: phasegate phases$",
             ),
             (
                 lambda: transitions.rolled_back(State("B"), "A", " ", "t"),
@@ -262,12 +271,12 @@ class TestTransitions:
             (
                 lambda: transitions.deferred(State("B"), "", "me", None, "t"),
                 Code.DEFERRED,
-                "needs a reason",
+                'needs a reason\nSay why: phasegate defer --reason "..."$',
             ),
             (
                 lambda: transitions.defer_cleared(None, "why", "t"),
                 Code.DEFERRED,
-                "no phase is declared",
+                "nothing to defer\nDeclare the first: phasegate advance$",
             ),
         ],
     )
