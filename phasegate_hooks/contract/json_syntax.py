@@ -107,6 +107,8 @@ def _explain(error: json.JSONDecodeError) -> str:
     before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
     if not error.doc.strip():
         return "the file is empty; restore it from git, or delete it if the project has not started"
+    if rest.startswith("```"):
+        return "delete the lines of backticks, which are Markdown"
     if rest.startswith(("//", "/*", "#")):
         return "JSON has no comments; delete this one"
     if "trailing comma" in error.msg or (before.endswith(",") and rest.startswith(("]", "}"))):

@@ -10,7 +10,14 @@ from typing import Any
 from jsonschema import Draft202012Validator, ValidationError, validators
 
 from phasegate_hooks.contract.errors import Fault, Pointer
-from phasegate_hooks.contract.layout import COMPUTED_KEYS, CONFIG, MAX_DEPTH, TOO_DEEP, Format
+from phasegate_hooks.contract.layout import (
+    COMPUTED_KEYS,
+    CONFIG,
+    MAX_DEPTH,
+    STATE,
+    TOO_DEEP,
+    Format,
+)
 from phasegate_hooks.contract.text import shortened
 
 AsTyped = Callable[[Pointer], str | None]
@@ -80,8 +87,10 @@ def _explain(format: Format, error: ValidationError, as_typed: AsTyped) -> Itera
         kind = "true or false" if isinstance(value, bool) else "a number"
         yield Fault(pointer, f'{typed} without quotes is {kind}, not text; write "{typed}"')
     else:
-        shown = _shown(value, as_typed(pointer))
-        yield Fault(pointer, f"{_name(pointer)} must be {schema['title']}, not {shown}")
+        typed = as_typed(pointer)
+        is_empty = value is None and not typed and format != STATE
+        instead = "but it is empty" if is_empty else f"not {_shown(value, typed)}"
+        yield Fault(pointer, f"{_name(pointer)} must be {schema['title']}, {instead}")
 
 
 def _lacks_quotes(value: Any, schema: dict[str, Any]) -> bool:
@@ -112,6 +121,6 @@ def _shown(value: Any, typed: str | None) -> str:
     if isinstance(value, list):
         return "a list" if value else "an empty list"
     if value is None:
-        return "null" if typed is None else typed or "left out"
+        return typed or "null"
     is_as_typed = typed and not isinstance(value, str)
     return shortened(typed if typed and is_as_typed else json.dumps(value, ensure_ascii=False), 60)

@@ -24,6 +24,10 @@ _OTHER_BASE = re.compile(r"0o[0-7]{1,99}|0x[0-9a-fA-F]{1,99}")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
 _CORE_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map)")
+_PASTED = {
+    "```": "delete the lines of backticks, which are Markdown",
+    "\N{NO-BREAK SPACE}": "this line or the one above has a no-break space; type a plain one",
+}
 _ADVICE = {
     "escape": "write paths with /, or use single quotes",
     "mapping values": "put quotes around text that holds a colon, and check the indentation",
@@ -61,9 +65,12 @@ def parse(text: str) -> Node:
         cause = " ".join(filter(None, (error.problem, error.context)))
         if "nesting depth" in cause:  # Newer parsers look ahead, and stop before we can.
             raise MalformedError(TOO_DEEP, *_at(error.problem_mark)) from None
+        line, column = _at(error.problem_mark)
+        nearby = "".join(text.split("\n")[max(0, line - 2) : line])
+        pasted = (advice for sign, advice in _PASTED.items() if sign in nearby)
         advice = (advice for sign, advice in _ADVICE.items() if sign in cause)
-        fix = next(advice, "check the indentation, quotes and brackets here and just above")
-        raise MalformedError(f"not valid YAML: {cause}; {fix}", *_at(error.problem_mark)) from None
+        fix = [*pasted, *advice, "check the indentation, quotes and brackets here and just above"]
+        raise MalformedError(f"not valid YAML: {cause}; {fix[0]}", line, column) from None
 
 
 class _Builder:
