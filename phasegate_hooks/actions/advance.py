@@ -38,7 +38,8 @@ class Advance(NamedTuple):
 
 def advance(workspace: Workspace, root: str, request: Request, options: Options) -> Advance:
     recorder = Recorder(workspace, root)
-    command = transitions.advance_command(request.to) if request.to else "phasegate advance"
+    reason = '--reason "..."' if request.reason else ""
+    command = transitions.advance_command(request.to or "", reason)
     project = recorder.ground(commit=request.commit, command=command)
     move = _Move(workspace, recorder, project, request, options)
     try:

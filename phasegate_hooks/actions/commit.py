@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from phasegate_hooks.actions.recording import Recorded, Recorder, Transition
+from phasegate_hooks.contract.errors import Step
 from phasegate_hooks.contract.layout import STATE
 from phasegate_hooks.contract.state import Entry
 from phasegate_hooks.evidence.request import Options
@@ -20,7 +21,8 @@ class Committed(NamedTuple):
 
 def commit(workspace: Workspace, root: str, options: Options) -> Committed:
     recorder = Recorder(workspace, root)
-    head = recorder.require_committable("git add .dsh-ml-phase")
+    instead = Step("Or stage the state, to commit with your work", "git add .dsh-ml-phase")
+    head = recorder.require_committable(instead)
     on_disk, before = recorder.on_disk, workspace.at(head, root)
     if on_disk.has_state and not on_disk.state:
         raise on_disk.refusal(on_disk.problems)

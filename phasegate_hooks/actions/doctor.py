@@ -2,14 +2,16 @@
 
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from phasegate_hooks.actions.install import HOOK_TYPES, owner
-from phasegate_hooks.contract.layout import CONFIG, PHASES, STATE
+from phasegate_hooks.contract.layout import CHECKS_FOLDER, CONFIG, PHASES, STATE, VERIFY_ENTRIES
 from phasegate_hooks.contract.state import Status
+from phasegate_hooks.contract.text import some_of
 from phasegate_hooks.evidence.environment import which
 from phasegate_hooks.evidence.probes import Probes
 from phasegate_hooks.evidence.request import Check
@@ -34,7 +36,8 @@ def doctor(workspace: Workspace, project: Project, *, inputs: bool) -> list[Find
     findings = [
         *_hooks(workspace.repo),
         *_settings(project),
-        *_state(project),
+        *_ignored(project),
+        *_defer(project),
         *_locks(project),
         *(Finding("invalid", str(p), project.command("validate")) for p in project.problems),
     ]
@@ -60,7 +63,14 @@ def _hooks(repo: Repository) -> Iterator[Finding]:
     framework = next(filter(None, (owner(folder / name) for name in HOOK_TYPES)), None)
     for name in HOOK_TYPES:
         hook, hook_id = folder / name, "phasegate-push" if name == "pre-push" else "phasegate"
-        if _calls_us(hook) or (owner(hook) and _calls_us(folder / f"{name}.legacy")):
+        # husky's hooks, in a folder of their own, run the scripts of the same name above it.
+        if _calls_us(hook) or (hook.exists() and _mentions_us(folder.parent / name)):
+            continue
+        if owner(hook) and _calls_us(folder / f"{name}.legacy"):
+            if hook_id.encode() in pinned:
+                yield Finding(
+                    "hook", f"the {name} hook runs phasegate twice", "phasegate uninstall"
+                )
             continue
         if not (owner(hook) and os.access(hook, os.X_OK)):
             fix = f"{framework or 'pre-commit'} install --hook-type {name}"
@@ -72,7 +82,11 @@ def _hooks(repo: Repository) -> Iterator[Finding]:
 
 
 def _calls_us(hook: Path) -> bool:
-    return hook.is_file() and os.access(hook, os.X_OK) and b"phasegate-hook" in hook.read_bytes()
+    return os.access(hook, os.X_OK) and _mentions_us(hook)
+
+
+def _mentions_us(script: Path) -> bool:
+    return script.is_file() and b"phasegate-hook" in script.read_bytes()
 
 
 def _settings(project: Project) -> Iterator[Finding]:
@@ -89,12 +103,28 @@ def _settings(project: Project) -> Iterator[Finding]:
         yield Finding("settings", "mode is observe, so the hooks block nothing", fix)
 
 
-def _state(project: Project) -> Iterator[Finding]:
-    for path in sorted(project.subject.repo.ignored_among([*project.files.values()])):
-        message = f"{path} is git-ignored, so no commit will hold it"
+def _ignored(project: Project) -> Iterator[Finding]:
+    repo = project.subject.repo
+    code = (
+        file for file in (repo.root / project.path(CHECKS_FOLDER)).glob("[!.]*") if file.is_file()
+    )
+    paths = [
+        *project.files.values(),
+        *(
+            project.path(entry)
+            for entry in VERIFY_ENTRIES
+            if project.subject.exists(project.path(entry))
+        ),
+        *(file.relative_to(repo.root).as_posix() for file in code),
+    ]
+    if ignored := sorted(repo.ignored_among(paths)):
+        fix = f"remove the rule that `git check-ignore -v {shlex.quote(ignored[0])}` shows"
         yield Finding(
-            "ignored", message, f"remove the rule that `git check-ignore -v {path}` shows"
+            "ignored", f"git ignores {some_of(ignored)}, so no commit will hold that", fix
         )
+
+
+def _defer(project: Project) -> Iterator[Finding]:
     version = project.version
     if version and (defer := version.state.defer):
         is_old = defer_lapse(version, OLD_DEFER_DAYS, datetime.now(UTC))
@@ -128,7 +158,7 @@ def _unlisted(project: Project, checks: list[Check]) -> Iterator[Finding]:
 def _idle_inputs(project: Project, probes: Probes, checks: list[Check]) -> Iterator[Finding]:
     """The inputs of a phase that lies ahead are expected to be missing."""
     flow, state = project.well_formed_flow(), project.state
-    horizon = flow.position(state.declared) if state else len(flow.phases)
+    horizon = flow.position(state.declared if state else None)
     for stage, prefix in checks:
         for text in probes.idle_inputs(prefix) if flow.position(stage) <= horizon else ():
             message = f'the input "{text}" of check {prefix} matches nothing, so it is never cached'

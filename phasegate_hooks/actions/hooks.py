@@ -59,6 +59,9 @@ def judge_push(workspace: Workspace, push: Push, request: Request) -> list[Verdi
     for base in walks.bases(workspace.repo, push.unpublished) if cases else ():
         for descent in descents(workspace, base, tip, cases):
             cases[descent.project.root].befores.append(descent.before)
+    if push.ref and not push.branch and walks.is_empty(workspace.repo, push.unpublished):
+        # A tag on an old commit: today's ignored data says nothing about it.
+        request = request._replace(run_evidence=False)
     return [
         _judge(workspace, case, request, push.branch, is_due=_is_touched(case.project, changed))
         for case in _active(cases.values(), request)

@@ -12,7 +12,9 @@ from phasegate_hooks.contract.layout import (
     FOLDER,
     PHASES,
     PHASES_FILE,
+    STATE_FILE,
     VERIFY_ENTRIES,
+    join,
 )
 from phasegate_hooks.contract.schema import schema_text
 from phasegate_hooks.git.repository import NotARepositoryError, Repository
@@ -27,6 +29,7 @@ class Started(NamedTuple):
     written: list[str]
     kept: list[str]
     in_repository: bool
+    ignored: list[str]
 
 
 def chosen_folder(named: Path | None) -> Path:
@@ -49,8 +52,17 @@ def init(folder: Path, template: str) -> Started:
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         with (folder / path).open("xb") as file:
             file.write(files[path])
-    in_repository = any((above / ".git").exists() for above in (folder, *folder.parents))
-    return Started(template, written, sorted(kept | own), in_repository)
+    ignored = _ignored(folder, [*written, STATE_FILE])
+    return Started(template, written, sorted(kept | own), ignored is not None, ignored or [])
+
+
+def _ignored(folder: Path, paths: list[str]) -> list[str] | None:
+    """None outside a repository."""
+    with suppress(NotARepositoryError), Repository.discover(folder) as repo:
+        root = Workspace(repo).relative(folder)
+        ignored = repo.ignored_among([join(root, path) for path in paths])
+        return [path for path in paths if join(root, path) in ignored]
+    return None
 
 
 def _files_of(template: str) -> dict[str, bytes]:

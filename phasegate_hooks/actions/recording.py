@@ -1,5 +1,6 @@
 """What `advance`, `defer` and `commit` share: where a transition starts, and recording it."""
 
+import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -51,8 +52,9 @@ class Recorder:
     def ground(self, *, commit: bool, command: str) -> Project:
         """The project that a new transition starts from: HEAD's, or else the working tree's."""
         on_disk = self.on_disk
+        instead = Step("Or judge the working tree, and only stage it", f"{command} --no-commit")
         if commit:
-            self.require_committable(f"{command} --no-commit")
+            self.require_committable(instead)
         if not on_disk.has_readable_settings or (on_disk.has_state and not on_disk.state):
             raise on_disk.refusal(on_disk.problems)
         if not commit:
@@ -63,11 +65,11 @@ class Recorder:
             on_disk.subject.exists(on_disk.files[PHASES])
             and not project.subject.exists(project.files[PHASES])
         ):
-            raise _nothing_committed(f"{command} --no-commit")
+            raise _nothing_committed(instead)
         self._require_nothing_pending(project)
         return project
 
-    def require_committable(self, instead: str) -> Commit:
+    def require_committable(self, instead: Step) -> Commit:
         if not self.head:
             raise _nothing_committed(instead)
         porcelain.require_committable(self._repo, self._file.path, instead)
@@ -132,7 +134,7 @@ class Recorder:
         if (lock := self._repo.git_dir / "index.lock").exists():
             raise GitError(
                 "another git command is running, or one was killed and left its lock",
-                Step("If none is running, delete it", f"rm {lock}"),
+                Step("If none is running, delete it", f"rm {shlex.quote(str(lock))}"),
             )
         self._file.replace(self.data, data)
 
@@ -179,9 +181,9 @@ def evaluation_after(workspace: Workspace, before: Project, options: Options) ->
     return workspace.evaluate(project, project.flow.through(declared), options)
 
 
-def _nothing_committed(instead: str) -> GitError:
+def _nothing_committed(instead: Step) -> GitError:
     return GitError(
         "a transition is judged on HEAD, which does not hold this project's files yet",
         Step("Commit them first", "git add .dsh-ml-phase work && git commit"),
-        Step("Or judge the working tree", instead),
+        instead,
     )

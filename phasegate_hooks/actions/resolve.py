@@ -8,7 +8,7 @@ from phasegate_hooks.actions.recording import Recorder
 from phasegate_hooks.contract.errors import Code, RefusalError, Step
 from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.layout import CONFIG, PHASES, STATE
-from phasegate_hooks.contract.state import State, now
+from phasegate_hooks.contract.state import Entry, State, now
 from phasegate_hooks.git import conflicts, walks
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
@@ -20,6 +20,9 @@ class Resolution(NamedTuple):
     state: State | None
     changed: bool
     operation: str | None
+    added: list[Entry]
+    """The entries that resolving has written."""
+    is_as_committed: bool
 
 
 def resolve(workspace: Workspace, root: str) -> Resolution:
@@ -29,19 +32,26 @@ def resolve(workspace: Workspace, root: str) -> Resolution:
     if not project.flow or not project.has_readable_settings:
         others = (project.files[PHASES], project.files[CONFIG])
         raise project.refusal([problem for problem in project.problems if problem.file in others])
+    at, operation = now(), repo.operation_in_progress()
+    committed = workspace.at(recorder.head, root).state if recorder.head else None
     sides = conflicts.sides(repo, project.files[STATE])
     if sides:
-        state: State | None = _from_sides(workspace, project, project.flow, sides)
+        state: State | None = _from_sides(workspace, project, project.flow, sides, at)
+    elif committed and not project.has_state and not operation:
+        state = committed  # It was only deleted. Nothing was reverted.
     else:
-        state = _from_history(workspace, project, project.flow)
+        state = _from_history(workspace, project, project.flow, at)
     # A commit that was killed at its last step leaves the file right and the index behind.
     changed = bool(sides) or not state == project.state == recorder.staged_state()
     if state and changed:
         recorder.stage(state)
-    return Resolution(project, state, changed, repo.operation_in_progress())
+    added = [entry for entry in state.history if entry.at == at] if state else []
+    return Resolution(project, state, changed, operation, added, state == committed)
 
 
-def _from_sides(workspace: Workspace, project: Project, flow: Flow, blobs: list[str]) -> State:
+def _from_sides(
+    workspace: Workspace, project: Project, flow: Flow, blobs: list[str], at: str
+) -> State:
     path = project.files[STATE]
     states: list[State] = []
     for blob in blobs:
@@ -54,10 +64,10 @@ def _from_sides(workspace: Workspace, project: Project, flow: Flow, blobs: list[
                 problems=document.problems,
             )
         states.append(document.value)
-    return reduce(lambda ours, theirs: merged(flow, ours, theirs, now()), states)
+    return reduce(lambda ours, theirs: merged(flow, ours, theirs, at), states)
 
 
-def _from_history(workspace: Workspace, project: Project, flow: Flow) -> State | None:
+def _from_history(workspace: Workspace, project: Project, flow: Flow, at: str) -> State | None:
     past = list(_past_states(workspace, project))
     if project.has_state and not project.state:
         # Rebuilding it from the commits would lose whatever only this file holds.
@@ -75,8 +85,8 @@ def _from_history(workspace: Workspace, project: Project, flow: Flow) -> State |
                 Step("Mend it by hand, or go back to the committed one", f"git restore -- {path}"),
                 problems=project.problems,
             )
-        return rebuilt(flow, past, now())
-    return restored(flow, project.state, past, now()) if past or project.state else None
+        return rebuilt(flow, past, at)
+    return restored(flow, project.state, past, at) if past or project.state else None
 
 
 def _past_states(workspace: Workspace, project: Project) -> Iterator[State]:

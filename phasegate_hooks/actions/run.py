@@ -8,6 +8,7 @@ from phasegate_hooks.contract.results import CheckRun
 from phasegate_hooks.evidence.request import Options
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
+from phasegate_hooks.rules.binding import binding_faults
 
 
 def run(
@@ -21,6 +22,8 @@ def run(
         known = ", ".join(project.scripts) or "none"
         message = f'{project.subject.label} has no check "{unknown[0]}" (it has {known})'
         raise RefusalError(Code.UNKNOWN_CHECK, message, Step("See them", project.command("phases")))
+    for fault in binding_faults((((), prefix) for prefix in prefixes), project.scripts):
+        raise RefusalError(Code.PHASES_INVALID, fault.message)
     stages = {prefix: phase.id for phase in project.flow.phases for prefix in phase.checks}
     phases = [Phase(stages.get(prefix, ""), "", (prefix,)) for prefix in prefixes]
     options = options._replace(keep_going=True)

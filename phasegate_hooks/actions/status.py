@@ -18,18 +18,21 @@ class Standing(NamedTuple):
     evaluation: Evaluation
     pending: int = 0
     """How many transitions the working tree holds and HEAD lacks."""
+    is_deleted: bool = False
+    """HEAD has a state, and the working tree has none."""
 
 
 def status(workspace: Workspace, project: Project, options: Options) -> Standing:
     """Goes on past the declared phase, to the first that fails."""
     flow = project.well_formed_flow()
     evaluation = workspace.evaluate(project, flow.phases, options)
-    pending = 0
-    if project.state and isinstance(project.subject, WorkingTree):
-        head = workspace.repo.head()
-        committed = workspace.at(head, project.root).state if head else None
-        pending = len(new_entries(project.state.history, committed.history if committed else ()))
-    return Standing(project, flow, evaluation, pending)
+    if not isinstance(project.subject, WorkingTree):
+        return Standing(project, flow, evaluation)
+    head = workspace.repo.head()
+    committed = workspace.at(head, project.root).state if head else None
+    history = project.state.history if project.state else ()
+    pending = len(new_entries(history, committed.history if committed else ()))
+    return Standing(project, flow, evaluation, pending, bool(committed and not project.state))
 
 
 def status_for_snapshot(workspace: Workspace, project: Project, options: Options) -> Standing:

@@ -7,6 +7,7 @@ from phasegate_hooks.contract.errors import Code, Problem, RefusalError, Step
 from phasegate_hooks.contract.layout import STATE
 from phasegate_hooks.evidence.request import Options
 from phasegate_hooks.git import walks
+from phasegate_hooks.git.subjects import Tree
 from phasegate_hooks.project.edits import criteria_paths, edits
 from phasegate_hooks.project.gate import Terms, Verdict, judge
 from phasegate_hooks.project.lineage import additions
@@ -51,11 +52,16 @@ def _unsigned(workspace: Workspace, validation: RangeValidation) -> Iterator[tup
         roots = () if byline.signed_off else validation.roots_touched_by(validation.touched[oid])
         for project, added in additions(workspace, repo.commit(oid), roots):
             if added:
-                message = (
-                    f"commit {oid[:7]} adds to the history without a Signed-off-by trailer; "
-                    f"sign it off with `git rebase --signoff {oid[:7]}^`"
-                )
-                yield (
-                    project.root,
-                    Problem(project.files[STATE], 1, 1, Code.INVALID_TRANSITION, message),
-                )
+                cause = f"commit {oid[:7]} adds to the history without a Signed-off-by trailer"
+                message = f"{cause}; {_how_to_sign_off(validation.tip, oid)}"
+                problem = Problem(project.files[STATE], 1, 1, Code.INVALID_TRANSITION, message)
+                yield project.root, problem
+
+
+def _how_to_sign_off(tip: Tree, oid: str) -> str:
+    repo = tip.repo
+    if oid == tip.commit:
+        return "sign it off with `git commit --amend --no-edit --signoff`"
+    if walks.has_merges(repo, walks.Range(repo.commit(str(tip.commit)), repo.commit(oid).parents)):
+        return "a rebase would drop what merges hold, so squash the branch into a signed-off commit"
+    return f"sign it off with `git rebase --signoff {oid[:7]}^`"

@@ -8,6 +8,11 @@ from phasegate_hooks.contract.flow import Phase
 from phasegate_hooks.contract.layout import FORMAT_VERSION
 from phasegate_hooks.contract.state import CheckResult, Defer, Status
 
+NOT_ON_THIS_MACHINE = (
+    "is git-ignored and not on this machine; make or fetch it, or, in a clone "
+    "that is not meant to have it, run `git config phasegate.mode validate`"
+)
+
 
 class Place(StrEnum):
     """Where a check's result comes from."""
@@ -24,6 +29,10 @@ class CheckRun(NamedTuple):
     why: str
     """Why it ran, or did not have to."""
     python: str | None = None
+    apart: str | None = None
+    """Why it ran in the private checkout."""
+    absent: tuple[str, ...] = ()
+    """Of a check that did not pass, the inputs that are git-ignored and not on this machine."""
 
     @property
     def passed(self) -> bool:

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from phasegate_hooks.contract.layout import KIB, is_within
-from phasegate_hooks.contract.results import Artifact
+from phasegate_hooks.contract.results import NOT_ON_THIS_MACHINE, Artifact
 from phasegate_hooks.evidence.request import Scope
 from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.subjects import Node, Tree
 
+_LITTER = ("/__pycache__", "/.DS_Store", "/Thumbs.db", "/desktop.ini", "/.ipynb_checkpoints")
 _LFS_POINTER = rb"version https://git-lfs\S+\r?\n(?:.*\n)*?size (\d+)\s*"
 
 
@@ -41,9 +42,7 @@ def look_at(scope: Scope, relative: str, disks: Sequence[Disk]) -> Artifact:
     if isinstance(subject, Tree) and (way := subject.deepest(path)) and way[1].is_submodule:
         return Artifact(relative, "is not in its submodule here; try `git submodule update --init`")
     if repo.ignored_among([path, f"{path}/"]):
-        fault = "is git-ignored and not on this machine; make or fetch it, or, in a clone"
-        way_on = "that is not meant to have it, run `git config phasegate.mode validate`"
-        return Artifact(relative, f"{fault} {way_on}", ignored=True)
+        return Artifact(relative, NOT_ON_THIS_MACHINE, ignored=True)
     hint = " (artifacts are literal paths, not globs)" if "*" in relative else ""
     return Artifact(relative, f"does not exist{hint}; create it")
 
@@ -52,8 +51,8 @@ def _is_ignored(disk: Disk, path: str, tree: Tree | None) -> bool:
     if tree and (way := tree.deepest(path)) and way[1].is_submodule:
         inner = disk.repo.submodule(way[0])
         return bool(inner and _is_ignored(Disk(inner), path[len(way[0]) + 1 :], None))
-    # A folder that git does not track counts by the ignored files in it, but bytecode is no work.
-    found = [p for p in disk.ignored(path) if not p.endswith("/__pycache__")]
+    # A folder that git does not track counts by the ignored files in it.
+    found = [p for p in disk.ignored(path) if not p.endswith(_LITTER)]
     return any(is_within(path, p) for p in found) or (tree is not None and bool(found))
 
 

@@ -6,13 +6,14 @@ import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from phasegate_hooks.contract.state import CheckResult, Status
+from phasegate_hooks.contract.state import CheckResult
 from phasegate_hooks.contract.text import some_of
 from phasegate_hooks.evidence.environment import python_name, which
 from phasegate_hooks.evidence.fingerprint import Fingerprint
-from phasegate_hooks.evidence.request import Scope
-from phasegate_hooks.evidence.stamps import stamp
+from phasegate_hooks.evidence.request import Check, Scope
+from phasegate_hooks.evidence.stamps import Stamp, stamp
 from phasegate_hooks.evidence.store import Store, digest
 
 _WHERE_IS_PYTHON = (
@@ -42,20 +43,31 @@ class Cache:
     def find(self, stage: str, fingerprint: Fingerprint) -> CheckResult | None:
         # A check is told its phase, so a pass in one phase says nothing about another.
         stored = self._store.get("pass", stage, fingerprint.key)
-        return CheckResult.from_json(stored) if stored else None
+        return CheckResult.from_json(stored) if stored and not self._lost(stored) else None
 
-    def why_missed(self, prefix: str, fingerprint: Fingerprint) -> str:
-        last = self._store.get("last pass", self._scope.root, prefix) or fingerprint.parts
+    def why_missed(self, check: Check, fingerprint: Fingerprint) -> str:
+        if lost := self._lost(self._store.get("pass", check.stage, fingerprint.key) or {}):
+            return f"what it wrote to {some_of(lost)} is no longer there"
+        last = self._store.get("last pass", self._scope.root, check.prefix) or fingerprint.parts
         changed = [name for name, part in fingerprint.parts.items() if last.get(name) != part]
         return f"{some_of(changed)} changed" if changed else "no pass is cached for these inputs"
 
-    def note(self, result: CheckResult, fingerprint: Fingerprint) -> None:
-        """A failure takes back any pass on the same inputs."""
-        if result.status is not Status.PASS:
-            self._store.drop("pass", result.stage, fingerprint.key)
-            return
-        self._store.put("pass", result.stage, fingerprint.key, value=result.to_json())
+    def keep(
+        self, result: CheckResult, fingerprint: Fingerprint, outputs: dict[str, Stamp]
+    ) -> None:
+        value = result.to_json() | {"outputs": outputs}
+        self._store.put("pass", result.stage, fingerprint.key, value=value)
         self._store.put("last pass", self._scope.root, result.check, value=fingerprint.parts)
+
+    def take_back(self, stage: str, fingerprint: Fingerprint) -> None:
+        self._store.drop("pass", stage, fingerprint.key)
+
+    def _lost(self, stored: Mapping[str, Any]) -> list[str]:
+        if not stored.get("outputs"):
+            return []
+        from phasegate_hooks.evidence.outputs import no_longer_there
+
+        return no_longer_there(self._scope.subject.repo.root, stored["outputs"])
 
     def _locate_python(self) -> list[str]:
         """The active Python and its site-packages, as it tells them itself."""

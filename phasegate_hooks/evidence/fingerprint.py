@@ -146,7 +146,8 @@ class Fingerprint:
         inputs = scope.inputs(prefix)
         self._inputs = {text: survey.content(pattern) for text, pattern in inputs.items()}
         groups = {text: [content] for text, content in self._inputs.items()}
-        code = {"its script": [Pattern(scope.path(script)) for script in scope.scripts[prefix]]}
+        # An entry finds the script by its prefix, so a draft beside it could run in its place.
+        code = {"its script": [Pattern(scope.path(CHECKS_FOLDER), f"{prefix}-*")]}
         code |= _shared_code(scope.root, scope.settings.verify_command)
         for name, patterns in code.items():
             groups[name] = [*groups.get(name, []), *map(survey.content, patterns)]
@@ -160,11 +161,14 @@ class Fingerprint:
     def stamps(self) -> dict[str, Stamp]:
         return {path: at for content in self._contents for path, at in content.stamps.items()}
 
+    @property
+    def idle_inputs(self) -> list[str]:
+        return [text for text, content in self._inputs.items() if content.is_empty]
+
     def doubt(self) -> str | None:
         """Why the key cannot be trusted to stand for the inputs."""
-        for text, content in self._inputs.items():
-            if content.is_empty:
-                return f'the input "{text}" matches nothing'
+        for text in self.idle_inputs:
+            return f'the input "{text}" matches nothing'
         now = time.time_ns()
         for content in self._contents:
             for path, (_, _, modified) in content.stamps.items():

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from phasegate_hooks.contract.layout import CHECKS_FOLDER
 from phasegate_hooks.contract.text import some_of
 from phasegate_hooks.evidence.fingerprint import Fingerprint, Survey
 from phasegate_hooks.evidence.request import Options, Scope
@@ -60,11 +61,13 @@ class Placement:
         tree = self.tree
         if self._options.hook != "commit" or self._scope.settings.isolation == "strict":
             return sorted(self._disk.differences(tree.oid).all)
-        # Of the untracked files, a commit counts only those that it takes out of git.
-        head = tree.repo.head()
-        removed = {p for p in tree.changed_from(head.tree) if not tree.exists(p)} if head else set()
-        tracked, untracked = self._disk.compare(tree.oid, with_untracked=bool(removed))
-        return sorted(tracked | (untracked & removed))
+        # Of the untracked files, a commit counts those that it takes out of git, and stray checks.
+        head, checks = tree.repo.head(), self._scope.path(CHECKS_FOLDER)
+        on_disk = (f"{checks}/{file.name}" for file in (tree.repo.root / checks).glob("[0-9]*-*"))
+        candidates = (*on_disk, *(tree.changed_from(head.tree) if head else ()))
+        counted = {path for path in candidates if not tree.exists(path)}
+        tracked, untracked = self._disk.compare(tree.oid, with_untracked=bool(counted))
+        return sorted(tracked | (untracked & counted))
 
     def why_private(self, fingerprint: Fingerprint | None) -> str | None:
         """None for a check that can run in place."""
@@ -74,7 +77,8 @@ class Placement:
         if self._options.always_private:
             return f"{subject.label} is looked at apart"
         differing = self._differing_for(fingerprint)
-        cause = f"{some_of(differing)} on disk differs from {subject.label}" if differing else None
+        differ = "differs" if len(differing) == 1 else "differ"
+        cause = f"{some_of(differing)} on disk {differ} from {subject.label}" if differing else None
         if self.as_on_disk:
             if cause and not self._has_warned:
                 self._has_warned = True

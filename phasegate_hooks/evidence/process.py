@@ -61,6 +61,9 @@ class Child:
         except (OSError, ValueError) as error:
             cause = f"phasegate: cannot start {command[0]} ({error})"
             return result._replace(stderr=f"{cause}; install it, or correct the launcher")
+        except KeyboardInterrupt:
+            _end_tree(None, run_id)  # It may have started, although Popen did not return.
+            raise
         try:
             assert process.stdout
             assert process.stderr
@@ -139,17 +142,18 @@ def _spawn(command: list[str], cwd: Path, env: dict[str, str]) -> "subprocess.Po
     )
 
 
-def _end_tree(process: "subprocess.Popen[bytes]", run_id: str) -> None:
+def _end_tree(process: "subprocess.Popen[bytes] | None", run_id: str) -> None:
     """Interrupt, then terminate, then kill."""
     import psutil
 
     members: set[psutil.Process] = set()
+    group = process.pid if process else None
 
     def survivors() -> list[psutil.Process]:
         # A daemon leaves both its parent and its group, but it keeps its environment.
         for other in psutil.process_iter():
             with suppress(psutil.Error, OSError):
-                in_group = sys.platform != "win32" and os.getpgid(other.pid) == process.pid
+                in_group = sys.platform != "win32" and os.getpgid(other.pid) == group
                 if in_group or other.environ().get(_RUN_ID) == run_id:
                     members.update([other, *other.children(recursive=True)])
         return [member for member in members if is_alive(member)]
@@ -175,5 +179,6 @@ def _end_tree(process: "subprocess.Popen[bytes]", run_id: str) -> None:
     finally:
         # Also reached by a second Ctrl-C, which asks for haste and not for orphans.
         send(psutil.Process.kill, _SECONDS_AFTER_INTERRUPT)
-        process.kill()
-        process.wait()
+        if process:
+            process.kill()
+            process.wait()

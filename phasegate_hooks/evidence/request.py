@@ -18,6 +18,7 @@ class Scope(NamedTuple):
     root: str
     settings: Settings
     scripts: dict[str, list[str]]
+    phases: Sequence[Phase]
 
     def path(self, relative: str) -> str:
         return join(self.root, relative)

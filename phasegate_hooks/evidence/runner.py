@@ -6,6 +6,7 @@ from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, NamedTuple
 
+from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.results import Artifact, CheckRun, Place
 from phasegate_hooks.contract.state import CheckResult, Status, now
 from phasegate_hooks.evidence import artifacts
@@ -28,12 +29,14 @@ if TYPE_CHECKING:
 class _Plan(NamedTuple):
     root: Path
     env: dict[str, str]
-    private: bool
+    apart: str | None
+    """Why it runs in the private checkout, if it does."""
     why: str
     fingerprint: Fingerprint | None
     witness: Witness | None
     """None if the result cannot be tied to the fingerprint."""
     scene: Scene
+    started_ns: int
 
 
 class Runner:
@@ -83,11 +86,12 @@ class Runner:
             self._options.progress.finished(check.prefix)
         ended_ns = time.perf_counter_ns()
         with self._lock:
-            self._placement.check_has_run(ended_ns, private=plan.private)
+            self._placement.check_has_run(ended_ns, private=bool(plan.apart))
             if not child.cancelled:
                 self._remember(check, plan, result)
-        place = Place.CHECKOUT if plan.private else Place.WORKING_TREE
-        return CheckRun(result, script, place, plan.why, self._python)
+        place = Place.CHECKOUT if plan.apart else Place.WORKING_TREE
+        absent = self._absent_data(plan.fingerprint) if result.status is not Status.PASS else ()
+        return CheckRun(result, script, place, plan.why, self._python, plan.apart, absent)
 
     @cached_property
     def _python(self) -> str | None:
@@ -113,32 +117,47 @@ class Runner:
         why = "it declares no inputs"
         if fingerprint:
             why = self._why_uncached(check, fingerprint) or ""
-            why = why or self._cache.why_missed(check.prefix, fingerprint)
+            why = why or self._cache.why_missed(check, fingerprint)
         root, env = self._scope.subject.repo.root, self._env
         if apart := self._placement.why_private(fingerprint):
             checkout = self._placement.checkout().root
-            root, env, why = checkout, in_checkout(env, root, checkout), f"{why}; {apart}"
+            root, env = checkout, in_checkout(env, root, checkout)
         witness = None
         if fingerprint and not fingerprint.doubt():
             witness = Witness(root, fingerprint.patterns)
-        return _Plan(root, env, bool(apart), why, fingerprint, witness, self._scene(fingerprint))
+        scene = self._scene(fingerprint)
+        return _Plan(root, env, apart, why, fingerprint, witness, scene, time.time_ns())
 
     def _remember(self, check: Check, plan: _Plan, result: CheckResult) -> None:
-        key = None
-        if plan.fingerprint and plan.witness:
-            after = self._fingerprint(check)
-            # The witness looks last, so that it also covers the time that these two take.
-            if (
-                after
-                and after.key == plan.fingerprint.key
-                and self._placement.matches_subject(after, private=plan.private)
-                and not plan.witness.saw_change()
-            ):
-                self._cache.note(result, after)
-                key = after.key
+        steady = self._steady_fingerprint(check, plan)
         if plan.fingerprint and result.status is not Status.PASS:
-            self._cache.note(result, plan.fingerprint)
-        self._record(result, key, plan.scene)
+            self._cache.take_back(check.stage, plan.fingerprint)
+        elif steady:
+            from phasegate_hooks.evidence.outputs import read_after, written
+
+            disk = self._placement.checkout().disk if plan.apart else self._disk
+            watched = read_after(self._scope, check.prefix)
+            outputs = written(disk, self._placement.tree.oid, watched, plan.started_ns)
+            self._cache.keep(result, steady, outputs)
+        self._record(result, steady.key if steady else None, plan.scene)
+
+    def _steady_fingerprint(self, check: Check, plan: _Plan) -> Fingerprint | None:
+        """None unless the inputs were the subject's from before the run until after it."""
+        if not plan.fingerprint or not plan.witness or not (after := self._fingerprint(check)):
+            return None
+        # The witness looks last, so that it also covers the time that these two take.
+        is_steady = (
+            after.key == plan.fingerprint.key
+            and self._placement.matches_subject(after, private=bool(plan.apart))
+            and not plan.witness.saw_change()
+        )
+        return after if is_steady else None
+
+    def _absent_data(self, fingerprint: Fingerprint | None) -> tuple[str, ...]:
+        idle = fingerprint.idle_inputs if fingerprint else []
+        places = [Pattern(self._scope.root, text).prefix for text in idle]
+        ignored_among = self._scope.subject.repo.ignored_among
+        return tuple(t for t, p in zip(idle, places, strict=True) if ignored_among([p, f"{p}/"]))
 
     def _scene(self, fingerprint: Fingerprint | None) -> Scene:
         placement = self._placement

@@ -114,7 +114,7 @@ class Checkout:
                 self._retarget_link(path)
             else:
                 files.append(path)
-        self._restore_filtered(files)
+        self._restore_converted(files)
         self.link_ignored()
 
     def link_ignored(self) -> None:
@@ -200,23 +200,29 @@ class Checkout:
             file.symlink_to(new)
             self._stand_ins[path] = self._identity(path)
 
-    def _restore_filtered(self, files: list[str]) -> None:
+    def _restore_converted(self, files: list[str]) -> None:
+        """A check must read the bytes that it would in place: LFS content, the user's line ends."""
+        filtered = self._filtered_among(files)
+        source, own = self._source.root, self.root
+        resized = {p for p in files if _size(f"{source}/{p}") != _size(f"{own}/{p}")}
+        converted = filtered | resized
+        differing = Disk(self._source).differences(self._tree.oid).all if converted else frozenset()
+        for path in filtered & differing:
+            self._smudge(path)
+            self._stand_ins[path] = self._identity(path)
+        for path in converted - differing:
+            (own / path).unlink()
+            is_large = (source / path).stat().st_size > LARGEST_COPIED_FILE
+            (link_file if is_large else shutil.copy)(source / path, own / path)
+            self._stand_ins[path] = self._identity(path)
+
+    def _filtered_among(self, files: list[str]) -> set[str]:
         if not self._filters:
-            return
+            return set()
         asked = process.nul_joined(files)
         found = process.split(self._repo.run("check-attr", "-z", "--stdin", "filter", stdin=asked))
         pairs = zip(found[::3], found[2::3], strict=True)
-        filtered = [path for path, name in pairs if f"filter.{name}" in self._filters]
-        differing = Disk(self._source).differences(self._tree.oid).all if filtered else frozenset()
-        for path in filtered:
-            real, file = self._source.root / path, self.root / path
-            if path in differing:
-                self._smudge(path)
-            else:
-                file.unlink()
-                is_large = real.stat().st_size > LARGEST_COPIED_FILE
-                (link_file if is_large else shutil.copy)(real, file)
-            self._stand_ins[path] = self._identity(path)
+        return {path for path, name in pairs if f"filter.{name}" in self._filters}
 
     def _smudge(self, path: str) -> None:
         """Where the filter fails, as LFS does on a missing object, the stored form stays."""
@@ -251,6 +257,13 @@ def remove(path: Path) -> None:
                 if not os.path.islink(os.path.join(folder, name)):
                     os.chmod(os.path.join(folder, name), stat.S_IRWXU)
         shutil.rmtree(path)
+
+
+def _size(path: str) -> int | None:
+    try:
+        return os.lstat(path).st_size
+    except OSError:
+        return None
 
 
 def _trim(folder: Path | str) -> int:

@@ -1,6 +1,7 @@
 """Making the user's ignored files appear in a private checkout, without copying them."""
 
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -75,7 +76,7 @@ class Links:
             path = join(folder, entry.name)
             if entry.name == NEVER_AN_INPUT:
                 continue
-            if entry.is_dir(follow_symlinks=False) and not _is_tool_folder(path, entry):
+            if entry.is_dir(follow_symlinks=False) and not is_tool_folder(path, entry):
                 yield from self._scan(path)
             else:
                 yield path, entry
@@ -109,7 +110,7 @@ def link_file(source: str | Path, target: str | Path) -> None:
         raise
     except OSError:
         # Hard links cannot cross file systems, and Linux refuses them on other users' files.
-        os.symlink(source, target)
+        (shutil.copy2 if os.name == "nt" else os.symlink)(source, target)
 
 
 def _link_folder(source: str, target: str) -> None:
@@ -121,6 +122,6 @@ def _link_folder(source: str, target: str) -> None:
             raise
 
 
-def _is_tool_folder(path: str, entry: "os.DirEntry[str]") -> bool:
-    signs = (os.path.join(entry, sign) for sign in _ENVIRONMENT_SIGNS)
+def is_tool_folder(path: str, folder: "os.PathLike[str]") -> bool:
+    signs = (os.path.join(folder, sign) for sign in _ENVIRONMENT_SIGNS)
     return f"/{path}".endswith(_TOOL_FOLDERS) or any(map(os.path.exists, signs))

@@ -40,11 +40,13 @@ def committer(repo: Repository) -> str | None:
     return identity[: identity.index(">") + 1] if succeeded else None
 
 
-def require_committable(repo: Repository, path: str, instead: str) -> None:
-    """Refuse what `git commit --only` would fail on, or do harm in. `instead` gets past it."""
-    stage_it = Step("Or only stage the change", instead)
+def require_committable(repo: Repository, path: str, stage_it: Step) -> None:
+    """Refuse what `git commit --only` would fail on, or do harm in."""
     if operation := repo.operation_in_progress():
-        raise GitError(f"a {operation} is in progress", Step("Finish it", "git status"), stage_it)
+        # git status shows no sign of a squash, and undoing its changes by hand does not end it.
+        given_up = [Step("Or, if you gave it up", "git reset")] * (operation == "squash merge")
+        message = f"a {operation} is in progress"
+        raise GitError(message, Step("Finish it", "git status"), *given_up, stage_it)
     if not repo.branch():
         message = "HEAD is detached, so the commit would be on no branch"
         raise GitError(message, Step("Make a branch", "git switch -c NAME"), stage_it)

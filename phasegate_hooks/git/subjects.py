@@ -44,8 +44,11 @@ class Subject(ABC):
     repo: Repository
     label: str
     """For messages."""
-    option: str
-    """What selects this subject on the command line."""
+
+    @property
+    def option(self) -> str:
+        """What selects this subject on the command line."""
+        return ""
 
     @abstractmethod
     def read(self, path: str, most: int) -> bytes | None:
@@ -97,7 +100,7 @@ class Tree(Subject):
         self.oid = oid
         self.commit = commit
         self.label = label
-        self.option = f"--rev {commit[:12]}" if commit else "--staged"
+        self._based_on = commit
         self._questions: dict[tuple[str, ...], Question] = {}
 
     @classmethod
@@ -110,6 +113,17 @@ class Tree(Subject):
         with repo.scratch_index() as index:
             return cls(repo, repo.text("write-tree", index=index))
 
+    @property
+    def is_head(self) -> bool:
+        head = self.repo.head()
+        return head is not None and head.oid == self._based_on
+
+    @property
+    def option(self) -> str:
+        if not self._based_on:
+            return "--staged"
+        return "--rev HEAD" if self.is_head else f"--rev {self._based_on[:12]}"
+
     def with_file(self, path: str, data: bytes) -> "Tree":
         """This commit's tree with one file changed, as `git commit --only` would make it."""
         repo = self.repo
@@ -119,7 +133,7 @@ class Tree(Subject):
             entry = ["--cacheinfo", "100644", blob.strip(), path]
             repo.run("update-index", "--add", *entry, index=index)
             tree = Tree(repo, repo.text("write-tree", index=index), label=self.label)
-        tree.option = self.option
+        tree._based_on = self.commit
         return tree
 
     def children(self, folder: Node) -> dict[str, Node]:
@@ -195,7 +209,6 @@ class Tree(Subject):
 
 class WorkingTree(Subject):
     label = "the working tree"
-    option = ""
 
     def __init__(self, repo: Repository) -> None:
         self.repo = repo

@@ -35,7 +35,11 @@ class Byline(NamedTuple):
 def parse_range(repo: Repository, text: str | None) -> Range:
     """`A..B` and `A...B` both start at the merge base. One revision is its whole history."""
     base, dots, tip = (text or "HEAD").replace("...", "..").rpartition("..")
-    excluded = (repo.commit(base or "HEAD").oid,) if dots else ()
+    if dots and not base.strip("0"):
+        # git reads an empty base as HEAD, so a variable that CI left unset would hide every commit.
+        step = Step("Give one, or take the whole history", "phasegate verify")
+        raise GitError(f'the range "{text}" has no base, as when a variable is not set', step)
+    excluded = (repo.commit(base).oid,) if dots else ()
     return Range(repo.commit(tip or "HEAD"), excluded)
 
 
@@ -55,6 +59,14 @@ def bases(repo: Repository, span: Range) -> list[Commit]:
 def parents(repo: Repository, commit: Commit) -> list[Commit]:
     """Those that this clone has: a shallow one ends somewhere."""
     return [*filter(None, map(repo.objects.commit, commit.parents))]
+
+
+def is_empty(repo: Repository, span: Range) -> bool:
+    return not repo.text("rev-list", "-1", *span.arguments)
+
+
+def has_merges(repo: Repository, span: Range) -> bool:
+    return bool(repo.text("rev-list", "-1", "--merges", *span.arguments))
 
 
 def is_cut_short(repo: Repository, span: Range) -> bool:

@@ -87,7 +87,8 @@ class Project:
 
     @property
     def scope(self) -> Scope:
-        return Scope(self.subject, self.root, self.settings, self.scripts)
+        phases = self.flow.phases if self.flow else ()
+        return Scope(self.subject, self.root, self.settings, self.scripts, phases)
 
     @cached_property
     def problems(self) -> list[Problem]:
@@ -149,9 +150,10 @@ class Project:
     def needs_staging(self) -> bool:
         """Would a transition have to be made with --no-commit, to join other work?"""
         repo = self.subject.repo
-        if repo.operation_in_progress() or not repo.branch() or not (head := repo.head()):
+        parents = repo.parents_of_next_commit()
+        if len(parents) != 1 or repo.operation_in_progress() or not repo.branch():
             return True
-        committed = Project(self._documents, Tree.of(repo, head), self.root)
+        committed = Project(self._documents, Tree.of(repo, parents[0]), self.root)
         return committed.state != Project(self._documents, WorkingTree(repo), self.root).state
 
     def _declared_faults(self) -> Iterator[Fault]:
@@ -172,7 +174,9 @@ class Project:
 
 
 def _project_option(repo: Repository, root: str) -> str:
-    relative = os.path.relpath(repo.root / root)
+    # git starts a hook at the top, and says in this variable where the user is.
+    prefix = os.environ.get("GIT_PREFIX")
+    relative = os.path.relpath(repo.root / root, repo.root / prefix if prefix else ".")
     is_above = set(relative.split(os.sep)) <= {".", ".."}
     return "" if not root or is_above else f"--project {shlex.quote(relative)}"
 
@@ -187,7 +191,8 @@ def _with_overrides(settings: Settings, repo: Repository) -> Settings:
     if not (launcher := repo.config.get("phasegate.launcher")):
         return settings
     try:
-        return settings._replace(launcher=tuple(shlex.split(launcher[-1])))
+        words = shlex.split(launcher[-1].replace(os.sep, "/"))
+        return settings._replace(launcher=tuple(words))
     except ValueError as error:
         message = f"git config phasegate.launcher is not a command line: {str(error).lower()}"
         step = Step("Set it", 'git config phasegate.launcher "uv run"')

@@ -119,10 +119,12 @@ class RangeValidation:
         heir = next((d for d in at_tip if d.origin == descent.origin and d.before), None)
         root = heir.project.root if heir else descent.origin
         case = self.cases.setdefault(root, _case(self._workspace.load(self.tip, root)))
+        # While a history is lost, the commits that follow are not held to the other rules either.
+        hides_all = not breach or breach.rule in (Rule.KEPT, Rule.RETIRED)
         remaining = [
             again
             for again in (breaches(heir) if heir else ())
-            if not breach or retired or again.rule in (breach.rule, Rule.RETIRED)
+            if hides_all or (breach and again.rule in (breach.rule, Rule.RETIRED))
         ]
         if breach and retired and remaining:
             remaining = [breach]

@@ -18,7 +18,8 @@ def reached(version: Version) -> tuple[Phase, ...]:
 
 def goalposts_kept(before: Version, flow: Flow, phases_file: str, now: str) -> Iterator[Fault]:
     """Only what the parent had reached counts: a phase is free to change until then."""
-    if flow == before.flow or set(flow.supersedes) - set(before.flow.supersedes):
+    explained = {note for note in flow.supersedes if note.reason != "..."}
+    if flow == before.flow or explained - set(before.flow.supersedes):
         return
     old = reached(before)
     furthest = next((phase.id for phase in reversed(old) if phase.id in flow.ids), None)
@@ -28,7 +29,7 @@ def goalposts_kept(before: Version, flow: Flow, phases_file: str, now: str) -> I
         where = " under supersedes" if flow.supersedes else ""
         lines = [
             f"goalposts move in the open: {some_of(removed)} left the phases that were reached; "
-            f"restore that, or say why with these lines{where}:",
+            f"restore that, or fill in the reason in these lines{where}:",
             *([] if flow.supersedes else ["supersedes:"]),
             f"  - source: {json.dumps(', '.join(removed), ensure_ascii=False)}",
             f"    replacedBy: {json.dumps(phases_file, ensure_ascii=False)}",

@@ -10,7 +10,8 @@ from phasegate_hooks.rules.entries import DEFAULT_REASON, Action, reason_for
 
 
 def advance_command(to: str, options: str = "") -> str:
-    words = [options, "--", shlex.quote(to)] if to.startswith("-") else [shlex.quote(to), options]
+    target = to and shlex.quote(to)
+    words = [options, "--", target] if to.startswith("-") else [target, options]
     return " ".join(filter(None, ["phasegate advance", *words]))
 
 
@@ -90,4 +91,6 @@ def _with_entry(
 
 
 def _given(text: str | None) -> str | None:
-    return (text or "").strip() or None
+    """The commands that we suggest have "..." for the reason, and some are run as they are."""
+    text = (text or "").strip()
+    return None if text in ("", "...") else text

@@ -3,9 +3,16 @@
 from collections.abc import Iterable, Iterator
 
 from phasegate_hooks.contract.errors import Problem, RefusalError, Step
-from phasegate_hooks.contract.results import Blocker, CheckRun, Evaluation, Place
+from phasegate_hooks.contract.results import (
+    NOT_ON_THIS_MACHINE,
+    Blocker,
+    CheckRun,
+    Evaluation,
+    Place,
+)
 from phasegate_hooks.contract.state import Status
 from phasegate_hooks.contract.text import counted, seconds, shortened, without_colour
+from phasegate_hooks.git.subjects import Tree
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.rules.evaluation import ending
 from phasegate_hooks.rules.transitions import advance_command
@@ -67,7 +74,7 @@ def blocker(project: Project, found: Blocker, run: CheckRun | None) -> Iterator[
         limit = project.settings.for_check(found.check).timeout_ms
         advice = f"its limit is {limit} ms; raise it with timeoutMs or checkTimeoutMs in config.yml"
         yield line(advice, indent=6)
-    yield line(Span(where(run), "dim"), indent=6)
+    yield from circumstances(run, indent=6)
 
 
 def summary(run: CheckRun) -> str:
@@ -77,10 +84,13 @@ def summary(run: CheckRun) -> str:
     return f"{result.check}  {run.script}  ({', '.join(facts)})"
 
 
-def where(run: CheckRun) -> str:
-    return f"ran {run.place}" + (
-        f", with {run.python}" if run.python else ", with no Python on PATH"
-    )
+def circumstances(run: CheckRun, indent: int) -> Iterator[Line]:
+    python = run.python or "no Python on PATH"
+    yield line(Span(f"ran {run.place}, with {python}", "dim"), indent=indent)
+    if run.apart:
+        yield line(Span(f"(not in place, since {run.apart})", "dim"), indent=indent)
+    if run.absent:
+        yield line(f"its input {run.absent[0]} {NOT_ON_THIS_MACHINE}", indent=indent)
 
 
 def retry(project: Project, evaluation: Evaluation) -> Step:
@@ -89,12 +99,19 @@ def retry(project: Project, evaluation: Evaluation) -> Step:
     command = (
         project.command("run", option, *prefixes) if prefixes else project.command("status", option)
     )
-    return Step("Fix it and try again", command)
+    is_commit = isinstance(project.subject, Tree) and project.subject.commit
+    return Step("Fix it, commit, and try again" if is_commit else "Fix it and try again", command)
 
 
 def ways_back(project: Project, evaluation: Evaluation) -> list[Step]:
     """The ways on, other than mending it, for a claim that outruns its evidence."""
     assert project.flow
+    subject = project.subject
+    if isinstance(subject, Tree) and subject.commit and not subject.is_head:
+        # A transition would land on HEAD, and change nothing for that commit.
+        return [
+            Step("That is not HEAD. To work on it", f"git switch -c NAME {subject.commit[:12]}")
+        ]
     options = '--reason "..."' + (" --no-commit" * project.needs_staging())
     target = evaluation.evidenced or project.flow.ids[0]
     back = advance_command(target, options).removeprefix("phasegate ")

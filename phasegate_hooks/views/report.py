@@ -32,7 +32,7 @@ def render(report: Report, format: str) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    project, flow, evaluation, _ = report.standing
+    project, flow, evaluation, *_ = report.standing
     environment.filters |= {
         "seconds": seconds,
         "file_size": file_size,

@@ -7,7 +7,8 @@ from phasegate_hooks.actions.demo import Scene
 from phasegate_hooks.actions.doctor import Finding
 from phasegate_hooks.actions.init import Started
 from phasegate_hooks.actions.install import HOOK_TYPES, Installation
-from phasegate_hooks.contract.text import counted
+from phasegate_hooks.contract.text import counted, some_of
+from phasegate_hooks.views.findings import warning
 from phasegate_hooks.views.terminal import BLANK, Line, Span, line, verbatim
 
 _FIRST_TASKS = {
@@ -30,6 +31,9 @@ repos:
 def started(result: Started, pin: tuple[str, str]) -> Iterator[Line]:
     yield from (line(Span("wrote ", "green"), path) for path in result.written)
     yield from (line(Span("kept  ", "yellow"), path) for path in result.kept)
+    if result.ignored:
+        advice = f"see which rule with `git check-ignore -v {result.ignored[0]}`, and remove it"
+        yield warning(f"git ignores {some_of(result.ignored)}, which must be committed; {advice}")
     yield from (BLANK, line(Span("What to do next", "bold")), BLANK)
     first = "" if result.in_repository else "Make this a repository with `git init`. "
     yield line(f"1. {first}{_FIRST_TASKS[result.template]}")
@@ -57,8 +61,7 @@ def uninstalled(result: Installation) -> Iterator[Line]:
         yield line("No hook here was written by `phasegate install`, so nothing was changed.")
     for name in result.changed:
         yield line(
-            f"removed {result.folder / name}"
-            + " (your earlier hook is back)" * (name in result.chained)
+            f"removed our {name} hook" + " (your earlier hook is back)" * (name in result.chained)
         )
 
 

@@ -47,7 +47,7 @@ def verification(verdicts: Sequence["Verdict"]) -> Json:
 
 
 def phases(standing: "Standing") -> Json:
-    _, flow, evaluation, _ = standing
+    flow, evaluation = standing.flow, standing.evaluation
     return {
         "phases": [phase.to_json() for phase in flow.phases],
         "next": flow.phase(evaluation.next).to_json() if evaluation.next else None,
@@ -121,7 +121,7 @@ def log(items: Iterable["Logged"]) -> list[Json]:
 
 
 def snapshot(standing: "Standing", stale_at: str | None = None) -> Json:
-    project, flow, evaluation, _ = standing
+    project, flow, evaluation = standing.project, standing.flow, standing.evaluation
     assert project.state
     judged = evaluation.to_json()
     following = flow.phase(evaluation.next).to_json() if evaluation.next else None

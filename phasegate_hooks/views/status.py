@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from phasegate_hooks.actions.status import Standing
 from phasegate_hooks.contract.errors import Step
-from phasegate_hooks.contract.flow import Phase
+from phasegate_hooks.contract.flow import BUILT_IN_FLOW, Phase
 from phasegate_hooks.contract.results import CheckRun, Evaluation, Place
 from phasegate_hooks.contract.text import counted
 from phasegate_hooks.rules.transitions import advance_command
@@ -29,23 +29,11 @@ def summary(standing: Standing) -> str:
 
 
 def status(standing: Standing, *, verbose: bool = False) -> Iterator[Line]:
-    project, flow, evaluation, pending = standing
+    project, flow, evaluation = standing.project, standing.flow, standing.evaluation
     place = f"{project.root}: " if project.root else ""
     style = "bold red" if gap_of(project, evaluation) else "bold"
     yield from (line(Span(place + summary(standing), style)), BLANK, rail(project, evaluation))
-    notes = [*(defer_notice(project.state) if project.state else ())]
-    notes += (
-        [f"that defer does not count: {lapse}"]
-        if notes and (lapse := project.defer_lapse())
-        else []
-    )
-    notes += [f"{counted(pending, 'transition is', 'transitions are')} not committed"] * bool(
-        pending
-    )
-    notes += ["activationMode is off: the hooks do nothing"] * (
-        project.settings.activation == "off"
-    )
-    if notes:
+    if notes := list(_notes(standing)):
         yield from (BLANK, *(line(Span(note, "yellow"), indent=2) for note in notes))
     if verbose:
         yield from (BLANK, *_reasons(standing))
@@ -60,13 +48,18 @@ def status(standing: Standing, *, verbose: bool = False) -> Iterator[Line]:
 
 
 def next_step(standing: Standing) -> Step | None:
-    project, flow, evaluation, pending = standing
+    project, flow, evaluation = standing.project, standing.flow, standing.evaluation
+    if standing.is_deleted:
+        return Step("Next", project.command("resolve"))
+    if flow is BUILT_IN_FLOW:
+        return Step("Next", "phasegate init")
     start, end = flow.position(evaluation.declared), flow.position(evaluation.evidenced)
-    if pending and not gap_of(project, evaluation):
+    if standing.pending and not gap_of(project, evaluation):
         return Step("Next", project.command("commit"))
     if end > start and evaluation.evidenced:
         command = advance_command(evaluation.evidenced, "--through" * (end > start + 1))
-        return Step("Next", project.command(command.removeprefix("phasegate ")))
+        label = "Next, with your work committed"
+        return Step(label, project.command(command.removeprefix("phasegate ")))
     if evaluation.defer and end == start:
         return Step("Next", project.command('defer --clear --reason "..."'))
     return findings.retry(project, evaluation)._replace(label="Next") if evaluation.next else None
@@ -89,7 +82,21 @@ def check_ended(run: CheckRun) -> Iterator[Line]:
     if not run.result.command or run.result.stderr.startswith("phasegate: cannot start"):
         yield line(run.result.stderr, indent=2)
     if not run.passed:
-        yield line(Span(findings.where(run), "dim"), indent=2)
+        yield from findings.circumstances(run, indent=2)
+
+
+def _notes(standing: Standing) -> Iterator[str]:
+    project = standing.project
+    if project.state and project.state.defer:
+        yield from defer_notice(project.state)
+        if lapse := project.defer_lapse():
+            yield f"that defer does not count: {lapse}"
+    if standing.pending:
+        yield f"{counted(standing.pending, 'transition is', 'transitions are')} not committed"
+    if standing.is_deleted:
+        yield "the state file has been deleted, and HEAD still has it"
+    if project.settings.activation == "off":
+        yield "activationMode is off: the hooks do nothing"
 
 
 def _exit(
@@ -104,7 +111,8 @@ def _reasons(standing: Standing) -> Iterator[Line]:
     evaluation: Evaluation = standing.evaluation
     for run in evaluation.runs:
         how = "skipped, cached" if run.place is Place.CACHE else f"ran {run.place}"
-        yield line(f"{run.result.status}  {run.result.check}  {how}: {run.why}", indent=2)
+        why = "; ".join(filter(None, (run.why, run.apart)))
+        yield line(f"{run.result.status}  {run.result.check}  {how}: {why}", indent=2)
     for phase in standing.flow.phases[len(evaluation.evidence) :]:
         for prefix in phase.checks:
             yield line(

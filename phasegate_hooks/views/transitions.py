@@ -86,6 +86,15 @@ def resolution(result: "Resolution") -> Iterator[Line]:
         return
     entries = counted(len(result.state.history), "entry", "entries")
     yield line(f"Resolved and staged: {result.state.declared} is declared, with {entries}.")
+    yield from (line(f"New entry: {one_line(str(e.reason))}", indent=2) for e in result.added)
+    if result.operation == "revert" and result.is_as_committed:
+        yield line("The revert changes nothing in the state, since entries are never taken out.")
+        ways = [
+            Step("If it changes nothing else", "git revert --skip"),
+            Step("To step back", 'phasegate advance PHASE --reason "..."'),
+        ]
+        yield from (BLANK, *steps(ways))
+        return
     yield from map(findings.warning, defer_notice(result.state))
     yield from (BLANK, *steps([_finish(result.operation)]))
 
@@ -113,6 +122,7 @@ def log(items: Sequence["Logged"], flow: Flow) -> Iterator[Line]:
 
 
 def _finish(operation: str | None) -> Step:
-    if operation and operation != "squash merge":
-        return Step("When all else is staged", f"git {operation} --continue")
-    return Step("Commit it with your work", "git commit --signoff")
+    """A commit that is replayed brings its own sign-off. Any other needs one."""
+    is_replay = operation in ("rebase", "cherry-pick")
+    command = f"git {operation} --continue" if is_replay else "git commit --signoff"
+    return Step("When all else is staged", command)

@@ -28,7 +28,11 @@ def verification(judged: Sequence[Verdict]) -> Iterator[Line]:
         project = verdict.project
         declared = f" at {project.state.declared}" if project.state else ""
         outcome = Span(verdict.outcome, "red" if verdict.blocks else "green")
-        yield line(f"{project.name}: ", outcome, f"{declared} ({project.subject.label})")
+        yield line(
+            f"{project.name}: " * bool(project.root or judged[1:]),
+            outcome,
+            f"{declared} ({project.subject.label})",
+        )
 
 
 def _passed(verdict: Verdict) -> Iterator[Line]:

@@ -4,10 +4,19 @@ import re
 
 import pytest
 
+from phasegate_hooks.views.setup import pin_lines
 from tests.support import CONFIG, PHASES, STATE, Repo, entry, posix_only, state
 
 
 class TestInit:
+    @posix_only
+    def test_the_entry_does_not_choose_between_two_checks(self, repo):
+        repo.cli("init", "--template", "minimal").ok()
+        repo.write("work/checks/010-draft.py", "")
+        repo.cli("run", "010").refused("binds several files")
+        repo.write(".gitignore", "*draft*")
+        repo.cli("run", "010").refused("share a prefix")
+
     def test_minimal_fails_until_there_is_evidence(self, repo):
         repo.cli("init", "--template", "minimal").ok("id: phasegate-push", "phasegate install")
         repo.commit()
@@ -69,7 +78,23 @@ class TestInstall:
         at_m2.write(".git/hooks/pre-push", "first")
         at_m2.cli("install").ok()
         at_m2.write(".git/hooks/pre-push", "second")
-        at_m2.cli("install").refused("join the two by hand")
+        at_m2.cli("install").refused("is taken by an earlier hook", "phasegate-hook push")
+        assert at_m2.read(".git/hooks/pre-push") == "second"
+
+    @pytest.mark.parametrize(
+        ("folder", "script", "cause"),
+        [
+            (".husky/_", '. "$(dirname "$0")/h"', "looks at its own name"),
+            ("hooks", "true", "is tracked"),
+            ("../everyones", "true", "outside this repository"),
+        ],
+    )
+    def test_a_hook_that_cannot_be_moved_is_left_alone(self, at_m2, folder, script, cause):
+        at_m2.git("config", "core.hooksPath", folder)
+        hook = at_m2.write(f"{folder}/pre-commit", script)
+        at_m2.commit()
+        at_m2.cli("install").refused(cause, "phasegate-hook commit")
+        assert list(hook.parent.iterdir()) == [hook]
 
     def test_core_hooks_path_is_followed(self, at_m2):
         at_m2.git("config", "core.hooksPath", "my hooks")
@@ -143,6 +168,21 @@ class TestDoctor:
         hooked.write(path, content)
         hooked.cli("doctor").refused(words, "Fix: ")
         assert self.kinds(hooked) == [kind]
+
+    def test_a_new_project_has_nothing_to_mend_unless_git_ignores_it(self, repo):
+        repo.write(".gitignore", "settings.json")
+        repo.cli("init").ok("warning: git ignores work/checks/settings.json")
+        repo.cli("install").ok()
+        repo.cli("doctor").refused("git ignores work/checks/settings.json", "1 thing")
+        repo.write(".gitignore", "")
+        repo.cli("doctor").ok()
+
+    def test_plain_hooks_under_a_framework_that_runs_them_again(self, hooked):
+        hooked.write(".pre-commit-config.yaml", pin_lines("somewhere", "v1"))
+        hooked.run("pre-commit", "install").ok()
+        hooked.cli("doctor").refused("runs phasegate twice", "phasegate uninstall")
+        hooked.cli("uninstall").ok()
+        hooked.cli("doctor").ok()
 
     def test_an_ignored_state_and_an_old_defer(self, hooked):
         hooked.git("rm", "--quiet", "--cached", STATE)

@@ -38,7 +38,7 @@ def test_it_names_the_one_command_to_run_next(ready):
     ready.write("proof/2")
     ready.state = state("M2")
     ready.commit()
-    ready.cli("status").ok("which reaches M3", "Next:  phasegate advance M3\n")
+    ready.cli("status").ok("which reaches M3", "committed:  phasegate advance M3\n")
     ready.cli("advance").ok()
     assert "Next" not in ready.cli("status").ok().out
     ready.cli("defer", "--reason", "why").ok()

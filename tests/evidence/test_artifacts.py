@@ -81,3 +81,11 @@ def test_links_are_followed_unless_committed_and_leaving(
     repo.single_check("true", "link/model")
     for subject in SUBJECTS:
         assert expected in fault(repo, *subject) if expected else fault(repo, *subject) is None
+
+
+def test_litter_does_not_make_an_untracked_folder_count(repo):
+    repo.write(".gitignore", ".DS_Store")
+    repo.single_check("true", "reports")
+    for name in ("scores.json", ".DS_Store"):
+        repo.write(f"reports/{name}")
+    assert "git add" in fault(repo, "--staged")

@@ -325,3 +325,42 @@ def test_every_kind_of_input_is_really_cached_and_really_watched(tmp_path, path)
     assert editor.repo.runs() == ["010"]
     editor.race(path, True)
     assert editor.verdict("--staged") == editor.verdict() == (None, ["E_CHECK_FAILED"])
+
+
+@pytest.mark.parametrize("is_apart", [True, False])
+@pytest.mark.parametrize("reader", [{}, {"inputs": ["out"]}])
+def test_a_check_is_not_skipped_once_what_it_wrote_is_gone(repo, reader, is_apart):
+    repo.flow(["010", "020"])
+    repo.check("010", "mkdir -p out; cp model out/new; mv out/new out/score")
+    repo.check("020", "grep good out/score")
+    repo.configure(checks={"010": {"inputs": ["model"]}, "020": reader})
+    repo.write(".gitignore", "out/")
+
+    def evidenced(model, *, is_apart=False):
+        repo.write("model", model)
+        repo.git("add", ".")
+        if is_apart:
+            repo.write("model", "not staged")
+        return repo.evidenced("--staged")
+
+    assert evidenced("good") == "M0"
+    repo.runs()
+    assert (evidenced("good"), "010" in repo.runs()) == ("M0", False)
+    for model, expected in (("bad", None), ("bad", None), ("good", "M0"), ("bad", None)):
+        assert evidenced(model, is_apart=is_apart) == expected
+
+
+@pytest.mark.parametrize("settings", [{}, {"inputs": ["proof"]}])
+def test_an_untracked_draft_does_not_run_in_a_checks_place(repo, settings):
+    repo.write("work/verify.sh", 'for check in work/checks/"$2"*; do exec sh "$check"; done')
+    repo.write("proof")
+    repo.single_check("exit 1", checks={"010": settings})
+    repo.write("work/checks/010-a-draft.sh", "exit 0")
+    repo.hook("commit").refused("010-a-draft.sh on disk differs from the index")
+    repo.cli("verify").refused("run --rev HEAD 010")
+
+
+def test_a_clone_without_the_data_is_told_of_the_mode(cached):
+    cached.check("010", "test -f data/rows")
+    cached.commit()
+    cached.clone("laptop").gate().refused("input data is git-ignored", "phasegate.mode validate")

@@ -263,3 +263,15 @@ def test_a_long_check_is_announced_on_stderr(repo):
         "M0",
         "phasegate: running 010  work/checks/010-check.sh\n",
     )
+
+
+@posix_only
+def test_imports_resolve_to_the_checkout_in_a_project_inside_pythons_prefix(repo):
+    make_environment(repo, repo.path)
+    repo.write(".gitignore", "/bin\n/lib*\n/include\n/pyvenv.cfg\n__pycache__")
+    (next(repo.path.glob("lib/*/site-packages")) / "own.pth").write_text(str(repo.path / "src"))
+    repo.write("src/model.py", "raise SystemExit('the committed one')")
+    repo.single_check(f"{repo.path}/bin/python3 -c 'import model'")
+    repo.write("src/model.py", "")
+    repo.cli("run", "010").ok()
+    repo.cli("run", "010", "--staged").refused("the committed one")

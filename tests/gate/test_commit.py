@@ -243,6 +243,12 @@ class TestSeveralProjects:
         monorepo.write("README")
         monorepo.gate().refused(f"a/{PHASES}:1:1")
 
+    def test_a_suggested_command_works_from_where_the_user_is(self, monorepo):
+        monorepo.cli("install").ok()
+        monorepo.write("a/proof/0", "bad")
+        (monorepo / "a").try_commit().refused("phasegate run --staged 010\n")
+        (monorepo / "services").try_commit().refused("010 --project ../a\n")
+
     def test_a_project_can_move_with_its_history(self, monorepo):
         first = monorepo.cli("log", "--json", "--project", "a").json
         monorepo.git("mv", "a", "moved")

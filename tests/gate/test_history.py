@@ -37,11 +37,52 @@ def test_the_plugins_transitions_are_accepted_from_plain_git(hooked):
     )
 
 
+def test_the_way_to_a_sign_off_keeps_what_a_merge_holds(at_m2):
+    at_m2.git("branch", "topic")
+    at_m2.cli("advance", "--no-commit").ok()
+    at_m2.commit()
+    at_m2.cli("verify", "--require-signoff").refused("git commit --amend --no-edit --signoff")
+    at_m2.commit()
+    at_m2.cli("verify", "--require-signoff").refused("git rebase --signoff")
+    at_m2.git("switch", "--quiet", "topic")
+    at_m2.git("merge", "--quiet", "--no-ff", "main")
+    at_m2.cli("verify", "--require-signoff").refused("squash the branch")
+
+
+def test_a_blocked_merge_is_offered_ways_that_work_in_a_merge(hooked):
+    hooked.git("switch", "--quiet", "-c", "topic")
+    hooked.write("proof/1", "bad")
+    hooked.commit()
+    hooked.git("switch", "--quiet", "main")
+    hooked.run("git", "merge", "--no-ff", "topic").refused('defer --reason "..." --no-commit')
+    hooked.cli("advance", "M0", "--reason", "why").refused('M0 --reason "..." --no-commit')
+    hooked.cli("defer", "--reason", "...", "--no-commit").refused("needs a reason")
+    hooked.cli("defer", "--reason", "why", "--no-commit").ok("git commit --signoff")
+    hooked.git("commit", "--signoff")
+    hooked.cli("verify", "--require-signoff").ok("deferred at M2")
+
+
 def test_the_state_cannot_be_deleted_and_resolve_brings_it_back(at_m2):
     (at_m2.path / STATE).unlink()
     at_m2.gate().refused("state file was deleted")
-    at_m2.cli("resolve").ok("M0 is declared")
+    at_m2.cli("status").ok("has been deleted", "phasegate resolve")
+    assert at_m2.cli("resolve", "--json").json["state"]["declared"] == "M2"
+    assert at_m2.git("status", "--porcelain") == ""
+    (at_m2.path / STATE).unlink()
+    at_m2.commit()
+    at_m2.cli("resolve").ok("M0 is declared", "New entry: rollback")
     at_m2.gate().silent()
+
+
+def test_a_history_that_is_lost_for_a_while_hides_no_other_rule(at_m2):
+    base = at_m2.head
+    (at_m2.path / STATE).unlink()
+    at_m2.commit()
+    at_m2.flow(["010"], ["proof/1"], ["030"], ["040"])
+    at_m2.commit()
+    at_m2.git("checkout", base, "--", STATE)
+    at_m2.commit()
+    at_m2.cli("verify", f"{base}..").refused("check 020 left the phases that were reached")
 
 
 def test_output_can_be_redacted(repo):
@@ -87,6 +128,8 @@ def test_taking_out_a_criterion_needs_the_lines_that_the_refusal_gives(at_m2):
     at_m2.write(PHASES, "version: 1\nphases:\n" + "".join(map(phase.format, range(3))))
     refusal = at_m2.gate().refused("check 010, check 020, check 030 left").err
     at_m2.write(PHASES, at_m2.read(PHASES) + refusal[refusal.index("supersedes:") :])
+    at_m2.gate().refused("fill in the reason")
+    at_m2.edit(PHASES, '"..."', '"the files are proof enough"')
     at_m2.gate().silent()
 
 
@@ -114,7 +157,7 @@ class TestResolve:
     @pytest.mark.parametrize(
         ("start", "finish"),
         [
-            ("merge topic", "merge --continue"),
+            ("merge topic", "commit --signoff"),
             ("rebase topic", "rebase --continue"),
             ("cherry-pick topic", "cherry-pick --continue"),
             ("merge --squash topic", "commit --signoff"),
@@ -126,7 +169,7 @@ class TestResolve:
         diverged.cli("resolve").ok("M1 is declared", f"git {finish}")
         diverged.git(*finish.split())
         assert [e["to"] for e in diverged.state["history"]][:5] == ["M0", "M1", "M2", "M1", "M3"]
-        diverged.cli("verify").ok("verified at M1")
+        diverged.cli("verify", "--require-signoff").ok("verified at M1")
 
     @pytest.mark.parametrize("start", ["merge", "cherry-pick"])
     def test_taking_one_side_by_hand_is_blocked_and_can_be_mended(self, diverged, start):
@@ -159,7 +202,8 @@ class TestResolve:
     def test_a_revert_in_conflict_loses_nothing(self, hooked):
         before = hooked.state
         hooked.run("git", "revert", "--no-edit", "HEAD~1").refused()
-        hooked.cli("resolve").ok("git revert --continue")
+        hooked.cli("resolve").ok("changes nothing in the state", "git revert --skip")
+        hooked.git("revert", "--skip")
         assert hooked.state == before
 
     def test_a_replayed_commit_that_leaves_the_state_alone_is_no_side(self, diverged):

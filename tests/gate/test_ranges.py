@@ -18,7 +18,7 @@ class TestPush:
         hooked.commit()
         hooked.git("switch", "--quiet", "main")
         hooked.run("git", "push", "origin", "topic").refused(
-            "push to topic blocked", "proof 1 is bad", "--rev"
+            "push to topic blocked", "proof 1 is bad", "--rev", "That is not HEAD"
         )
         hooked.commit()
         hooked.write("proof/1", "bad, but only on disk")
@@ -34,6 +34,12 @@ class TestPush:
             ["refs/tags/v1", "main"],
             ["main", "refs/tags/v1"],
         )
+
+    def test_a_tag_on_a_published_commit_needs_no_evidence(self, hooked):
+        hooked.git("tag", "v1")
+        hooked.runs()
+        hooked.run("git", "push", "--quiet", "origin", "v1").silent()
+        assert hooked.runs() == []
 
     def test_a_deletion_and_an_empty_push_pass(self, hooked):
         hooked.git("push", "--quiet", "origin", "main:old")
@@ -122,6 +128,10 @@ class TestVerify:
         )
         assert (project["outcome"], project["evaluation"]) == ("not-run", None)
         at_m2.cli("verify", "HEAD~3").ok("not-started")
+
+    @pytest.mark.parametrize("base", ["", "0" * 40])
+    def test_a_base_that_ci_left_unset_is_no_empty_range(self, at_m2, base):
+        at_m2.cli("verify", f"{base}..HEAD").refused("has no base")
 
     def test_no_defer(self, at_m2):
         at_m2.write("proof/1", "bad")

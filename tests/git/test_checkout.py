@@ -325,3 +325,11 @@ def test_a_check_may_wreck_it(repo, wreck):
     repo.single_check(f"case $PWD in */checkout) {wreck};; esac")
     in_both_places(repo)
     in_both_places(repo)
+
+
+def test_line_ends_that_git_converts_are_the_users_in_both_places(repo):
+    repo.write(".gitattributes", "* text=auto")
+    repo.write("rows.csv", b"a\r\n")
+    in_both_places(repo.single_check("test $(wc -c < rows.csv) = 3"))
+    repo.write("rows.csv", b"changed\r\n")
+    assert repo.evidenced("--rev", "HEAD") is None

@@ -13,6 +13,12 @@ from importlib.util import module_from_spec, spec_from_file_location
 
 ORIGIN = os.environ.get("PHASEGATE_ORIGIN", "")
 CHECKOUT = os.environ.get("PHASEGATE_CHECKOUT", "")
+# Not all of sys.prefix: a project can lie inside it, as in /usr/src/app.
+LIBRARIES = [
+    os.path.realpath(os.path.join(prefix, folder))
+    for prefix in (sys.prefix, sys.base_prefix)
+    for folder in ("lib", "lib64", "Lib", "DLLs")
+]
 
 
 def within(path: str, folder: str) -> bool:
@@ -21,7 +27,7 @@ def within(path: str, folder: str) -> bool:
 
 def moved(path: str) -> str:
     real = os.path.realpath(path)
-    stays = within(real, CHECKOUT) or within(real, os.path.realpath(sys.prefix))
+    stays = any(within(real, folder) for folder in (CHECKOUT, *LIBRARIES))
     return path if stays or not within(real, ORIGIN) else CHECKOUT + real[len(ORIGIN) :]
 
 

@@ -5,12 +5,18 @@ if [ "$#" -ne 2 ] || [ "$1" != -Only ]; then
     echo "usage: sh work/verify.sh -Only NNN-" >&2
     exit 3
 fi
-for check in work/checks/"$2"*; do
-    [ -f "$check" ] || continue
-    case "$check" in
-        *.py) exec python3 "$check" ;;
-        *.sh) exec sh "$check" ;;
-    esac
+check=
+for file in work/checks/"$2"*.py work/checks/"$2"*.sh; do
+    [ -f "$file" ] || continue
+    check=${check:-$file}
+    if [ "${file%.*}" != "${check%.*}" ]; then
+        echo "$check and $file share a prefix; give each its own" >&2
+        exit 3
+    fi
 done
-echo "there is no work/checks/$2*.py or .sh; for another language, add a line to work/verify.sh" >&2
+case "$check" in
+    *.py) exec python3 "$check" ;;
+    *.sh) exec sh "$check" ;;
+esac
+echo "there is no work/checks/$2*.py or .sh; for another language, edit work/verify.sh" >&2
 exit 3

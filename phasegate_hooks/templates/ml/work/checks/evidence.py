@@ -62,7 +62,8 @@ def records(value: Any, otherwise: str) -> list[dict[str, Any]]:
 
 
 def setting(name: str) -> Any:
-    return read_json(SETTINGS, "the one that `phasegate init` writes").get(name)
+    require(SETTINGS.is_file(), f"{SETTINGS} is missing; commit it, or run `phasegate init` again")
+    return read_json(SETTINGS, '{"metrics": [...], "paths": {...}}').get(name)
 
 
 def path(name: str) -> Path:

@@ -1,0 +1,51 @@
+"""What a check leaves behind for later ones. Skipping it is sound only while that is in place."""
+
+import os
+import stat
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from phasegate_hooks.contract.patterns import Pattern
+from phasegate_hooks.evidence.request import Scope
+from phasegate_hooks.evidence.stamps import Stamp, stamp, walk
+from phasegate_hooks.git.disk import Disk
+from phasegate_hooks.git.links import is_tool_folder
+
+# File times come from a clock that lags by up to one tick of the kernel.
+_TICK_NS = 10**7
+
+
+def read_after(scope: Scope, prefix: str) -> list[Pattern]:
+    """What the rest of the flow looks at. A check without `inputs` may look at anything."""
+    patterns: list[Pattern] = []
+    for phase in reversed(scope.phases):
+        patterns += (Pattern(scope.path(path)) for path in phase.artifacts)
+        for later in reversed(phase.checks):
+            if later == prefix:
+                return [*{pattern.key: pattern for pattern in patterns}.values()]
+            patterns += scope.inputs(later).values() or [Pattern("")]
+    return []
+
+
+def written(disk: Disk, tree: str, patterns: Iterable[Pattern], since_ns: int) -> dict[str, Stamp]:
+    """The files that have been written since then, and that the tree does not hold as they are."""
+    root = disk.repo.root
+    return {
+        path: stamp(status)
+        for pattern in patterns
+        for start in (*disk.ignored(pattern.prefix), *disk.differences(tree).all)
+        if pattern.reaches(start) and not is_tool_folder(start, root / start)
+        for path, status in walk(root, start, pattern)
+        if stat.S_ISREG(status.st_mode)
+        and max(status.st_ctime_ns, status.st_mtime_ns) >= since_ns - _TICK_NS
+    }
+
+
+def no_longer_there(root: Path, outputs: Mapping[str, Sequence[int]]) -> list[str]:
+    def is_there(path: str) -> bool:
+        try:
+            return stamp(os.lstat(root / path)) == tuple(outputs[path])
+        except OSError:
+            return False
+
+    return [path for path in outputs if not is_there(path)]
