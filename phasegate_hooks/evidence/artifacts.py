@@ -28,7 +28,9 @@ def look_at(scope: Scope, relative: str, disks: Sequence[Disk]) -> Artifact:
         return _judged(relative, _stored_size(*found), ignored=False)
     for disk in disks:
         file = disk.repo.root / path
-        if not os.path.exists(file):
+        # The checkout has a folder even for litter, and the user's tree can say more about it.
+        is_shell = disk is not disks[-1] and file.is_dir() and _size_on_disk(file) == 0
+        if is_shell or not os.path.exists(file):
             continue
         ignored = _is_ignored(disk, path, subject if isinstance(subject, Tree) else None)
         if ignored or not isinstance(subject, Tree):
@@ -72,7 +74,7 @@ def _stored_size(tree: Tree, node: Node) -> int | None:
 def _size_on_disk(file: Path) -> int | None:
     if file.is_dir():
         with os.scandir(file) as entries:
-            return None if any(entries) else 0
+            return None if any(f"/{entry.name}" not in _LITTER for entry in entries) else 0
     size = file.stat().st_size
     return _stated_size(file.read_bytes()) if 0 < size < KIB else size
 
