@@ -60,29 +60,29 @@ def _hooks(repo: Repository) -> Iterator[Finding]:
     configs = [repo.root / name for name in _FRAMEWORK_CONFIGS if (repo.root / name).is_file()]
     config = b"".join(file.read_bytes() for file in configs)
     pinned = set(re.findall(rb"^[^#\n]*?\bid\W+(phasegate[\w-]*)", config, re.MULTILINE))
-    framework = next(filter(None, (owner(folder / name) for name in HOOK_TYPES)), None)
+    owners = {name: owner(repo, name) for name in HOOK_TYPES}
+    framework = next(filter(None, owners.values()), None)
     for name in HOOK_TYPES:
-        hook, hook_id = folder / name, "phasegate-push" if name == "pre-push" else "phasegate"
-        # husky's hooks, in a folder of their own, run the scripts of the same name above it.
-        if _calls_us(hook) or (hook.exists() and _mentions_us(folder.parent / name)):
+        hook_id = "phasegate-push" if name == "pre-push" else "phasegate"
+        is_pinned = owners[name] and (hook_id.encode() in pinned or b"phasegate-hook" in config)
+        is_plain = _calls_us(folder / name, under_framework=bool(owners[name]))
+        if is_pinned and is_plain:
+            yield Finding("hook", f"the {name} hook runs phasegate twice", "phasegate uninstall")
+        elif is_pinned or is_plain:
             continue
-        if owner(hook) and _calls_us(folder / f"{name}.legacy"):
-            if hook_id.encode() in pinned:
-                yield Finding(
-                    "hook", f"the {name} hook runs phasegate twice", "phasegate uninstall"
-                )
-            continue
-        if not (owner(hook) and os.access(hook, os.X_OK)):
+        elif owners[name]:
+            message = f"the {name} hook does not run phasegate: `id: {hook_id}` is not configured"
+            yield Finding("hook", message, "add the lines that `phasegate install` prints")
+        else:
             fix = f"{framework or 'pre-commit'} install --hook-type {name}"
             message = f"the {name} hook is not installed"
             yield Finding("hook", message, fix if framework or pinned else "phasegate install")
-        elif hook_id.encode() not in pinned and b"phasegate-hook" not in config:
-            message = f"the {name} hook does not run phasegate: `id: {hook_id}` is not configured"
-            yield Finding("hook", message, "add the lines that `phasegate install` prints")
 
 
-def _calls_us(hook: Path) -> bool:
-    return os.access(hook, os.X_OK) and _mentions_us(hook)
+def _calls_us(hook: Path, *, under_framework: bool) -> bool:
+    # A framework goes on running the hook that it moved aside. husky runs a script one folder up.
+    helper = hook.with_suffix(".legacy") if under_framework else hook.parent.parent / hook.name
+    return os.access(hook, os.X_OK) and (_mentions_us(hook) or _mentions_us(helper))
 
 
 def _mentions_us(script: Path) -> bool:

@@ -25,6 +25,12 @@ def parse(text: str) -> Any:
             parse_constant=_number,
         )
     except json.JSONDecodeError as error:
+        # Python 3.13 points at a trailing comma, and earlier versions at what follows it.
+        before = text[: error.pos].rstrip()
+        is_after_comma = before.endswith(",") and text.startswith(("]", "}"), error.pos)
+        if is_after_comma or "trailing comma" in error.msg:
+            message = "JSON allows no comma after the last item; delete it"
+            raise MalformedError.at(text, text.rindex(",", 0, error.pos + 1), message) from None
         raise MalformedError.at(text, error.pos, _explain(error)) from None
     except (ValueError, RecursionError):
         raise _first_excess(text) from None
@@ -104,15 +110,13 @@ def _number(text: str) -> float:
 
 
 def _explain(error: json.JSONDecodeError) -> str:
-    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    rest = error.doc[error.pos :]
     if not error.doc.strip():
         return "the file is empty; restore it from git, or delete it if the project has not started"
     if rest.startswith("```"):
         return "delete the lines of backticks, which are Markdown"
     if rest.startswith(("//", "/*", "#")):
         return "JSON has no comments; delete this one"
-    if "trailing comma" in error.msg or (before.endswith(",") and rest.startswith(("]", "}"))):
-        return "JSON allows no comma after the last item; delete it"
     if rest.startswith(("'", "\u201c", "\u201d")):
         return 'JSON needs straight double quotes (") here'
     if not rest:

@@ -10,6 +10,10 @@ from phasegate_hooks.git import process
 from phasegate_hooks.git.process import Question
 from phasegate_hooks.git.repository import Repository
 
+_LS_FILES = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+# Slower, but before git 2.32 the command above misses what is ignored inside an untracked folder.
+_STATUS = ("--no-optional-locks", "status", "-z", "--no-renames", "-uall", "--ignored=matching")
+
 
 class Differences(NamedTuple):
     tracked: frozenset[str]
@@ -43,8 +47,8 @@ class Disk:
             # With a common leading folder that lies inside an ignored one, git stops with an
             # internal error. ".git" matches nothing, and leaves the pathspecs none in common.
             pathspecs = [*map(process.literal, sorted(prefixes)), ".git"]
-            options = ["-z", "--others", "--ignored", "--exclude-standard", "--directory"]
-            self._listing = self.repo.ask("ls-files", *options, "--", *pathspecs)
+            command = _STATUS if self._is_git_old else _LS_FILES
+            self._listing = self.repo.ask(*command, "--", *pathspecs)
         return self._listing
 
     def ignored(self, prefix: str = "") -> list[str]:
@@ -53,7 +57,10 @@ class Disk:
             self._prefixes.add(prefix)
             self._listing = self._ignored = None
         if self._ignored is None:
-            self._ignored = _topmost(self.ask_ahead().answer)
+            listed = self.ask_ahead().answer
+            if self._is_git_old:
+                listed = [record[3:] for record in listed if record.startswith("!! ")]
+            self._ignored = _topmost(listed)
         return [p for p in self._ignored if is_within(p, prefix) or is_within(prefix, p)]
 
     def differences(self, tree: str) -> Differences:
@@ -74,6 +81,10 @@ class Disk:
         unseen = (path for tag, path in unusual if tag != "?")
         untracked = (path.removesuffix("/") for tag, path in unusual if tag == "?")
         return Differences(frozenset((*changed, *unseen)), frozenset(untracked))
+
+    @property
+    def _is_git_old(self) -> bool:
+        return self.repo.git_version < (2, 32)
 
     def _up_to_link(self, path: str) -> str:
         names = path.split("/")

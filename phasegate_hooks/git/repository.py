@@ -149,6 +149,10 @@ class Repository:
             yield copy
 
     @cached_property
+    def git_version(self) -> tuple[int, ...]:
+        return tuple(map(int, self.text("version").split()[2].split(".")[:2]))
+
+    @cached_property
     def config(self) -> dict[str, list[str]]:
         """Our own keys and the filters, with every value of each."""
         found = self.run("config", "-z", "--get-regexp", r"^(phasegate|filter)\.", ok=(0, 1))
@@ -209,6 +213,13 @@ class Repository:
 
     def hooks_dir(self) -> Path:
         return self.root / self.text("rev-parse", "--git-path", "hooks")
+
+    def configured_hooks(self, event: str) -> list[str]:
+        """The commands that newer gits run for an event beside the file in the hooks folder."""
+        found = self.run("config", "-z", "--get-regexp", r"^hook\.", ok=(0, 1))
+        items = [item.partition("\n")[::2] for item in process.split(found)]
+        names = (key.removesuffix(".event") for key, value in items if value == event)
+        return [dict(items).get(f"{name}.command", "") for name in names]
 
     def ignored_among(self, paths: Sequence[str]) -> set[str]:
         """The untracked ones that an ignore rule matches, whether or not they exist."""

@@ -111,10 +111,9 @@ class TestInstall:
     def test_a_frameworks_slot_is_left_alone(self, at_m2, framework):
         at_m2.write(".pre-commit-config.yaml", "repos: []\n")
         at_m2.run(framework, "install").ok()
-        before = at_m2.read(".git/hooks/pre-commit")
+        before = {hook: hook.read_bytes() for hook in at_m2.path.glob(".git/hooks/*")}
         at_m2.cli("install").ok(f"{framework} owns the hooks", "- id: phasegate")
-        assert at_m2.read(".git/hooks/pre-commit") == before
-        assert not (at_m2.path / ".git/hooks/pre-push").exists()
+        assert {hook: hook.read_bytes() for hook in at_m2.path.glob(".git/hooks/*")} == before
         at_m2.cli("doctor").refused(
             "`id: phasegate` is not configured", f"{framework} install --hook-type pre-push"
         )

@@ -200,6 +200,8 @@ def test_a_file_that_another_hook_rewrote_is_left_for_commit(at_m2):
 
 @needs("ssh-keygen")
 def test_the_users_signing_applies(at_m2, tmp_path):
+    if at_m2.run("git", "-c", "gpg.format=ssh", "commit", "--dry-run").code == 128:
+        pytest.skip("signing with SSH keys needs git 2.34")
     for key, value in {
         "commit.gpgsign": "true",
         "gpg.format": "ssh",

@@ -70,8 +70,8 @@ def test_higher_and_lower_go_by_the_flow_and_not_by_the_alphabet():
     near, far = (advanced(base, "B", [], None, tick()) for _ in range(2))
     far = advanced(far, "A", [], None, tick())
     assert merged(flow, near, far, tick()).declared == "A"
-    one, other = (rolled_back(far, to, "why", tick()) for to in "BD")
-    assert merged(flow, one, other, tick()).declared == "D"
+    one, other = (rolled_back(far, "C", "why", tick()) for _ in range(2))
+    assert merged(flow, advanced(one, "B", [], None, tick()), other, tick()).declared == "C"
 
 
 def test_a_merge_does_not_revive_a_defer_that_was_not_in_force():
