@@ -4,6 +4,7 @@ import json
 import os
 import posixpath
 from collections.abc import Mapping
+from functools import cache
 from typing import NamedTuple
 
 from phasegate_hooks.contract.layout import VERIFY_ENTRIES
@@ -40,6 +41,7 @@ class Commands:
         self._scope = scope
         self._env = env
         self._windows = windows
+        self._has = cache(lambda program: which(program, env) is not None)
         self._interpreters: dict[str, list[str] | None] = {}
         chosen = scope.settings.verify_command
         present = (entry for entry in VERIFY_ENTRIES if scope.subject.exists(scope.path(entry)))
@@ -129,6 +131,3 @@ class Commands:
         if words[:1] == ["python3"]:
             return [python_name(self._env), *words[1:]]
         return words
-
-    def _has(self, program: str) -> bool:
-        return which(program, self._env) is not None

@@ -3,15 +3,17 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
-from phasegate_hooks.contract.layout import MIB
+from phasegate_hooks.contract.layout import KIB, MIB
 from phasegate_hooks.evidence.stamps import stamp
 from phasegate_hooks.evidence.store import digest, sealed, unsealed, write_atomically
 from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.git.subjects import Tree
 
-MOST_RECORDS = 30
+PAGE_BYTES = 32 * KIB
+KEPT_RECORDS = 30
 MOST_PATHS = 200
 
 
@@ -66,34 +68,42 @@ class Ledger:
 
     def read(self, prefix: str) -> Page:
         try:
-            stored = unsealed(prefix, (self._folder / prefix).read_bytes())
+            lines = (self._folder / prefix).read_bytes().split(b"\n")
         except FileNotFoundError:
             return Page([])
         except OSError:
-            stored = None
-        records, damaged = stored or ([], True)
-        return Page([Record._make([*fields, Scene(*scene)]) for *fields, scene in records], damaged)
+            return Page([], damaged=True)
+        stored = [unsealed(prefix, line) for line in lines if line]
+        records = [Record._make([*row[:-1], Scene(*row[-1])]) for row in stored if row]
+        return Page(records, damaged=not stored or None in stored)
 
     def is_failing(self, prefix: str) -> bool:
         """Cheap enough for the warm path, where a cached pass may be the end of a failure."""
         return os.path.exists(f"{self._folder}/{prefix}.failing")
 
     def add(self, prefix: str, record: Record) -> None:
-        records, damaged = self.read(prefix)
-        records.append(record)
-        if len(records) > MOST_RECORDS:
-            # The middle of a run of like results tells the least.
-            triples = enumerate(zip(records, records[1:], records[2:], strict=False), start=1)
-            middles = (n for n, (a, b, c) in triples if a.passed == b.passed == c.passed)
-            del records[next(middles, 0)]
-            damaged = False
+        file, marker = self._folder / prefix, self._folder / f"{prefix}.failing"
         with suppress(OSError):
-            for folder in (self._folder.parent, self._folder):
-                if folder.is_file():
-                    folder.unlink()
-            write_atomically(self._folder / prefix, sealed(prefix, Page(records, damaged)))
-            marker = self._folder / f"{prefix}.failing"
+            if not self._folder.is_dir():
+                for in_the_way in filter(Path.is_file, (self._folder.parent, self._folder)):
+                    in_the_way.unlink()
+                self._folder.mkdir(parents=True, exist_ok=True)
+            with file.open("ab") as page:
+                # The line end comes first, so that a line that was cut short spoils no other.
+                page.write(b"\n" + sealed(prefix, record))
+                is_full = page.tell() > PAGE_BYTES
+            if is_full:
+                kept = _thinned(self.read(prefix).records)
+                write_atomically(file, b"\n".join(sealed(prefix, one) for one in kept))
             marker.unlink(missing_ok=True) if record.passed else marker.touch()
+
+
+def _thinned(records: list[Record]) -> list[Record]:
+    """The middle of a run of like results tells the least, and then the oldest."""
+    while len(records) > KEPT_RECORDS:
+        triples = enumerate(zip(records, records[1:], records[2:], strict=False), start=1)
+        del records[next((n for n, (a, b, c) in triples if a.passed == b.passed == c.passed), 0)]
+    return records
 
 
 def _identify(tree: Tree, path: str) -> str:

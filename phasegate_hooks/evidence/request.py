@@ -1,6 +1,7 @@
 """What the evidence layer is told, and how it reports back while it works."""
 
 from collections.abc import Collection, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from phasegate_hooks.contract.flow import Phase
@@ -9,6 +10,8 @@ from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.settings import Settings
 from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.subjects import Subject
+
+_pattern = cache(Pattern)
 
 
 class Scope(NamedTuple):
@@ -24,7 +27,7 @@ class Scope(NamedTuple):
         return join(self.root, relative)
 
     def inputs(self, prefix: str) -> dict[str, Pattern]:
-        return {text: Pattern(self.root, text) for text in self.settings.for_check(prefix).inputs}
+        return {text: _pattern(self.root, text) for text in self.settings.for_check(prefix).inputs}
 
     def disk_for(self, phases: Sequence[Phase]) -> Disk:
         """One that knows wherever ignored files can matter, so that git is asked only once."""

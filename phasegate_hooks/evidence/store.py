@@ -23,14 +23,14 @@ def checksum(name: str, data: bytes) -> str:
 
 
 def sealed(name: str, value: Any) -> bytes:
-    """JSON with a checksum, so that damage shows."""
+    """One line of JSON with a checksum, so that damage shows."""
     payload = json.dumps(value).encode()
-    return checksum(name, payload).encode() + b"\n" + payload
+    return checksum(name, payload).encode() + b" " + payload
 
 
 def unsealed(name: str, data: bytes) -> Any:
     """None if it is damaged, or was sealed under another name."""
-    seal, _, payload = data.partition(b"\n")
+    seal, _, payload = data.partition(b" ")
     return json.loads(payload) if seal == checksum(name, payload).encode() else None
 
 

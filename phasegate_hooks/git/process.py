@@ -46,8 +46,12 @@ class Question:
         weakref.finalize(self, abandon, process)
 
     @cached_property
+    def output(self) -> bytes:
+        return finish(self._process)
+
+    @property
     def answer(self) -> list[str]:
-        return split(finish(self._process))
+        return split(self.output)
 
 
 def abandon(process: "subprocess.Popen[bytes]") -> None:

@@ -4,7 +4,7 @@ import os
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import IO, Self
 
@@ -15,6 +15,8 @@ from phasegate_hooks.git.process import GitError, Question
 
 # Editors set these, and they would change what our pathspecs mean.
 _PATHSPEC_VARIABLES = [f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE")]
+_VERSION = ("version",)
+_CONFIG = ("config", "-z", "--list")
 _OPERATION_FILES = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
@@ -46,6 +48,7 @@ class Repository:
         self.options: list[str] = []
         self.objects = Objects(self.start)
         self._submodules: dict[str, Repository] = {}
+        self._ask_once = cache(self.ask)
 
     @classmethod
     def discover(cls, folder: Path, environ: Mapping[str, str] = os.environ) -> "Repository":
@@ -90,6 +93,7 @@ class Repository:
 
     def close(self) -> None:
         self.objects.close()
+        self._ask_once.cache_clear()
         for submodule in self._submodules.values():
             submodule.close()
 
@@ -148,16 +152,21 @@ class Repository:
                 _share(self.index_file, copy)
             yield copy
 
+    def ask_ahead(self) -> None:
+        """Set git going on `git_version` and `config`."""
+        self._ask_once(*_VERSION)
+        self._ask_once(*_CONFIG)
+
     @cached_property
     def git_version(self) -> tuple[int, ...]:
-        return tuple(map(int, self.text("version").split()[2].split(".")[:2]))
+        number = self._ask_once(*_VERSION).output.split()[2]
+        return tuple(map(int, number.split(b".")[:2]))
 
     @cached_property
     def config(self) -> dict[str, list[str]]:
-        """Our own keys and the filters, with every value of each."""
-        found = self.run("config", "-z", "--get-regexp", r"^(phasegate|filter)\.", ok=(0, 1))
+        """Every value of each key."""
         values: dict[str, list[str]] = {}
-        for item in process.split(found):
+        for item in self._ask_once(*_CONFIG).answer:
             key, _, value = item.partition("\n")
             values.setdefault(key, []).append(value)
         return values
@@ -216,10 +225,11 @@ class Repository:
 
     def configured_hooks(self, event: str) -> list[str]:
         """The commands that newer gits run for an event beside the file in the hooks folder."""
-        found = self.run("config", "-z", "--get-regexp", r"^hook\.", ok=(0, 1))
-        items = [item.partition("\n")[::2] for item in process.split(found)]
-        names = (key.removesuffix(".event") for key, value in items if value == event)
-        return [dict(items).get(f"{name}.command", "") for name in names]
+        keys = (
+            key for key, values in self.config.items() if key[:5] == "hook." and event in values
+        )
+        commands = (f"{key.removesuffix('.event')}.command" for key in keys)
+        return [self.config.get(command, [""])[-1] for command in commands]
 
     def ignored_among(self, paths: Sequence[str]) -> set[str]:
         """The untracked ones that an ignore rule matches, whether or not they exist."""

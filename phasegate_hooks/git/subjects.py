@@ -198,6 +198,7 @@ class Tree(Subject):
     def ask_ahead(self) -> None:
         """Set git going on what the commit hook is about to ask."""
         self._ask(*_FOLDERS, self.oid)
+        self.repo.ask_ahead()
         if head := self.repo.head():
             self._ask(*_CHANGES, head.tree, self.oid)
 

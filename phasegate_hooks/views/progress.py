@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from phasegate_hooks.contract.text import without_colour
 from phasegate_hooks.evidence.request import Progress
-from phasegate_hooks.views import findings
 from phasegate_hooks.views.terminal import Terminal, line
 
 if TYPE_CHECKING:
@@ -23,6 +22,8 @@ class Notes(Progress):
         self._terminal = Terminal.stderr()
 
     def note(self, text: str) -> None:
+        from phasegate_hooks.views import findings
+
         self._terminal.print([findings.warning(text)])
 
 

@@ -58,6 +58,7 @@ def project(
     repo.git("gc", "--quiet")
     repo.write("unrelated.txt")
     repo.git("add", "unrelated.txt")
+    repo.git("write-tree")  # As `git commit` does before it starts a hook.
     return repo
 
 

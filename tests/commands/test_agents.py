@@ -9,7 +9,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 
-from phasegate_hooks.evidence.ledger import MOST_RECORDS, Ledger
+from phasegate_hooks.evidence.ledger import Ledger
 from phasegate_hooks.git.repository import Repository
 from tests.support import AUTHOR, STATE, Repo
 
@@ -67,7 +67,7 @@ class TestExplain:
         repo.single_check('test -z "$LUCK"', checks={"010": {"inputs": ["work"]}}).gate().silent()
         repo.cli("explain", "--no-cache", env={"LUCK": "bad"}).ok("Flaky")
 
-    @pytest.mark.parametrize("damage", ["{", "0123\n[[], false]"])
+    @pytest.mark.parametrize("damage", ["{", "0123 []", ""])
     def test_an_unreadable_ledger_is_said_to_be_so_and_changes_no_verdict(self, at_m2, damage):
         for page in at_m2.path.glob(".git/phasegate/ledger/*/0?0"):
             page.write_text(damage)
@@ -76,14 +76,16 @@ class TestExplain:
         assert "No earlier failure" not in at_m2.cli("explain").ok("ledger could not be read").out
         assert history(at_m2)["ledger"] == "unreadable"
 
-    def test_the_ledger_is_bounded_and_keeps_the_turning_points(self, repo):
+    def test_the_ledger_is_bounded_and_keeps_the_turning_points(self, repo, monkeypatch):
+        monkeypatch.setattr("phasegate_hooks.evidence.ledger.PAGE_BYTES", 100)
+        monkeypatch.setattr("phasegate_hooks.evidence.ledger.KEPT_RECORDS", 5)
         repo.single_check("test -f proof")
         repo.cli("run", "010").refused()
         proof = repo.write("proof")
-        for _ in range(MOST_RECORDS + 2):
+        for _ in range(7):
             repo.cli("run", "010").ok()
         with Repository.discover(repo.path) as opened:
-            assert len(Ledger(opened, "").read("010").records) == MOST_RECORDS
+            assert len(Ledger(opened, "").read("010").records) == 5
         proof.unlink()
         assert [failure["endedBy"] for failure in history(repo)["earlierFailures"]] == [["proof"]]
 
