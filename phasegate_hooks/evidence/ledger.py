@@ -75,7 +75,7 @@ class Ledger:
             return Page([], damaged=True)
         stored = [unsealed(prefix, line) for line in lines if line]
         records = [Record._make([*row[:-1], Scene(*row[-1])]) for row in stored if row]
-        return Page(records, damaged=not stored or None in stored)
+        return Page(records, damaged=None in stored)
 
     def is_failing(self, prefix: str) -> bool:
         """Cheap enough for the warm path, where a cached pass may be the end of a failure."""

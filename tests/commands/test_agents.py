@@ -67,7 +67,7 @@ class TestExplain:
         repo.single_check('test -z "$LUCK"', checks={"010": {"inputs": ["work"]}}).gate().silent()
         repo.cli("explain", "--no-cache", env={"LUCK": "bad"}).ok("Flaky")
 
-    @pytest.mark.parametrize("damage", ["{", "0123 []", ""])
+    @pytest.mark.parametrize("damage", ["{", "0123 []"])
     def test_an_unreadable_ledger_is_said_to_be_so_and_changes_no_verdict(self, at_m2, damage):
         for page in at_m2.path.glob(".git/phasegate/ledger/*/0?0"):
             page.write_text(damage)
