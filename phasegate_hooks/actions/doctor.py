@@ -56,7 +56,7 @@ def doctor(workspace: Workspace, project: Project, *, inputs: bool) -> list[Find
 
 
 def _hooks(repo: Repository) -> Iterator[Finding]:
-    folder = repo.hooks_dir()
+    folder = repo.hooks_dir
     configs = [repo.root / name for name in _FRAMEWORK_CONFIGS if (repo.root / name).is_file()]
     config = b"".join(file.read_bytes() for file in configs)
     pinned = set(re.findall(rb"^[^#\n]*?\bid\W+(phasegate[\w-]*)", config, re.MULTILINE))

@@ -56,7 +56,7 @@ class Installation(NamedTuple):
 
 
 def install(repo: Repository) -> Installation:
-    folder = repo.hooks_dir()
+    folder = repo.hooks_dir
     if framework := next(filter(None, (owner(repo, name) for name in HOOK_TYPES)), None):
         return Installation(folder, [], [], framework)
     foreign = [name for name in HOOK_TYPES if _is_foreign(folder / name)]
@@ -79,7 +79,7 @@ def install(repo: Repository) -> Installation:
 
 
 def uninstall(repo: Repository) -> Installation:
-    folder = repo.hooks_dir()
+    folder = repo.hooks_dir
     changed, restored = [], []
     for name in HOOK_TYPES:
         # A later `pre-commit install` moves our hook aside, and goes on running it.
@@ -97,7 +97,7 @@ def owner(repo: Repository, name: str) -> str | None:
     # Where git can take hooks from its config, prek puts them there.
     if any("prek" in command for command in repo.configured_hooks(name)):
         return "prek"
-    hook = repo.hooks_dir() / name
+    hook = repo.hooks_dir / name
     text = hook.read_bytes() if hook.is_file() and os.access(hook, os.X_OK) else b""
     return next((framework for framework, sign in _FRAMEWORKS.items() if sign in text), None)
 

@@ -29,11 +29,11 @@ def read_after(scope: Scope, prefix: str) -> list[Pattern]:
 
 def written(disk: Disk, tree: str, patterns: Iterable[Pattern], since_ns: int) -> dict[str, Stamp]:
     """The files that have been written since then, and that the tree does not hold as they are."""
-    root = disk.repo.root
+    root, differing = disk.repo.root, disk.differences(tree).all
     return {
         path: stamp(status)
         for pattern in patterns
-        for start in (*disk.ignored(pattern.prefix), *disk.differences(tree).all)
+        for start in (*disk.ignored(pattern.prefix), *differing)
         if pattern.reaches(start) and not is_tool_folder(start, root / start)
         for path, status in walk(root, start, pattern)
         if stat.S_ISREG(status.st_mode)

@@ -6,7 +6,6 @@ from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, NamedTuple
 
-from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.results import Artifact, CheckRun, Place
 from phasegate_hooks.contract.state import CheckResult, Status, now
 from phasegate_hooks.evidence import artifacts
@@ -90,7 +89,7 @@ class Runner:
             if not child.cancelled:
                 self._remember(check, plan, result)
         place = Place.CHECKOUT if plan.apart else Place.WORKING_TREE
-        absent = self._absent_data(plan.fingerprint) if result.status is not Status.PASS else ()
+        absent = () if result.status is Status.PASS else self._absent_data(check, plan.fingerprint)
         return CheckRun(result, script, place, plan.why, self._python, plan.apart, absent)
 
     @cached_property
@@ -153,10 +152,11 @@ class Runner:
         )
         return after if is_steady else None
 
-    def _absent_data(self, fingerprint: Fingerprint | None) -> tuple[str, ...]:
+    def _absent_data(self, check: Check, fingerprint: Fingerprint | None) -> tuple[str, ...]:
         idle = fingerprint.idle_inputs if fingerprint else []
-        places = [Pattern(self._scope.root, text).prefix for text in idle]
+        places = [self._scope.inputs(check.prefix)[text].prefix for text in idle]
         ignored_among = self._scope.subject.repo.ignored_among
+        # One at a time, since git gives up on the rest at a path that is beyond a link.
         return tuple(t for t, p in zip(idle, places, strict=True) if ignored_among([p, f"{p}/"]))
 
     def _scene(self, fingerprint: Fingerprint | None) -> Scene:

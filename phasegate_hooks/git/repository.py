@@ -220,6 +220,7 @@ class Repository:
         shallow = self.common_dir / "shallow"
         return shallow.read_text("ascii").split() if shallow.exists() else []
 
+    @cached_property
     def hooks_dir(self) -> Path:
         return self.root / self.text("rev-parse", "--git-path", "hooks")
 

@@ -3,13 +3,13 @@
 import os
 import posixpath
 from abc import ABC, abstractmethod
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from phasegate_hooks.contract.layout import FOLDER, join
 from phasegate_hooks.git import process
 from phasegate_hooks.git.objects import Commit
-from phasegate_hooks.git.process import GitError, Question
+from phasegate_hooks.git.process import GitError
 from phasegate_hooks.git.repository import Repository
 
 _MOST_LINKS = 40
@@ -101,7 +101,7 @@ class Tree(Subject):
         self.commit = commit
         self.label = label
         self._based_on = commit
-        self._questions: dict[tuple[str, ...], Question] = {}
+        self._ask_once = cache(repo.ask)
 
     @classmethod
     def of(cls, repo: Repository, commit: Commit) -> "Tree":
@@ -190,22 +190,17 @@ class Tree(Subject):
         return self.find(path) is not None
 
     def project_roots(self) -> list[str]:
-        return roots_among([f"{folder}/" for folder in self._ask(*_FOLDERS, self.oid).answer])
+        return roots_among([f"{folder}/" for folder in self._ask_once(*_FOLDERS, self.oid).answer])
 
     def changed_from(self, other: str) -> list[str]:
-        return self._ask(*_CHANGES, other, self.oid).answer
+        return self._ask_once(*_CHANGES, other, self.oid).answer
 
     def ask_ahead(self) -> None:
         """Set git going on what the commit hook is about to ask."""
-        self._ask(*_FOLDERS, self.oid)
+        self._ask_once(*_FOLDERS, self.oid)
         self.repo.ask_ahead()
         if head := self.repo.head():
-            self._ask(*_CHANGES, head.tree, self.oid)
-
-    def _ask(self, *args: str) -> Question:
-        if args not in self._questions:
-            self._questions[args] = self.repo.ask(*args)
-        return self._questions[args]
+            self._ask_once(*_CHANGES, head.tree, self.oid)
 
 
 class WorkingTree(Subject):

@@ -120,11 +120,11 @@ class RangeValidation:
         root = heir.project.root if heir else descent.origin
         case = self.cases.setdefault(root, _case(self._workspace.load(self.tip, root)))
         # While a history is lost, the commits that follow are not held to the other rules either.
-        hides_all = not breach or breach.rule in (Rule.KEPT, Rule.RETIRED)
+        is_lost = breach is not None and breach.rule in (Rule.KEPT, Rule.RETIRED)
         remaining = [
             again
             for again in (breaches(heir) if heir else ())
-            if hides_all or (breach and again.rule in (breach.rule, Rule.RETIRED))
+            if not breach or is_lost or again.rule in (breach.rule, Rule.RETIRED)
         ]
         if breach and retired and remaining:
             remaining = [breach]
