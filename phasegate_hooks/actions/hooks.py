@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from phasegate_hooks.contract.layout import STATE, is_within
-from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.evidence.environment import RECEIPT
 from phasegate_hooks.evidence.request import Options
 from phasegate_hooks.git import walks
@@ -111,6 +110,5 @@ def _is_touched(project: Project, changed: Sequence[str]) -> bool:
     """With no change to go by, as under `pre-commit run --all-files`, every project counts."""
     if not project.root or not changed or any(is_within(path, project.root) for path in changed):
         return True
-    declared = (text for own in project.settings.checks.values() for text in own.get("inputs", ()))
-    inputs = [Pattern(project.root, text) for text in declared]
+    inputs = [p for check in project.settings.checks for p in project.scope.inputs(check).values()]
     return any(p.matches(path) or is_within(p.prefix, path) for p in inputs for path in changed)

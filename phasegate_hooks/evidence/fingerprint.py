@@ -144,8 +144,9 @@ class Fingerprint:
         """`facts` are the things other than files that the result depends on, by name."""
         self._survey = survey
         inputs = scope.inputs(prefix)
-        self._inputs = {text: survey.content(pattern) for text, pattern in inputs.items()}
-        groups = {text: [content] for text, content in self._inputs.items()}
+        found = {text: survey.content(pattern) for text, pattern in inputs.items()}
+        self.idle_inputs = {text: inputs[text] for text in found if found[text].is_empty}
+        groups = {text: [content] for text, content in found.items()}
         # An entry finds the script by its prefix, so a draft beside it could run in its place.
         code = {"its script": [Pattern(scope.path(CHECKS_FOLDER), f"{prefix}-*")]}
         code |= _shared_code(scope.root, scope.settings.verify_command)
@@ -160,10 +161,6 @@ class Fingerprint:
     @property
     def stamps(self) -> dict[str, Stamp]:
         return {path: at for content in self._contents for path, at in content.stamps.items()}
-
-    @property
-    def idle_inputs(self) -> list[str]:
-        return [text for text, content in self._inputs.items() if content.is_empty]
 
     def doubt(self) -> str | None:
         """Why the key cannot be trusted to stand for the inputs."""

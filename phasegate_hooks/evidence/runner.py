@@ -89,7 +89,7 @@ class Runner:
             if not child.cancelled:
                 self._remember(check, plan, result)
         place = Place.CHECKOUT if plan.apart else Place.WORKING_TREE
-        absent = () if result.status is Status.PASS else self._absent_data(check, plan.fingerprint)
+        absent = () if result.status is Status.PASS else self._absent_data(plan.fingerprint)
         return CheckRun(result, script, place, plan.why, self._python, plan.apart, absent)
 
     @cached_property
@@ -152,12 +152,11 @@ class Runner:
         )
         return after if is_steady else None
 
-    def _absent_data(self, check: Check, fingerprint: Fingerprint | None) -> tuple[str, ...]:
-        idle = fingerprint.idle_inputs if fingerprint else []
-        places = [self._scope.inputs(check.prefix)[text].prefix for text in idle]
+    def _absent_data(self, fingerprint: Fingerprint | None) -> tuple[str, ...]:
+        idle = fingerprint.idle_inputs if fingerprint else {}
         ignored_among = self._scope.subject.repo.ignored_among
         # One at a time, since git gives up on the rest at a path that is beyond a link.
-        return tuple(t for t, p in zip(idle, places, strict=True) if ignored_among([p, f"{p}/"]))
+        return tuple(text for text, p in idle.items() if ignored_among([p.prefix, f"{p.prefix}/"]))
 
     def _scene(self, fingerprint: Fingerprint | None) -> Scene:
         placement = self._placement
