@@ -6,7 +6,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
-from tests.support import TOP, Repo, isolated_environment
+from tests.support import TOP, Repo, isolated_environment, started
 
 settings.register_profile(
     "seeded",
@@ -20,7 +20,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path):
-    with mock.patch.dict(os.environ, isolated_environment(tmp_path / "home"), clear=True):
+    with mock.patch.dict(os.environ, isolated_environment(tmp_path / "home"), clear=True), started:
         yield
 
 

@@ -26,6 +26,9 @@ CONFIG = ".dsh-ml-phase/config.yml"
 AUTHOR = "Test Author <author@example.com>"
 LONG_AGO = 1_700_000_000
 
+# Closed after each test, so that a process which one test leaves cannot fail another.
+started = contextlib.ExitStack()
+
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals, modes or links")
 
 
@@ -99,7 +102,10 @@ class Repo:
 
     def start(self, *command, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL}
-        return subprocess.Popen(command, cwd=self.path, text=True, **(pipes | options))
+        process = subprocess.Popen(command, cwd=self.path, text=True, **(pipes | options))
+        started.enter_context(process)
+        started.callback(process.kill)
+        return process
 
     def git(self, *args, **options):
         return self.run("git", *args, **options).ok().out.strip()

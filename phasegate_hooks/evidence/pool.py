@@ -1,10 +1,10 @@
 """Checks side by side. A failure stops those of later phases, which can no longer matter."""
 
 from collections.abc import Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 
 from phasegate_hooks.contract.results import CheckRun
-from phasegate_hooks.evidence.process import Child
+from phasegate_hooks.evidence.process import NAP_MS, Child
 from phasegate_hooks.evidence.request import Check
 from phasegate_hooks.evidence.runner import Runner
 
@@ -23,7 +23,10 @@ class Pool:
                 self._futures[check] = self._executor.submit(self._run, position, check, child)
 
     def result(self, check: Check) -> CheckRun:
-        return self._futures[check].result()
+        future = self._futures[check]
+        while not future.done():
+            wait([future], NAP_MS / 1000)
+        return future.result()
 
     def close(self) -> None:
         self._cancel_from(0)

@@ -19,11 +19,13 @@ from phasegate_hooks.evidence.command import Invocation
 from phasegate_hooks.evidence.environment import which
 from phasegate_hooks.rules.evaluation import status_of
 
+# The system may hand a signal to any thread, but Python acts on it in the main one, and only when
+# that is awake. So the main thread waits for other threads in naps.
+NAP_MS = 100
 OUTPUT_LIMIT = 64 * KIB
 _HEAD = 16 * KIB
 _TAIL = OUTPUT_LIMIT - _HEAD - 64
 _RUN_ID = "PHASEGATE_RUN_ID"
-_LONGEST_WAIT_MS = int(threading.TIMEOUT_MAX) * 1000
 _SECONDS_FOR_LAST_OUTPUT = 0.5
 # Time to clean up after each signal. srun needs the second one to cancel its job.
 _SECONDS_AFTER_INTERRUPT = 0.5
@@ -71,9 +73,11 @@ class Child:
             stderr = _Capture(process.stderr, partial(on_output, "stderr"))
             # Popen.wait with a timeout polls, which would add up to 50 ms to every check.
             threading.Thread(target=self._await, args=[process], daemon=True).start()
-            self._wake.wait(min(invocation.timeout_ms, _LONGEST_WAIT_MS) / 1000)
+            while (left_ms := invocation.timeout_ms - _ms_since(started)) > 0:
+                if self._wake.wait(min(left_ms, NAP_MS) / 1000):
+                    break
         finally:
-            took = round((time.monotonic() - started) * 1000)
+            took = _ms_since(started)
             if (exit_code := process.returncode) is None:
                 _end_tree(process, run_id)
         if not (stdout.drained() and stderr.drained()):
@@ -120,6 +124,10 @@ class _Capture:
                     self._cut += excess
                 with suppress(OSError):  # Whoever watched has gone, but the check goes on.
                     listener(data)
+
+
+def _ms_since(moment: float) -> int:
+    return round((time.monotonic() - moment) * 1000)
 
 
 def _spawn(command: list[str], cwd: Path, env: dict[str, str]) -> "subprocess.Popen[bytes]":

@@ -1,9 +1,9 @@
 """The tools over stdio."""
 
+import asyncio
 import json
 from typing import Any
 
-import anyio
 from jsonschema import Draft202012Validator
 from mcp import types
 from mcp.server.context import ServerRequestContext
@@ -11,17 +11,16 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from phasegate_hooks import __version__
+from phasegate_hooks.mcp.main_thread import MainThread
 from phasegate_hooks.mcp.tools import TOOLS, perform
 
 
 def serve() -> None:
-    anyio.run(_serve)
+    main_thread = MainThread()
+    main_thread.work_during(lambda: asyncio.run(_serve(main_thread)))
 
 
-async def _serve() -> None:
-    # Checks run in the working tree, where two calls at once could disturb each other.
-    one_at_a_time = anyio.CapacityLimiter(1)
-
+async def _serve(main_thread: MainThread) -> None:
     async def call_tool(
         context: ServerRequestContext[Any], request: types.CallToolRequestParams
     ) -> types.CallToolResult:
@@ -32,9 +31,7 @@ async def _serve() -> None:
             return _misuse(f"{'; '.join(faults)}. It takes: {', '.join(tool.takes['properties'])}")
         introduction = context.session.client_params
         client = (introduction.client_info.name if introduction else "") or "unknown"
-        answer = await anyio.to_thread.run_sync(
-            perform, tool, arguments, client, limiter=one_at_a_time
-        )
+        answer = await main_thread.call(lambda: perform(tool, arguments, client))
         text = json.dumps(answer)
         return types.CallToolResult(
             content=[types.TextContent(type="text", text=text)],

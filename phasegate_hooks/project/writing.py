@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -170,9 +169,6 @@ def _signals_held() -> Iterator[None]:
     git must get to finish: a hook framework that is cut short does not put back the unstaged
     work that it has set aside.
     """
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
     received: list[int] = []
     names = (name for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name))
     numbers = [getattr(signal, name) for name in names]

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import signal
 import sys
 
 import pytest
@@ -11,7 +10,7 @@ from phasegate_hooks.evidence.command import Commands
 from phasegate_hooks.evidence.process import OUTPUT_LIMIT
 from phasegate_hooks.evidence.request import Check
 from phasegate_hooks.project.workspace import open_workspace
-from tests.support import TOP, is_alive, needs, posix_only, wait_for
+from tests.support import TOP, is_alive, needs, posix_only
 
 
 def result(repo, *options, **more):
@@ -164,23 +163,6 @@ def test_a_child_left_holding_the_pipes_does_not_hang_us(repo):
     found = result(repo.single_check("sleep 300 & echo $!"))
     assert found["status"] == "pass"
     assert not is_alive(found["stdout"])
-
-
-@posix_only
-@pytest.mark.parametrize(("number", "jobs"), [("SIGINT", "1"), ("SIGINT", "2"), ("SIGTERM", "1")])
-def test_an_interrupt_leaves_no_process_lock_or_linked_data(repo, tmp_path, number, jobs):
-    repo.write(".gitignore", "data/")
-    data = repo.write("data/rows")
-    repo.single_check(f"echo $$ > {tmp_path}/pid; exec sleep 300").write("unstaged")
-    process = repo.start("phasegate", "status", "--staged", "--jobs", jobs)
-    pid = wait_for(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text())
-    assert data.stat().st_nlink == 2
-    process.send_signal(getattr(signal, number))
-    assert "interrupted" in process.communicate(timeout=30)[1]
-    assert (process.returncode, is_alive(pid), data.stat().st_nlink) == (130, False, 1)
-    repo.check("010", "exit 0")
-    repo.git("add", "work")
-    assert repo.evidenced("--staged") == "M0"
 
 
 def test_a_launcher_comes_from_the_check_then_the_clone_then_the_settings(repo):

@@ -1,11 +1,9 @@
 import json
-import os
-import signal
 import sys
 
 import pytest
 
-from tests.support import STATE, TOP, Repo, posix_only, wait_for
+from tests.support import STATE, TOP, Repo, posix_only
 
 
 @posix_only
@@ -32,16 +30,3 @@ def test_of_32_racing_writers_each_succeeds_or_is_told_of_the_conflict(at_m2):
     assert sorted(entry["reason"] for entry in at_m2.state["history"][3:]) == winners
     assert int(at_m2.git("rev-list", "--count", "HEAD", "--", STATE)) == 3 + len(winners)
     assert at_m2.git("status", "--porcelain") == ""
-
-
-@posix_only
-@pytest.mark.parametrize("reaches_git", [True, False])
-def test_ctrl_c_during_the_commit_leaves_it_done_or_undone(at_m2, reaches_git):
-    at_m2.write(".git/hooks/pre-commit", "#!/bin/sh\ntouch ../started; sleep 1\n").chmod(0o755)
-    process = at_m2.start("phasegate", "advance", start_new_session=True)
-    wait_for((at_m2.path / "../started").exists)
-    (os.killpg if reaches_git else os.kill)(process.pid, signal.SIGINT)
-    process.communicate()
-    assert (process.returncode, at_m2.state["declared"]) == (130, "M2" if reaches_git else "M3")
-    assert at_m2.git("status", "--porcelain") == ""
-    assert not (at_m2.path / ".git/index.lock").exists()

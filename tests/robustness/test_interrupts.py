@@ -1,0 +1,120 @@
+"""Ctrl-C and its kin end phasegate promptly, and leave nothing behind."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from tests.support import is_alive, posix_only, wait_for
+
+pytestmark = posix_only
+
+
+@pytest.fixture
+def running_check(repo, tmp_path):
+    """Gives `repo` a check that never ends. Calling this waits for it, and returns its pid."""
+    pid = tmp_path / "pid"
+    repo.write(".gitignore", "data/")
+    repo.single_check(f"echo $$ > {pid}; exec sleep 300")
+    return lambda: wait_for(lambda: pid.exists() and pid.read_text())
+
+
+def assert_interrupted(process):
+    # Not `communicate`, which would close stdin, and so end a server in another way.
+    assert process.wait(timeout=30) == 130
+    assert process.stderr.read().splitlines()[-1] == "phasegate: interrupted"
+
+
+@pytest.mark.parametrize(("number", "jobs"), [("SIGINT", "1"), ("SIGINT", "2"), ("SIGTERM", "1")])
+def test_no_process_lock_or_linked_data_is_left(repo, running_check, number, jobs):
+    data = repo.write("data/rows")
+    repo.write("unstaged")
+    process = repo.start("phasegate", "status", "--staged", "--jobs", jobs)
+    pid = running_check()
+    assert data.stat().st_nlink == 2
+    process.send_signal(getattr(signal, number))
+    assert_interrupted(process)
+    assert (is_alive(pid), data.stat().st_nlink) == (False, 1)
+    repo.check("010", "exit 0")
+    repo.git("add", "work")
+    assert repo.evidenced("--staged") == "M0"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets `kill` name a thread")
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_a_signal_counts_whichever_thread_gets_it(repo, running_check, jobs):
+    process = repo.start("phasegate", "status", "--jobs", jobs)
+    pid = running_check()
+    time.sleep(0.3)  # For the main thread to fall asleep.
+    threads = {thread.id for thread in psutil.Process(process.pid).threads()}
+    os.kill(min(threads - {process.pid}), signal.SIGINT)
+    assert_interrupted(process)
+    assert not is_alive(pid)
+
+
+@pytest.mark.parametrize("reaches_git", [True, False])
+def test_ctrl_c_during_the_commit_leaves_it_done_or_undone(at_m2, reaches_git):
+    at_m2.write(".git/hooks/pre-commit", "#!/bin/sh\ntouch ../started; sleep 1\n").chmod(0o755)
+    process = at_m2.start("phasegate", "advance", start_new_session=True)
+    wait_for((at_m2.path / "../started").exists)
+    (os.killpg if reaches_git else os.kill)(process.pid, signal.SIGINT)
+    process.communicate()
+    assert (process.returncode, at_m2.state["declared"]) == (130, "M2" if reaches_git else "M3")
+    assert at_m2.git("status", "--porcelain") == ""
+    assert not (at_m2.path / ".git/index.lock").exists()
+
+
+class TestMcpServer:
+    def start(self, repo):
+        server = repo.start("phasegate", "mcp", stdin=subprocess.PIPE)
+        client = {"name": "test-agent", "version": "1"}
+        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+        self.send(server, id=1, method="initialize", params=hello)
+        assert "result" in json.loads(server.stdout.readline())
+        self.send(server, method="notifications/initialized")
+        return server
+
+    def send(self, server, **message):
+        print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+
+    def ask_for_status(self, server, request):
+        self.send(server, id=request, method="tools/call", params={"name": "ml_phase_status"})
+
+    def test_ctrl_c_ends_it_when_idle(self, repo):
+        server = self.start(repo)
+        server.send_signal(signal.SIGINT)
+        assert_interrupted(server)
+
+    def test_closing_its_input_ends_it_when_idle(self, repo):
+        server = self.start(repo)
+        assert (server.communicate(timeout=30), server.returncode) == (("", ""), 0)
+
+    @pytest.mark.parametrize("input_is_closed", [False, True])
+    def test_terminating_it_ends_its_check(self, repo, running_check, input_is_closed):
+        server = self.start(repo)
+        self.ask_for_status(server, 2)
+        pid = running_check()
+        if input_is_closed:
+            server.stdin.close()
+        server.terminate()
+        assert_interrupted(server)
+        assert not is_alive(pid)
+
+    def test_a_cancelled_call_leaves_it_serving(self, repo, running_check):
+        server = self.start(repo)
+        self.ask_for_status(server, 2)
+        pid = running_check()
+        self.send(server, method="notifications/cancelled", params={"requestId": 2})
+        self.send(server, id=3, method="ping")
+        replies = map(json.loads, server.stdout)
+        assert "result" in next(reply for reply in replies if reply["id"] == 3)
+        repo.check("010", "exit 0")
+        os.kill(int(pid), signal.SIGKILL)
+        self.ask_for_status(server, 4)
+        answer = next(reply for reply in replies if reply["id"] == 4)["result"]
+        assert answer["structuredContent"]["evidenced"] == "M0"
