@@ -128,6 +128,7 @@ class Repo:
         with (
             contextlib.chdir(self.path),
             mock.patch.dict(os.environ, env or {}),
+            mock.patch.object(sys, "unraisablehook", sys.unraisablehook),
             mock.patch.multiple(sys, argv=["phasegate", *map(str, args)], **streams),
             pytest.raises(SystemExit) as ending,
         ):

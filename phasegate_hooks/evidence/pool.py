@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from threading import Event
 
 from phasegate_hooks.contract.results import CheckRun
 from phasegate_hooks.evidence.process import NAP_MS, Child
@@ -15,12 +16,15 @@ class Pool:
         self._executor = ThreadPoolExecutor(jobs)
         self._children: list[dict[Check, Child]] = []
         self._futures: dict[Check, Future[CheckRun]] = {}
+        # An interrupt in `submit` can leave a worker that the executor does not know to wait for.
+        self._may_start = Event()
 
     def submit(self, phases: Sequence[Sequence[Check]]) -> None:
         self._children = [{check: Child() for check in checks} for checks in phases]
         for position, children in enumerate(self._children):
             for check, child in children.items():
                 self._futures[check] = self._executor.submit(self._run, position, check, child)
+        self._may_start.set()
 
     def result(self, check: Check) -> CheckRun:
         future = self._futures[check]
@@ -30,9 +34,11 @@ class Pool:
 
     def close(self) -> None:
         self._cancel_from(0)
+        self._may_start.set()
         self._executor.shutdown(cancel_futures=True)
 
     def _run(self, position: int, check: Check, child: Child) -> CheckRun:
+        self._may_start.wait()
         if child.cancelled:
             raise CancelledError
         run = self._runner.run(check, child)

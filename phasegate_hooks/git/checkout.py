@@ -68,6 +68,9 @@ def private_checkout(tree: Tree, on_wait: Callable[[], None]) -> Iterator["Check
     finally:
         try:
             checkout.clear()
+        except KeyboardInterrupt:
+            checkout.discard()
+            raise
         finally:
             lock.release()
 

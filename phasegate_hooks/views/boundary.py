@@ -1,10 +1,12 @@
 """The one error boundary: whatever happens, the user gets words and an exit code."""
 
+import _thread
 import atexit
 import gc
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable
 
 from phasegate_hooks.contract.errors import Code, Exit, RefusalError, Step
@@ -32,6 +34,7 @@ def guarded(main: Callable[[], int], show: Callable[[RefusalError], None] = show
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), signal.default_int_handler)
+    sys.unraisablehook = _repeat_lost_interrupt
     try:
         return main()
     except RefusalError as error:
@@ -48,6 +51,17 @@ def guarded(main: Callable[[], int], show: Callable[[RefusalError], None] = show
         _report_bug()
         return Exit.BUG
     return Exit.REFUSED
+
+
+def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops whatever is raised inside a finalizer, and would do so inside this hook too."""
+    if lost.exc_type is KeyboardInterrupt:
+        # SIGTERM, because a shell has its background jobs ignore SIGINT.
+        again = threading.Timer(0.05, _thread.interrupt_main, [signal.SIGTERM])
+        again.daemon = True
+        again.start()
+    else:
+        sys.__unraisablehook__(lost)
 
 
 def _report_bug() -> None:

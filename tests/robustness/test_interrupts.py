@@ -6,10 +6,12 @@ import signal
 import subprocess
 import sys
 import time
+from unittest import mock
 
 import psutil
 import pytest
 
+from phasegate_hooks.git.checkout import Checkout
 from tests.support import is_alive, posix_only, wait_for
 
 pytestmark = posix_only
@@ -27,7 +29,9 @@ def running_check(repo, tmp_path):
 def assert_interrupted(process):
     # Not `communicate`, which would close stdin, and so end a server in another way.
     assert process.wait(timeout=30) == 130
-    assert process.stderr.read().splitlines()[-1] == "phasegate: interrupted"
+    said = process.stderr.read()
+    assert said.endswith("phasegate: interrupted\n")
+    assert "Traceback" not in said
 
 
 @pytest.mark.parametrize(("number", "jobs"), [("SIGINT", "1"), ("SIGINT", "2"), ("SIGTERM", "1")])
@@ -55,6 +59,55 @@ def test_a_signal_counts_whichever_thread_gets_it(repo, running_check, jobs):
     os.kill(min(threads - {process.pid}), signal.SIGINT)
     assert_interrupted(process)
     assert not is_alive(pid)
+
+
+INTERRUPTED_WORKER_START = """
+import threading, time
+from phasegate_hooks.cli.main import main
+
+def start_and_interrupt(thread):
+    threading.Thread.start = start
+    start(thread)
+    time.sleep(0.005)
+    raise KeyboardInterrupt
+
+start, threading.Thread.start = threading.Thread.start, start_and_interrupt
+main()
+"""
+
+
+def test_an_interrupt_while_the_workers_start(repo, running_check):
+    data = repo.write("data/rows")
+    repo.write("unstaged")
+    command = ("status", "--staged", "--jobs", "2")
+    assert_interrupted(repo.start(sys.executable, "-c", INTERRUPTED_WORKER_START, *command))
+    assert (repo.runs(), data.stat().st_nlink) == ([], 1)
+
+
+def test_an_interrupt_while_the_checkout_is_cleared(repo, monkeypatch):
+    repo.write(".gitignore", "data")
+    data = repo.write("data")
+    repo.single_check("true").write("unstaged")
+    monkeypatch.setattr(Checkout, "clear", mock.Mock(side_effect=KeyboardInterrupt))
+    repo.cli("status", "--staged").expect(130)
+    assert (repo.runs(), data.stat().st_nlink) == (["010!"], 1)
+
+
+INTERRUPTED_FINALIZER = """
+import signal, sys, time, weakref
+from phasegate_hooks.views.boundary import guarded
+
+def main():
+    weakref.finalize(set(), signal.raise_signal, signal.SIGTERM)
+    for _ in range(100):
+        time.sleep(0.1)
+
+sys.exit(guarded(main))
+"""
+
+
+def test_an_interrupt_inside_a_finalizer_is_not_lost(repo):
+    assert_interrupted(repo.start(sys.executable, "-c", INTERRUPTED_FINALIZER))
 
 
 @pytest.mark.parametrize("reaches_git", [True, False])
