@@ -8,6 +8,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
+from functools import partial
 
 from phasegate_hooks.contract.errors import Code, Exit, RefusalError, Step
 from phasegate_hooks.views.terminal import Terminal
@@ -34,7 +35,7 @@ def guarded(main: Callable[[], int], show: Callable[[RefusalError], None] = show
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), signal.default_int_handler)
-    sys.unraisablehook = _repeat_lost_interrupt
+    sys.unraisablehook = partial(_repeat_lost_interrupt, sys.unraisablehook)
     try:
         return main()
     except RefusalError as error:
@@ -53,7 +54,7 @@ def guarded(main: Callable[[], int], show: Callable[[RefusalError], None] = show
     return Exit.REFUSED
 
 
-def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+def _repeat_lost_interrupt(report: Callable[..., object], lost: "sys.UnraisableHookArgs") -> None:
     """Python drops whatever is raised inside a finalizer, and would do so inside this hook too."""
     if lost.exc_type is KeyboardInterrupt:
         # SIGTERM, because a shell has its background jobs ignore SIGINT.
@@ -61,7 +62,7 @@ def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
         again.daemon = True
         again.start()
     else:
-        sys.__unraisablehook__(lost)
+        report(lost)
 
 
 def _report_bug() -> None:
