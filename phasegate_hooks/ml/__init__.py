@@ -1,0 +1,1 @@
+"""The built-in checks: tables in, findings and measurements out."""
