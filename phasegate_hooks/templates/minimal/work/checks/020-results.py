@@ -10,6 +10,8 @@ try:
     values = list(json.loads(path.read_bytes()).values())
 except (OSError, ValueError, AttributeError):
     values = []
-if not values or not all(type(value) in (int, float) and math.isfinite(value) for value in values):
-    sys.exit(f'write {path}, with a finite number for each metric: {{"accuracy": 0.93}}')
+is_number = [type(value) in (int, float) and math.isfinite(value) for value in values]
+if not values or not all(is_number):
+    example = '{"accuracy": 0.93}'
+    sys.exit(f"write {path}, with a finite number for each metric: {example}")
 print(f"{path} holds {len(values)} metric(s)")

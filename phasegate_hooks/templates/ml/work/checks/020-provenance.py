@@ -1,37 +1,41 @@
-"""M1: every data file is in the manifest, with a matching hash, a source and a licence."""
+"""M1: every data file is in the manifest, with its hash, a source and a licence."""
 
-import os
+import sys
 from pathlib import Path
+from unicodedata import normalize
 
-from evidence import is_text, path, read_json, records, require, sha256
+from evidence import is_text, path, records
+from reading import as_path, files_in, has_sha256, read_json, require, sha256
+
+
+def key(file: Path) -> str:
+    """macOS may store an accent apart from its letter."""
+    return normalize("NFC", file.as_posix())
+
 
 folder, manifest = path("rawData"), path("manifest")
-files = {
-    Path(parent, name)
-    for parent, _, names in os.walk(folder, followlinks=True)
-    for name in names
-    if name not in (".gitignore", ".gitkeep", ".DS_Store") and not name.endswith(".dvc")
-} - {manifest}
-require(files, f"there is no data in {folder}; put the files there as you received them")
+found = files_in(folder) if folder.is_dir() else []
+files = {key(file): file for file in found if file != manifest}
+require(files, f"there is no data in {folder}; put the files there as you got them")
 
-example = min(files).as_posix()
-shape = (
-    f'{{"files": [{{"path": "{example}", "sha256": "...", "source": "...", "licence": "..."}}]}}'
-)
-listed = records(
-    read_json(manifest, shape).get("files"), f"{manifest} must look like this: {shape}"
-)
-entries = {Path(str(entry.get("path"))): entry for entry in listed}
+fields = '"sha256": "...", "source": "...", "licence": "..."'
+shape = f'{{"files": [{{"path": "{min(files)}", {fields}}}]}}'
+listed = read_json(manifest, shape).get("files")
+entries = {}
+for entry in records(listed, f"{manifest} must look like this: {shape}"):
+    name = key(as_path(str(entry.get("path")).replace("\\", "/")))
+    require(name in files, f"{manifest} lists {name}, which is not in {folder}")
+    require(name not in entries, f"{manifest} lists {name} twice")
+    entries[name] = entry
 
-for file in sorted(files | set(entries)):
-    require(file in files, f"{manifest} lists {file}, which is not in {folder}")
-    require(file.is_file() and file.stat().st_size, f"{file} is empty")
-    digest = sha256(file)
-    require(file in entries, f"{file} is not in {manifest}; add it, with the sha256 {digest}")
-    entry = entries[file]
+for name, file in files.items():
+    require(not file.exists() or file.stat().st_size, f"{file} is empty")
+    entry = entries.get(name, {})
+    if not entry or not has_sha256(file, str(entry.get("sha256"))):
+        digest = f"its sha256 is {sha256(file)}"
+        require(entry, f"{file} is not in {manifest}; add it: {digest}")
+        sys.exit(f"{file} is not the file that {manifest} lists: {digest}")
     require(is_text(entry.get("source")), f'{manifest} gives no "source" for {file}')
     licence = entry.get("licence", entry.get("license"))
     require(is_text(licence), f'{manifest} gives no "licence" for {file}')
-    matches = str(entry.get("sha256")).lower() == digest
-    require(matches, f"{file} is not the file that {manifest} lists: its sha256 is {digest}")
 print(f"{len(files)} data file(s) match the manifest")

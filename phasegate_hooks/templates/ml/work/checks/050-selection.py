@@ -1,19 +1,23 @@
-"""M4: the chosen run is the best on validation, and beats the baseline, by the first metric."""
+"""M4: by the first metric, the chosen run is the best, and beats the baseline."""
 
-from evidence import baseline, metrics, path, records, require, runs, score
+from evidence import baseline, metrics, path, records, runs, score
+from reading import require
 
-metric, file, chosen = metrics()[0], path("runs"), runs().get("chosen")
-tried = records(runs().get("runs"), f'{file} needs "runs": [{{"name": ..., "metrics": ...}}]')
-scores = {
-    str(run.get("name")): score(run, metric, f"run {run.get('name')} in {file}") for run in tried
-}
-require(len(scores) == len(tried), f'each run in {file} needs a "name" of its own')
-require(str(chosen) in scores, f'"chosen" in {file} must be one of: {", ".join(scores)}')
+metric, file, chosen = metrics()[0], path("runs"), str(runs().get("chosen"))
+shape = '[{"name": ..., "metrics": ...}]'
+scores: dict[str, float] = {}
+for run in records(runs().get("runs"), f'{file} needs "runs": {shape}'):
+    name = str(run.get("name"))
+    require(name not in scores, f'each run in {file} needs a "name" of its own')
+    scores[name] = score(run, metric, f"run {name} in {file}")
+require(chosen in scores, f'"chosen" in {file} must be one of: {", ".join(scores)}')
 
-result = scores[str(chosen)]
+result = scores[chosen]
 claim = f"{chosen} ({metric.name} {result:.4g})"
 for name, other in scores.items():
-    require(metric.gain(result, other) >= 0, f"{claim} was chosen, but {name} has {other:.4g}")
+    is_as_good = metric.gain(result, other) >= 0
+    require(is_as_good, f"{claim} was chosen, but {name} has {other:.4g}")
 floor = score(baseline(), metric, path("baseline"))
-require(metric.gain(result, floor) > 0, f"{claim} does not beat the baseline ({floor:.4g})")
-print(f"{claim} is the best of {len(scores)}, and beats the baseline ({floor:.4g})")
+rival = f"the baseline ({floor:.4g})"
+require(metric.gain(result, floor) > 0, f"{claim} does not beat {rival}")
+print(f"{claim} is the best of {len(scores)}, and beats {rival}")
