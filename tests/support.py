@@ -283,3 +283,8 @@ def isolated_environment(home):
         "PHASEGATE_DEBUG": "1",
         "RUN_LOG": str(home / "runs"),
     }
+
+
+def tamper(repo):
+    repo.state = state("M2", *repo.state["history"][1:])
+    return repo.commit()

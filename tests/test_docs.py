@@ -43,15 +43,32 @@ def test_the_readme_has_the_lines_that_init_prints():
     )
 
 
-def test_the_reference_has_every_command_flag_setting_and_code():
-    commands = phasegate.commands
-    flags = {
-        param.opts[0] for c in commands.values() for param in c.params if param.opts[0][0] == "-"
-    }
+@pytest.mark.parametrize("name", phasegate.commands)
+def test_the_reference_has_a_row_for_each_command_that_names_its_flags(name):
+    text = page("docs/cli.md")
+    rows = re.findall(rf"(?m)^\| `(?:\w+`, `)?{name}\b.*(?:\n\|---.*(?:\n\|.*)*)?", text)
+    assert rows
+    # The prose, and the section on shared options, speak for several commands at once.
+    shared = re.findall(r"(?m)^[^|#\n].*", text) + re.findall(r"(?s)## Shared.*?\n## ", text)
+    named = set(re.findall(r"--[\w-]+", " ".join(rows + shared)))
+    flags = {param.opts[0] for param in phasegate.commands[name].params}
+    assert {flag for flag in flags if flag[0] == "-"} <= named
+
+
+def test_the_reference_has_a_row_for_each_setting_and_code():
     settings = json.loads(schema_text(CONFIG))["properties"]
-    for name, words in {"cli": [*commands, *flags, *Code], "settings": settings}.items():
-        text = page(f"docs/{name}.md")
-        assert [word for word in words if not re.search(rf"[`\[ ]{word}\b", text)] == []
+    assert set(re.findall(r"(?m)^\| `(E_\w+)`", page("docs/cli.md"))) == set(Code)
+    assert set(re.findall(r"(?m)^\| `(\w+)` \|.*\|.*\|$", page("docs/settings.md"))) == {*settings}
+
+
+def test_the_architecture_names_only_modules_and_names_that_exist():
+    text, package = page("docs/architecture.md"), TOP / "phasegate_hooks"
+    steps = re.findall(r"`(\w+/\w+\.py)`(?:: `(\w+)`)?", text)
+    assert len(steps) > 10
+    for module, name in steps:
+        assert re.search(
+            name and rf"(?m)^(def|class) {name}\b", (package / module).read_text("utf-8")
+        )
 
 
 def test_the_examples_of_the_formats_are_valid(repo):

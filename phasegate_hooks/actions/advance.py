@@ -2,23 +2,29 @@
 
 from typing import NamedTuple
 
-from phasegate_hooks.actions.recording import Recorded, Recorder, Transition, evaluation_after
+from phasegate_hooks.actions.transition import StateWriter, Transition, Written, evaluation_after
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.layout import STATE
+from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.results import Blocker, Evaluation
 from phasegate_hooks.contract.state import State, now
-from phasegate_hooks.evidence.redaction import for_the_record
-from phasegate_hooks.evidence.request import Options
-from phasegate_hooks.project.lineage import version_at
+from phasegate_hooks.project.gate import (
+    evaluate_files,
+    needs_staging,
+    publishable,
+)
+from phasegate_hooks.project.history import claim_at
 from phasegate_hooks.project.project import Project
+from phasegate_hooks.project.validation import refusal, well_formed_flow
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules import transitions
 from phasegate_hooks.rules.evaluation import unproven
 from phasegate_hooks.rules.history import declared_is_recorded, starting_position
+from phasegate_hooks.rules.plan import Change, Occasion, Options
 
 
-class Request(NamedTuple):
+class Move(NamedTuple):
     to: str | None = None
     reason: str | None = None
     through: bool = False
@@ -34,42 +40,43 @@ class Advance(NamedTuple):
     ok: bool = True
     error: RefusalError | None = None
     blockers: tuple[Blocker, ...] = ()
+    needs_staging: bool = False
 
 
-def advance(workspace: Workspace, root: str, request: Request, options: Options) -> Advance:
-    recorder = Recorder(workspace, root)
-    reason = '--reason "..."' if request.reason else ""
-    command = transitions.advance_command(request.to or "", reason)
-    project = recorder.ground(commit=request.commit, command=command)
-    move = _Move(workspace, recorder, project, request, options)
+def advance(workspace: Workspace, root: str, move: Move, options: Options) -> Advance:
+    writer = StateWriter(workspace, root)
+    instead = Why.COULD_STAGE_ADVANCE(to=move.to or "", has_reason=bool(move.reason))
+    project = writer.starting_point(commit=move.commit, instead=instead)
+    mover = _Mover(workspace, writer, project, move, options)
     try:
-        result = move.make()
+        result = mover.make()
     except RefusalError as error:
         if error.code is not Code.INVALID_TRANSITION:
             raise
-        result = Advance(move.to, Transition(project, project.state), ok=False, error=error)
-    if request.always_evaluate and not result.transition.evaluation:
+        error.location = project.location
+        result = Advance(mover.to, Transition(project, project.state), ok=False, error=error)
+    if move.always_evaluate and not result.transition.evaluation:
         evaluation = evaluation_after(workspace, project, options)
         return result._replace(transition=result.transition._replace(evaluation=evaluation))
     return result
 
 
-class _Move:
+class _Mover:
     def __init__(
         self,
         workspace: Workspace,
-        recorder: Recorder,
+        writer: StateWriter,
         project: Project,
-        request: Request,
+        move: Move,
         options: Options,
     ) -> None:
         self._workspace = workspace
-        self._recorder = recorder
+        self._writer = writer
         self._project = project
-        self._request = request
+        self._move = move
         self._options = options
-        self._flow: Flow = project.flow or project.well_formed_flow()
-        self.to = request.to or transitions.default_target(self._flow, project.state)
+        self._flow: Flow = project.flow or well_formed_flow(project)
+        self.to = move.to or transitions.default_target(self._flow, project.state)
 
     def make(self) -> Advance:
         project, flow, state = self._project, self._flow, self._project.state
@@ -78,58 +85,56 @@ class _Move:
         is_renamed = bool(state and state.declared not in flow.ids)
         start = self._place_of_renamed() if is_renamed else flow.position(state and state.declared)
         if state and 0 <= flow.position(self.to) < start:
-            state = transitions.rolled_back(state, self.to, self._request.reason, now())
-            recorded = Recorded(state.history[-1], None)
-            if not self._request.dry_run:
-                recorded = self._recorder.record(project, state)
-            return Advance(self.to, Transition(project, self._shown(state), [recorded]))
+            state = transitions.rolled_back(state, self.to, self._move.reason, now())
+            written = Written(state.history[-1], None)
+            if not self._move.dry_run:
+                written = self._writer.write(project, state)
+            return Advance(self.to, Transition(project, self._shown(state), [written]))
         if is_renamed:
             # The new id takes the old one's place, so it is the first step, and needs evidence.
-            project, start = project.without_state(), start - 1
-        elif state and (faults := project.locate(STATE, declared_is_recorded(state))):
-            raise project.refusal(faults)
-        steps = transitions.forward_steps(flow, start, self.to, through=self._request.through)
+            project, start = project._replace(state=None), start - 1
+        elif state and (problems := project.locate(STATE, declared_is_recorded(state))):
+            raise refusal(project, problems)
+        steps = transitions.forward_steps(flow, start, self.to, through=self._move.through)
         return self._forward(project, steps)
 
     def _forward(self, judged: Project, steps: list[str]) -> Advance:
-        project, flow, state = self._project, self._flow, self._project.state
-        fresh = [prefix for step in steps for prefix in flow.phase(step).checks]
-        options = self._options._replace(fresh=fresh)
-        evaluation = self._workspace.evaluate(judged, flow.through(self.to), options)
-        if evaluation.blockers:
+        project, state = self._project, self._project.state
+        change = Change(moves_forward=True, declaring=tuple(steps))
+        workspace, options = self._workspace, self._options
+        evaluation = evaluate_files(workspace, judged, Occasion.ADVANCE, options, change)
+        if blockers := evaluation.blockers:
             refused = Transition(project, state, evaluation=evaluation)
-            return Advance(
-                self.to, refused, False, self._earlier_failure(evaluation), evaluation.blockers
-            )
-        recorded = []
+            error, must_stage = self._earlier_failure(evaluation), needs_staging(workspace, project)
+            return Advance(self.to, refused, False, error, blockers, must_stage)
+        written = []
         for proof in evaluation.evidence[-len(steps) :]:
-            results = [for_the_record(run.result, project.scope) for run in proof.runs]
-            state = transitions.advanced(
-                state, proof.phase.id, results, self._request.reason, now()
-            )
-            if self._request.dry_run:
-                recorded.append(Recorded(state.history[-1], None))
+            results = [publishable(project, run.result) for run in proof.runs]
+            state = transitions.advanced(state, proof.phase.id, results, self._move.reason, now())
+            if self._move.dry_run:
+                written.append(Written(state.history[-1], None))
             else:
-                recorded.append(self._recorder.record(project, state, proof))
-        if not self._request.dry_run:
+                written.append(self._writer.write(project, state, proof))
+        if not self._move.dry_run:
             evaluation = evaluation._replace(declared=self.to, gap=0, defer=None)
-        return Advance(self.to, Transition(project, self._shown(state), recorded, evaluation))
+        return Advance(self.to, Transition(project, self._shown(state), written, evaluation))
 
     def _shown(self, state: State | None) -> State | None:
-        return self._project.state if self._request.dry_run else state
+        return self._project.state if self._move.dry_run else state
 
     def _earlier_failure(self, evaluation: Evaluation) -> RefusalError | None:
         if (failing := evaluation.next) == self.to:
             return None
-        again = " any more" if unproven(self._flow, evaluation) else ""
-        message = f"{failing}, which comes before {self.to}, does not pass{again}"
-        return RefusalError(Code.INVALID_TRANSITION, message)
+        why = (
+            Why.EARLIER_PHASE_BROKE if unproven(self._flow, evaluation) else Why.EARLIER_PHASE_FAILS
+        )
+        return RefusalError(Code.INVALID_TRANSITION, why(phase=failing, to=self.to))
 
     def _place_of_renamed(self) -> int:
-        project, request, head = self._project, self._request, self._recorder.head
-        if request.commit or not request.to or not (request.reason or "").strip():
-            raise project.refusal(project.problems)
-        before = version_at(self._workspace, head, project.root) if head else None
+        project, move, head = self._project, self._move, self._writer.head
+        if move.commit or not move.to or not (move.reason or "").strip():
+            raise refusal(project)
+        before = claim_at(self._workspace, head, project.root) if head else None
         if before and project.state and project.state.declared in before.flow.ids:
             return starting_position(before._replace(state=project.state), self._flow)
         return self._flow.position(self.to)

@@ -7,30 +7,28 @@ from typing import NamedTuple
 from phasegate_hooks.actions.log import log
 from phasegate_hooks.actions.run import run
 from phasegate_hooks.contract.errors import RefusalError
+from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.results import Blocker
-from phasegate_hooks.evidence.request import Options
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.objects import Commit
-from phasegate_hooks.git.subjects import Tree
 from phasegate_hooks.project.project import Project
+from phasegate_hooks.project.validation import well_formed_flow
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.entries import Action
-
-CAVEAT = "ignored data is today's, on every commit"
+from phasegate_hooks.rules.plan import Occasion, Options
 
 
 class Bisection(NamedTuple):
     commit: str | None
-    message: str
+    reason: Reason
 
 
 def passes_at(
     workspace: Workspace, commit: Commit, root: str, prefix: str, options: Options
 ) -> bool | None:
     """None if the commit has no such check to run."""
-    options = options._replace(always_private=True, remember=False, hook=None, skip=())
     try:
-        (result,) = run(workspace, workspace.at(commit, root), [prefix], options)
+        (result,) = run(workspace, workspace.at(commit, root), [prefix], options, Occasion.PAST)
     except RefusalError:
         return None
     return result.passed
@@ -45,19 +43,18 @@ def bisect(
 ) -> Bisection:
     """`passed_on` are the commits, oldest first, that the ledger saw the check pass on."""
     repo, subject = workspace.repo, project.subject
-    tip = repo.objects.commit((isinstance(subject, Tree) and subject.commit) or "HEAD")
+    tip = repo.objects.commit(subject.commit or "HEAD")
 
     @cache
     def passes(oid: str) -> bool | None:
         return passes_at(workspace, repo.commit(oid), project.root, blocker.check, options)
 
     if tip and passes(tip.oid):
-        return Bisection(None, "HEAD passes, so the cause is in what is not committed yet")
+        return Bisection(None, Why.HEAD_PASSES())
     if not tip or not (known := _last_known_pass(workspace, project, blocker, passed_on, tip)):
-        return Bisection(None, "no commit is known on which it passed")
+        return Bisection(None, Why.NEVER_PASSED())
     if not passes(known):
-        cause = "so the cause lies outside git, in ignored data or the environment"
-        return Bisection(None, f"it last passed on {known[:7]}, which now fails too, {cause}")
+        return Bisection(None, Why.CAUSE_OUTSIDE_GIT(commit=known))
     bad, good = tip.oid, [known]
     while True:
         suspects = [oid for oid in walks.bisection_order(repo, bad, good) if oid != bad]
@@ -67,9 +64,9 @@ def bisect(
             good.append(trial)
         else:
             bad = trial
-    title = walks.bylines(repo, [bad])[bad].subject
-    doubt = f" (or one of {len(suspects)} before it, which cannot run it)" if suspects else ""
-    return Bisection(bad, f"it first fails on {bad[:7]} {title}{doubt}")
+    title = walks.summaries(repo, [bad])[bad].subject
+    why = Why.FIRST_FAILS_OR_EARLIER if suspects else Why.FIRST_FAILS
+    return Bisection(bad, why(commit=bad, title=title, others=len(suspects)))
 
 
 def _last_known_pass(
@@ -83,7 +80,7 @@ def _last_known_pass(
         if oid != tip.oid and walks.is_ancestor(workspace.repo, oid, tip.oid):
             return oid
     # A new clone has no ledger, but each advance vouches for the phases up to its target.
-    flow = project.well_formed_flow()
+    flow = well_formed_flow(project)
     for item in log(workspace, project, walks.Range(tip)):
         covers = flow.position(item.entry.to) >= flow.position(blocker.stage)
         if item.commit and item.action is Action.ADVANCE and covers:

@@ -36,14 +36,14 @@ _STORY = [
 ]
 
 
-class Scene(NamedTuple):
+class DemoStep(NamedTuple):
     caption: str
     command: str
     output: str
     exit_code: int
 
 
-def demo() -> Iterator[Scene]:
+def demo() -> Iterator[DemoStep]:
     with tempfile.TemporaryDirectory(prefix="phasegate-demo-") as home:
         folder = Path(home) / "project"
         init(folder, "demo")
@@ -54,13 +54,13 @@ def demo() -> Iterator[Scene]:
         env["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
         process.finish(process.start(["--version"], folder, env))
         for caption, command, expected in _STORY:
-            scene = _play(caption, command, folder, env)
-            yield scene
-            if scene.exit_code != expected:
+            step = _play(caption, command, folder, env)
+            yield step
+            if step.exit_code != expected:
                 raise process.GitError(f"`{command}` went other than the demo expects; see above")
 
 
-def _play(caption: str, command: str, folder: Path, env: dict[str, str]) -> Scene:
+def _play(caption: str, command: str, folder: Path, env: dict[str, str]) -> DemoStep:
     program, *arguments = shlex.split(command)
     start = [sys.executable, "-P", "-m", "phasegate_hooks"] if program == "phasegate" else [program]
     done = subprocess.run(
@@ -71,4 +71,6 @@ def _play(caption: str, command: str, folder: Path, env: dict[str, str]) -> Scen
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
     )
-    return Scene(caption, command, done.stdout.decode(errors="replace").rstrip(), done.returncode)
+    return DemoStep(
+        caption, command, done.stdout.decode(errors="replace").rstrip(), done.returncode
+    )

@@ -2,60 +2,64 @@
 
 import os
 import re
-import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from phasegate_hooks.actions.install import HOOK_TYPES, owner
+from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.layout import CHECKS_FOLDER, CONFIG, PHASES, STATE, VERIFY_ENTRIES
+from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.state import Status
-from phasegate_hooks.contract.text import some_of
 from phasegate_hooks.evidence.environment import which
 from phasegate_hooks.evidence.probes import Probes
-from phasegate_hooks.evidence.request import Check
 from phasegate_hooks.git.repository import Repository
+from phasegate_hooks.project.clone import clone_settings
+from phasegate_hooks.project.gate import checks_of, defer_lapse
 from phasegate_hooks.project.project import Project
+from phasegate_hooks.project.state_file import PLUGIN_LOCK_SECONDS, StateFile
+from phasegate_hooks.project.validation import file_problems, well_formed_flow
 from phasegate_hooks.project.workspace import Workspace
-from phasegate_hooks.project.writing import PLUGIN_LOCK_SECONDS, StateFile
-from phasegate_hooks.rules.evaluation import last_words
-from phasegate_hooks.rules.verdict import defer_lapse
+from phasegate_hooks.rules import verdict
 
 OLD_DEFER_DAYS = 14
 _FRAMEWORK_CONFIGS = (".pre-commit-config.yaml", ".pre-commit-config.yml", "prek.toml")
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     kind: str
-    message: str
-    fix: str
+    reason: Reason
 
 
-def doctor(workspace: Workspace, project: Project, *, inputs: bool) -> list[Finding]:
-    findings = [
-        *_hooks(workspace.repo),
-        *_settings(project),
-        *_ignored(project),
-        *_defer(project),
-        *_locks(project),
-        *(Finding("invalid", str(p), project.command("validate")) for p in project.problems),
-    ]
-    if project.flow and not project.problems:
-        checks = [
-            Check(phase.id, prefix) for phase in project.flow.phases for prefix in phase.checks
-        ]
-        probes = Probes(project.scope, workspace.store)
-        findings += _unlisted(project, checks)
-        findings += _idle_inputs(project, probes, checks)
-        findings += list(dict.fromkeys(_interpreters(probes, checks))) or _entry(
-            project, probes, checks
-        )
-        findings += _incomplete_inputs(project, probes, checks) if inputs else ()
-    return findings
+def doctor(workspace: Workspace, project: Project, *, inputs: bool) -> Iterator[Diagnosis]:
+    problems = file_problems(project)
+    reasons: dict[str, Iterable[Reason]] = {
+        "hook": _hooks(workspace.repo),
+        "settings": _settings(project),
+        "ignored": _ignored(project),
+        "defer": _defer(project),
+        "lock": _locks(project),
+        "invalid": (Why.FILE_INVALID(problem=problem) for problem in problems),
+    }
+    if not problems:
+        checks = [check for check in checks_of(project).values() if check.phase]
+        probes = Probes(workspace.repo, project.root, workspace.store)
+        unstartable = dict.fromkeys(_interpreters(probes, checks))
+        reasons |= {
+            "unlisted": _unlisted(project),
+            "interpreter": unstartable,
+            "entry": () if unstartable else _entry(project, probes, checks),
+            "inputs": chain(
+                _idle_inputs(project, probes, checks),
+                _incomplete_inputs(project, probes, checks) if inputs else (),
+            ),
+        }
+    return (Diagnosis(kind, reason) for kind, found in reasons.items() for reason in found)
 
 
-def _hooks(repo: Repository) -> Iterator[Finding]:
+def _hooks(repo: Repository) -> Iterator[Reason]:
     folder = repo.hooks_dir
     configs = [repo.root / name for name in _FRAMEWORK_CONFIGS if (repo.root / name).is_file()]
     config = b"".join(file.read_bytes() for file in configs)
@@ -67,16 +71,15 @@ def _hooks(repo: Repository) -> Iterator[Finding]:
         is_pinned = owners[name] and (hook_id.encode() in pinned or b"phasegate-hook" in config)
         is_plain = _calls_us(folder / name, under_framework=bool(owners[name]))
         if is_pinned and is_plain:
-            yield Finding("hook", f"the {name} hook runs phasegate twice", "phasegate uninstall")
+            yield Why.HOOK_RUNS_TWICE(hook=name)
         elif is_pinned or is_plain:
             continue
         elif owners[name]:
-            message = f"the {name} hook does not run phasegate: `id: {hook_id}` is not configured"
-            yield Finding("hook", message, "add the lines that `phasegate install` prints")
+            yield Why.HOOK_NOT_CONFIGURED(hook=name, id=hook_id)
+        elif framework or pinned:
+            yield Why.FRAMEWORK_HOOK_NOT_INSTALLED(hook=name, framework=framework or "pre-commit")
         else:
-            fix = f"{framework or 'pre-commit'} install --hook-type {name}"
-            message = f"the {name} hook is not installed"
-            yield Finding("hook", message, fix if framework or pinned else "phasegate install")
+            yield Why.HOOK_NOT_INSTALLED(hook=name)
 
 
 def _calls_us(hook: Path, *, under_framework: bool) -> bool:
@@ -89,21 +92,15 @@ def _mentions_us(script: Path) -> bool:
     return script.is_file() and b"phasegate-hook" in script.read_bytes()
 
 
-def _settings(project: Project) -> Iterator[Finding]:
+def _settings(project: Project) -> Iterator[Reason]:
     if project.settings.activation == "off":
-        fix = f"remove activationMode from {project.files[CONFIG]}"
-        yield Finding("settings", "activationMode is off, so the hooks do nothing", fix)
-    if project.settings.mode == "observe":
-        is_committed = project.committed_settings.mode == "observe"
-        fix = (
-            f"remove mode from {project.files[CONFIG]}"
-            if is_committed
-            else "git config --unset phasegate.mode"
-        )
-        yield Finding("settings", "mode is observe, so the hooks block nothing", fix)
+        yield Why.ACTIVATION_OFF(file=project.files[CONFIG])
+    if clone_settings(project).mode == "observe":
+        why = Why.PROJECT_OBSERVES if project.settings.mode == "observe" else Why.CLONE_OBSERVES
+        yield why(file=project.files[CONFIG])
 
 
-def _ignored(project: Project) -> Iterator[Finding]:
+def _ignored(project: Project) -> Iterator[Reason]:
     repo = project.subject.repo
     code = (
         file for file in (repo.root / project.path(CHECKS_FOLDER)).glob("[!.]*") if file.is_file()
@@ -118,93 +115,63 @@ def _ignored(project: Project) -> Iterator[Finding]:
         *(file.relative_to(repo.root).as_posix() for file in code),
     ]
     if ignored := sorted(repo.ignored_among(paths)):
-        fix = f"remove the rule that `git check-ignore -v {shlex.quote(ignored[0])}` shows"
-        yield Finding(
-            "ignored", f"git ignores {some_of(ignored)}, so no commit will hold that", fix
-        )
+        yield Why.FILES_IGNORED(paths=ignored, first=ignored[0])
 
 
-def _defer(project: Project) -> Iterator[Finding]:
-    version = project.version
-    if version and (defer := version.state.defer):
-        is_old = defer_lapse(version, OLD_DEFER_DAYS, datetime.now(UTC))
-        if cause := project.defer_lapse() or (is_old and f"it is over {OLD_DEFER_DAYS} days old"):
-            fix = "mend the evidence, then " + project.command('defer --clear --reason "..."')
-            yield Finding(
-                "defer", f"the defer of {defer.at} in {project.files[STATE]}: {cause}", fix
-            )
+def _defer(project: Project) -> Iterator[Reason]:
+    if (claim := project.claim) and (defer := claim.state.defer):
+        is_old = verdict.defer_lapse(claim, OLD_DEFER_DAYS, datetime.now(UTC))
+        if why := defer_lapse(project) or (is_old and Why.DEFER_OLD(days=OLD_DEFER_DAYS)):
+            yield Why.DEFER_LINGERS(at=defer.at, file=project.files[STATE], why=why)
 
 
-def _locks(project: Project) -> Iterator[Finding]:
+def _locks(project: Project) -> Iterator[Reason]:
     file = StateFile(project)
     if file.plugin_lock.exists() and not 0 <= (file.plugin_lock_age() or -1) <= PLUGIN_LOCK_SECONDS:
-        message = f"{file.plugin_lock} is a stuck lock: it is unreadable, or its holder is gone"
-        yield Finding("lock", message, "delete it")
+        yield Why.PLUGIN_LOCK_STUCK(path=file.plugin_lock)
     if (lock := project.subject.repo.git_dir / "index.lock").exists():
-        yield Finding(
-            "lock", f"{lock} blocks every commit", "if no git command is running, delete it"
-        )
+        yield Why.INDEX_LOCKED(path=lock)
 
 
-def _unlisted(project: Project, checks: list[Check]) -> Iterator[Finding]:
-    listed = {check.prefix for check in checks}
-    for prefix in sorted(project.scripts.keys() - listed):
-        message = f"{project.scripts[prefix][0]} is in no phase, so it never runs"
-        yield Finding(
-            "unlisted", message, f'list "{prefix}" in {project.files[PHASES]}, or delete it'
-        )
+def _unlisted(project: Project) -> Iterator[Reason]:
+    for check in checks_of(project).values():
+        if not check.phase:
+            yield Why.CHECK_UNLISTED(check=check, file=project.files[PHASES])
 
 
-def _idle_inputs(project: Project, probes: Probes, checks: list[Check]) -> Iterator[Finding]:
+def _idle_inputs(project: Project, probes: Probes, checks: list[Check]) -> Iterator[Reason]:
     """The inputs of a phase that lies ahead are expected to be missing."""
-    flow, state = project.well_formed_flow(), project.state
-    horizon = flow.position(state.declared if state else None)
-    for stage, prefix in checks:
-        for text in probes.idle_inputs(prefix) if flow.position(stage) <= horizon else ():
-            message = f'the input "{text}" of check {prefix} matches nothing, so it is never cached'
-            yield Finding("inputs", message, f"create it, or correct it in {project.files[CONFIG]}")
-
-
-def _interpreters(probes: Probes, checks: list[Check]) -> Iterator[Finding]:
+    claimed = [phase.id for phase in well_formed_flow(project).through(project.declared)]
     for check in checks:
-        invocation = probes.commands.invocation(check)
-        if obstacle := invocation.obstacle or probes.commands.script_obstacle(check.prefix):
-            cause, _, fix = obstacle.rpartition(": ")
-            yield Finding("interpreter", cause, fix)
-        elif not os.path.dirname(program := invocation.command[0]) and not which(
-            program, probes.env
-        ):
-            message = f"the launcher {program} is not on PATH"
-            yield Finding(
-                "interpreter", message, "install it, or set `git config phasegate.launcher`"
-            )
+        for text in probes.idle_inputs(check) if check.phase in claimed else ():
+            yield Why.INPUT_NEVER_CACHED(input=text, check=check, file=project.files[CONFIG])
 
 
-def _entry(project: Project, probes: Probes, checks: list[Check]) -> list[Finding]:
+def _interpreters(probes: Probes, checks: list[Check]) -> Iterator[Reason]:
+    for check in checks:
+        _, command, _, obstacles = probes.commands.invocation(check)
+        if found := obstacles or probes.commands.script_obstacles(check):
+            yield from (Why.CANNOT_START(cause=cause, fix=fix) for cause, fix in found)
+        elif not os.path.dirname(command[0]) and not which(command[0], probes.env):
+            yield Why.LAUNCHER_MISSING(program=command[0])
+
+
+def _entry(project: Project, probes: Probes, checks: list[Check]) -> Iterator[Reason]:
     free = (f"{n:03}" for n in range(999, -1, -1) if f"{n:03}" not in project.scripts)
-    if not probes.commands.entries or not checks or not (unbound := next(free, None)):
-        return []
-    answer, real = probes.run(Check("", unbound)), probes.run(checks[0])
-    fix = "make it run only the check that -Only names, and exit 3 if there is none"
-    is_same = (answer.status, answer.output) == (real.status, real.output)
-    if is_same and answer.output:
-        message = f"the verify entry ignores -Only: {unbound}- and {checks[0].prefix}- do the same"
-        return [Finding("entry", message, fix)]
-    if answer.status is Status.PASS:
-        return [
-            Finding("entry", f"the verify entry passes -Only {unbound}-, which binds nothing", fix)
-        ]
-    return []
+    check = next(filter(probes.commands.entries, checks), None)
+    if not check or not (unbound := next(free, None)):
+        return
+    answer, real = probes.run(check._replace(prefix=unbound, phase="")), probes.run(check)
+    if answer.output and (answer.status, answer.output) == (real.status, real.output):
+        yield Why.ENTRY_IGNORES_PREFIX(unbound=unbound, bound=check.prefix)
+    elif answer.status is Status.PASS:
+        yield Why.ENTRY_PASSES_UNBOUND(unbound=unbound)
 
 
-def _incomplete_inputs(project: Project, probes: Probes, checks: list[Check]) -> Iterator[Finding]:
+def _incomplete_inputs(project: Project, probes: Probes, checks: list[Check]) -> Iterator[Reason]:
     for check in checks:
-        if (
-            project.settings.for_check(check.prefix).inputs
-            and probes.run(check).status is Status.PASS
-        ):
+        if check.inputs and probes.run(check).status is Status.PASS:
             alone = probes.run_on_inputs_alone(check)
             if alone.status is not Status.PASS:
-                message = f"check {check.prefix} passes, but not on its declared inputs alone"
-                fix = f"add what it reads to its inputs in {project.files[CONFIG]}"
-                yield Finding("inputs", f"{message}: {last_words(alone) or alone.status}", fix)
+                said = alone.last_line or alone.status
+                yield Why.INPUTS_INCOMPLETE(check=check, said=said, file=project.files[CONFIG])

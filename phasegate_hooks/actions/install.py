@@ -12,7 +12,8 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from phasegate_hooks.contract.errors import RefusalError, Step
+from phasegate_hooks.contract.errors import RefusalError
+from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.git.process import GitError, literal
 from phasegate_hooks.git.repository import Repository
 
@@ -61,11 +62,7 @@ def install(repo: Repository) -> Installation:
         return Installation(folder, [], [], framework)
     foreign = [name for name in HOOK_TYPES if _is_foreign(folder / name)]
     if obstacle := next(_obstacles(repo, folder, foreign), None):
-        raise GitError(
-            f"{obstacle}. Nothing was changed; add these lines to your hooks yourself",
-            Step("To pre-commit and pre-merge-commit", "phasegate-hook commit || exit"),
-            Step("To pre-push", 'phasegate-hook push "$@" || exit'),
-        )
+        raise GitError(Why.HOOKS_NOT_OURS(obstacle=obstacle))
     folder.mkdir(parents=True, exist_ok=True)
     for name in HOOK_TYPES:
         if name in foreign:

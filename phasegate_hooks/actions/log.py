@@ -9,8 +9,9 @@ from phasegate_hooks.contract.state import Entry
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.subjects import Tree, roots_among
-from phasegate_hooks.project.lineage import additions, descents
+from phasegate_hooks.project.history import additions, successions
 from phasegate_hooks.project.project import Project
+from phasegate_hooks.project.validation import refusal
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.entries import Action, action_of, redacted, stated_reason
 
@@ -21,24 +22,24 @@ class Logged(NamedTuple):
     reason: str
     commit: str | None
     """None if it is not committed yet, or lies beyond the end of a shallow clone."""
-    byline: walks.Byline | None
+    summary: walks.CommitSummary | None
 
 
 def log(workspace: Workspace, project: Project, span: walks.Range | None) -> list[Logged]:
     """The project's entries, newest first. A range that leaves commits out leaves out theirs."""
     if project.has_state and not project.state:
-        raise project.refusal(project.problems)
+        raise refusal(project)
     history = project.state.history if project.state else ()
     # The walk goes from new to old, so an entry that was lost and restored gets its first commit.
     commits = dict(_introductions(workspace, project, span)) if span and history else {}
-    bylines = walks.bylines(workspace.repo, set(commits.values()))
+    summaries = walks.summaries(workspace.repo, set(commits.values()))
     flow = project.flow or Flow(())
     logged = []
     for entry in reversed(history):
         oid = commits.get(redacted(entry))
         if oid or not (span and span.excluded):
             action, reason = action_of(entry, flow), stated_reason(entry, flow)
-            logged.append(Logged(entry, action, reason, oid, bylines[oid] if oid else None))
+            logged.append(Logged(entry, action, reason, oid, summaries[oid] if oid else None))
     return logged
 
 
@@ -69,6 +70,6 @@ def _former_homes(
         if Tree.of(workspace.repo, parent).exists(project.files[STATE]):
             continue
         roots = [project.root, *roots_among(tree.changed_from(parent.tree))]
-        for descent in descents(workspace, parent, tree, roots):
-            if descent.before and descent.project.root == project.root:
-                yield workspace.at(parent, descent.origin), parent
+        for heir, origin, before in successions(workspace, parent, workspace.all_at(commit, roots)):
+            if before and heir.root == project.root:
+                yield workspace.at(parent, origin), parent

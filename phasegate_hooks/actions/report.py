@@ -6,36 +6,35 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from phasegate_hooks.actions.log import Logged, log
-from phasegate_hooks.actions.status import Standing, status
+from phasegate_hooks.actions.status import ProjectStatus, status
 from phasegate_hooks.contract.state import Entry, parse_time
-from phasegate_hooks.evidence.redaction import for_the_record
-from phasegate_hooks.evidence.request import Options
 from phasegate_hooks.git import walks
-from phasegate_hooks.git.subjects import Tree
 from phasegate_hooks.project.edits import Edit, criteria_paths, edits
+from phasegate_hooks.project.gate import publishable
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.evaluation import blockers_in
+from phasegate_hooks.rules.plan import Options
 
 
 class Report(NamedTuple):
     title: str
-    standing: Standing
+    status: ProjectStatus
     head: str | None
     timeline: list[Logged]
     time_spent: dict[str, timedelta]
     """How long each phase has been the declared one."""
     edits: list[Edit]
-    bylines: dict[str, walks.Byline]
+    summaries: dict[str, walks.CommitSummary]
     commit_url: str | None
     """A commit's page is this with its id appended."""
 
 
 def report(workspace: Workspace, project: Project, options: Options) -> Report:
     repo, subject = workspace.repo, project.subject
-    head = repo.objects.commit((isinstance(subject, Tree) and subject.commit) or "HEAD")
+    head = repo.objects.commit(subject.commit or "HEAD")
     span = walks.Range(head) if head else None
-    standing = _publishable(status(workspace, project, options))
+    found = _publishable(status(workspace, project, options))
     timeline = log(workspace, project, span)
     touched = walks.touching(repo, span, criteria_paths(project)) if span else {}
     changed = list(edits(workspace, project, touched))
@@ -45,12 +44,12 @@ def report(workspace: Workspace, project: Project, options: Options) -> Report:
     }
     return Report(
         title=project.root or repo.root.name,
-        standing=standing,
+        status=found,
         head=head.oid if head else None,
         timeline=timeline,
         time_spent=time_spent(project.state.history if project.state else (), datetime.now(UTC)),
         edits=changed,
-        bylines=walks.bylines(repo, commits),
+        summaries=walks.summaries(repo, commits),
         commit_url=commit_url(walks.origin_url(repo)),
     )
 
@@ -70,14 +69,14 @@ def commit_url(remote: str) -> str | None:
     return f"https://{match[1]}/{match[2]}/commit/" if (match := web or ssh) else None
 
 
-def _publishable(standing: Standing) -> Standing:
+def _publishable(found: ProjectStatus) -> ProjectStatus:
     """A report is passed around, so its output is cleaned like that in state.json."""
-    scope, evaluation = standing.project.scope, standing.evaluation
+    project, evaluation = found.project, found.evaluation
     evidence = tuple(
         phase._replace(
-            runs=tuple(r._replace(result=for_the_record(r.result, scope)) for r in phase.runs)
+            runs=tuple(r._replace(result=publishable(project, r.result)) for r in phase.runs)
         )
         for phase in evaluation.evidence
     )
     blockers = tuple(blockers_in(evidence[-1]))
-    return standing._replace(evaluation=evaluation._replace(evidence=evidence, blockers=blockers))
+    return found._replace(evaluation=evaluation._replace(evidence=evidence, blockers=blockers))

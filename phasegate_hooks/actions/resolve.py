@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from functools import reduce
 from typing import NamedTuple
 
-from phasegate_hooks.actions.recording import Recorder
+from phasegate_hooks.actions.transition import StateWriter
 from phasegate_hooks.contract.errors import Code, RefusalError, Step
 from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.layout import CONFIG, PHASES, STATE
+from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.state import Entry, State, now
 from phasegate_hooks.git import conflicts, walks
 from phasegate_hooks.project.project import Project
+from phasegate_hooks.project.validation import file_problems, refusal
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.merging import merged, rebuilt, restored
 
@@ -27,13 +29,15 @@ class Resolution(NamedTuple):
 
 def resolve(workspace: Workspace, root: str) -> Resolution:
     repo = workspace.repo
-    recorder = Recorder(workspace, root)
-    project = recorder.on_disk
+    writer = StateWriter(workspace, root)
+    project = writer.on_disk
     if not project.flow or not project.has_readable_settings:
         others = (project.files[PHASES], project.files[CONFIG])
-        raise project.refusal([problem for problem in project.problems if problem.file in others])
+        raise refusal(
+            project, [problem for problem in project.unreadable if problem.file in others]
+        )
     at, operation = now(), repo.operation_in_progress()
-    committed = workspace.at(recorder.head, root).state if recorder.head else None
+    committed = workspace.at(writer.head, root).state if writer.head else None
     sides = conflicts.sides(repo, project.files[STATE])
     if sides:
         state: State | None = _from_sides(workspace, project, project.flow, sides, at)
@@ -42,9 +46,9 @@ def resolve(workspace: Workspace, root: str) -> Resolution:
     else:
         state = _from_history(workspace, project, project.flow, at)
     # A commit that was killed at its last step leaves the file right and the index behind.
-    changed = bool(sides) or not state == project.state == recorder.staged_state()
+    changed = bool(sides) or not state == project.state == writer.staged_state()
     if state and changed:
-        recorder.stage(state)
+        writer.stage(state)
     added = [entry for entry in state.history if entry.at == at] if state else []
     return Resolution(project, state, changed, operation, added, state == committed)
 
@@ -59,8 +63,7 @@ def _from_sides(
         if not document.value:
             raise RefusalError(
                 Code.STATE_CORRUPT,
-                f"one side's {path} cannot be read",
-                Step("Abort, and on that side's branch run", project.command("resolve")),
+                Why.SIDE_UNREADABLE(path=path),
                 problems=document.problems,
             )
         states.append(document.value)
@@ -83,7 +86,7 @@ def _from_history(workspace: Workspace, project: Project, flow: Flow, at: str) -
                 Code.STATE_CORRUPT,
                 f"{path} cannot be read, and no merge is in progress",
                 Step("Mend it by hand, or go back to the committed one", f"git restore -- {path}"),
-                problems=project.problems,
+                problems=file_problems(project),
             )
         return rebuilt(flow, past, at)
     return restored(flow, project.state, past, at) if past or project.state else None

@@ -2,17 +2,20 @@
 
 from typing import NamedTuple
 
-from phasegate_hooks.contract.errors import Code, RefusalError, Step
+from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.flow import Flow
+from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.results import Evaluation
-from phasegate_hooks.evidence.request import Options
 from phasegate_hooks.git.subjects import WorkingTree
+from phasegate_hooks.project.gate import defer_lapse, evaluate_files
 from phasegate_hooks.project.project import Project
+from phasegate_hooks.project.validation import well_formed_flow
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.entries import new_entries
+from phasegate_hooks.rules.plan import Occasion, Options
 
 
-class Standing(NamedTuple):
+class ProjectStatus(NamedTuple):
     project: Project
     flow: Flow
     evaluation: Evaluation
@@ -20,25 +23,25 @@ class Standing(NamedTuple):
     """How many transitions the working tree holds and HEAD lacks."""
     is_deleted: bool = False
     """HEAD has a state, and the working tree has none."""
+    defer_lapse: Reason | None = None
+    """Why the state's defer does not count."""
 
 
-def status(workspace: Workspace, project: Project, options: Options) -> Standing:
+def status(workspace: Workspace, project: Project, options: Options) -> ProjectStatus:
     """Goes on past the declared phase, to the first that fails."""
-    flow = project.well_formed_flow()
-    evaluation = workspace.evaluate(project, flow.phases, options)
+    evaluation = evaluate_files(workspace, project, Occasion.LOOK, options)
+    lapse = defer_lapse(project) if evaluation.defer else None
+    found = ProjectStatus(project, well_formed_flow(project), evaluation, defer_lapse=lapse)
     if not isinstance(project.subject, WorkingTree):
-        return Standing(project, flow, evaluation)
-    head = workspace.repo.head()
-    committed = workspace.at(head, project.root).state if head else None
+        return found
+    committed = (head := workspace.at_head(project.root)) and head.state
     history = project.state.history if project.state else ()
     pending = len(new_entries(history, committed.history if committed else ()))
-    return Standing(project, flow, evaluation, pending, bool(committed and not project.state))
+    return found._replace(pending=pending, is_deleted=bool(committed and not project.state))
 
 
-def status_for_snapshot(workspace: Workspace, project: Project, options: Options) -> Standing:
-    project.well_formed_flow()
+def status_for_snapshot(workspace: Workspace, project: Project, options: Options) -> ProjectStatus:
+    well_formed_flow(project)
     if not project.state:
-        message = "there is no snapshot before a phase is declared"
-        step = Step("Declare the first", project.command("advance"))
-        raise RefusalError(Code.SNAPSHOT_INVALID, message, step)
+        raise RefusalError(Code.SNAPSHOT_INVALID, Why.NO_SNAPSHOT())
     return status(workspace, project, options)

@@ -7,9 +7,9 @@ from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
 
 
-def validate(workspace: Workspace, project: Project) -> validation.Case:
+def validate(workspace: Workspace, project: Project) -> validation.Validation:
     repo, subject = workspace.repo, project.subject
-    if isinstance(subject, Tree) and subject.commit:
+    if subject.commit:
         parents = walks.parents(repo, repo.commit(subject.commit))
     else:
         parents = repo.parents_of_next_commit()

@@ -3,65 +3,84 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from phasegate_hooks.contract.errors import Code, Problem, RefusalError, Step
-from phasegate_hooks.contract.layout import STATE
-from phasegate_hooks.evidence.request import Options
+from phasegate_hooks.contract.errors import Code, Pointer, Problem, RefusalError
+from phasegate_hooks.contract.flow import Flow
+from phasegate_hooks.contract.layout import PHASES, STATE
+from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.subjects import Tree
 from phasegate_hooks.project.edits import criteria_paths, edits
-from phasegate_hooks.project.gate import Terms, Verdict, judge
-from phasegate_hooks.project.lineage import additions
-from phasegate_hooks.project.validation import RangeValidation
+from phasegate_hooks.project.gate import Verdict, judge
+from phasegate_hooks.project.history import additions
+from phasegate_hooks.project.ranges import RangeValidation
 from phasegate_hooks.project.workspace import Workspace
+from phasegate_hooks.rules.plan import Occasion, Options
 
 
-class Request(NamedTuple):
-    range: str | None = None
-    only: str | None = None
-    run_evidence: bool = True
-    allow_defer: bool = True
-    require_signoff: bool = False
-    allow_retire: bool = False
+class Verification(NamedTuple):
+    verdict: Verdict
+    unproven: list[Problem]
+    """Each blocker, at the line of the flow that asks for it."""
 
 
-def verify(workspace: Workspace, request: Request, options: Options) -> list[Verdict]:
-    span = walks.parse_range(workspace.repo, request.range)
+def verify(
+    workspace: Workspace,
+    revisions: str | None,
+    only: str | None,
+    options: Options,
+    *,
+    run_evidence: bool,
+    allow_defer: bool,
+    require_signoff: bool,
+    allow_retire: bool,
+) -> Iterator[Verification]:
+    span = walks.parse_range(workspace.repo, revisions)
     walks.require_whole(workspace.repo, span)
-    validation = RangeValidation(workspace, span, allow_retire=request.allow_retire)
-    validation.walk(path for c in validation.cases.values() for path in criteria_paths(c.project))
-    cases = {root: c for root, c in validation.cases.items() if request.only in (None, root)}
-    if not cases:
-        message = f"{validation.tip.label} holds no project to verify"
-        raise RefusalError(Code.NO_PROJECT_ROOT, message, Step("Start one", "phasegate init"))
-    for root, problem in _unsigned(workspace, validation) if request.require_signoff else ():
-        if request.only in (None, root):
-            cases.get(root, next(iter(cases.values()))).problems.append(problem)
-    for case in cases.values():
-        case.warnings.extend(
-            Problem(edit.path, 1, 1, None, f"criteria: commit {edit.commit[:7]} {edit.what}")
-            for edit in edits(workspace, case.project, validation.touched)
+    walked = RangeValidation(workspace, span, allow_retire=allow_retire)
+    walked.walk(path for v in walked.validations.values() for path in criteria_paths(v.project))
+    found = {root: v for root, v in walked.validations.items() if only in (None, root)}
+    if not found:
+        raise RefusalError(Code.NO_PROJECT_ROOT, Why.NOTHING_TO_VERIFY(label=walked.tip.label))
+    for root, problem in _unsigned(workspace, walked) if require_signoff else ():
+        if only in (None, root):
+            found.get(root, next(iter(found.values()))).problems.append(problem)
+    occasion = Occasion.VERIFY if run_evidence else Occasion.VALIDATE
+    refusal = None if allow_defer else Why.DEFER_FORBIDDEN()
+    for validation in found.values():
+        validation.warnings.extend(
+            Problem((), Why.CRITERIA_EDITED(edit=edit), None, edit.path)
+            for edit in edits(workspace, validation.project, walked.touched)
         )
-    refuse_defer = None if request.allow_defer else "--no-defer was given"
-    terms = Terms(options, request.run_evidence, refuse_defer=refuse_defer)
-    return [judge(workspace, case, terms) for case in cases.values()]
+        verdict = judge(workspace, validation, occasion, options, refuse_defer=refusal)
+        yield Verification(verdict, verdict.project.locate(PHASES, _unproven(verdict)))
+
+
+def _unproven(verdict: Verdict) -> Iterator[Problem]:
+    flow = verdict.project.flow or Flow(())
+    for stage, kind, check, code, reason in (
+        verdict.evaluation.blockers if verdict.evaluation else ()
+    ):
+        listed = flow.phase(stage).checks if kind == "check" else flow.phase(stage).artifacts
+        item: Pointer = (f"{kind}s", listed.index(check)) if check else ()
+        yield Problem(("phases", flow.position(stage), "exit", *item), reason, code)
 
 
 def _unsigned(workspace: Workspace, validation: RangeValidation) -> Iterator[tuple[str, Problem]]:
     repo = workspace.repo
-    for oid, byline in walks.bylines(repo, validation.touched).items():
-        roots = () if byline.signed_off else validation.roots_touched_by(validation.touched[oid])
+    for oid, summary in walks.summaries(repo, validation.touched).items():
+        roots = () if summary.signed_off else validation.roots_touched_by(validation.touched[oid])
         for project, added in additions(workspace, repo.commit(oid), roots):
             if added:
-                cause = f"commit {oid[:7]} adds to the history without a Signed-off-by trailer"
-                message = f"{cause}; {_how_to_sign_off(validation.tip, oid)}"
-                problem = Problem(project.files[STATE], 1, 1, Code.INVALID_TRANSITION, message)
-                yield project.root, problem
+                reason = _lack_of_sign_off(validation.tip, oid)(commit=oid)
+                yield (
+                    project.root,
+                    Problem((), reason, Code.INVALID_TRANSITION, project.files[STATE]),
+                )
 
 
-def _how_to_sign_off(tip: Tree, oid: str) -> str:
-    repo = tip.repo
+def _lack_of_sign_off(tip: Tree, oid: str) -> Why:
+    """The way to add one depends on where the commit stands."""
     if oid == tip.commit:
-        return "sign it off with `git commit --amend --no-edit --signoff`"
-    if walks.has_merges(repo, walks.Range(repo.commit(str(tip.commit)), repo.commit(oid).parents)):
-        return "a rebase would drop what merges hold, so squash the branch into a signed-off commit"
-    return f"sign it off with `git rebase --signoff {oid[:7]}^`"
+        return Why.NO_SIGN_OFF_AT_TIP
+    since = walks.Range(tip.repo.commit(str(tip.commit)), tip.repo.commit(oid).parents)
+    return Why.NO_SIGN_OFF_BEHIND_MERGE if walks.has_merges(tip.repo, since) else Why.NO_SIGN_OFF

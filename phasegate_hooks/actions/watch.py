@@ -10,19 +10,20 @@ from typing import NamedTuple
 
 import watchfiles
 
-from phasegate_hooks.actions.status import Standing, status
+from phasegate_hooks.actions.status import ProjectStatus, status
 from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.state import now
-from phasegate_hooks.evidence.request import Options
 from phasegate_hooks.evidence.stamps import Stamp, stamp, walk
 from phasegate_hooks.project.project import Project
+from phasegate_hooks.project.validation import file_problems, well_formed_flow
 from phasegate_hooks.project.workspace import Workspace
+from phasegate_hooks.rules.plan import Options
 
 _TICK_MS = 200
 
 
 class Frame(NamedTuple):
-    standing: Standing | None
+    status: ProjectStatus | None
     """None until a phase is declared."""
     stale_at: str | None = None
 
@@ -30,7 +31,7 @@ class Frame(NamedTuple):
 def watch(workspace: Workspace, root: str, options: Options) -> Iterator[Frame]:
     """A frame at the start, and one for each change of what there is to show."""
     project = workspace.on_disk(root)
-    project.well_formed_flow()
+    well_formed_flow(project)
     frame = Frame(status(workspace, project, options) if project.state else None)
     evaluated = time.monotonic()
     files = _Files(project)
@@ -38,17 +39,17 @@ def watch(workspace: Workspace, root: str, options: Options) -> Iterator[Frame]:
     is_due = False
     for has_changed in files.ticks():
         if has_changed:
-            if frame.standing and not frame.stale_at:
+            if frame.status and not frame.stale_at:
                 yield (frame := frame._replace(stale_at=now()))
             project = workspace.on_disk(root)
             files.follow(project)
-            # A file that has turned corrupt or vanished leaves the last frame standing.
+            # A file that has turned corrupt or vanished leaves the last frame status.
             is_usable = (
-                project.state and not project.problems and project.subject.exists(files.flow)
+                project.state and not file_problems(project) and project.subject.exists(files.flow)
             )
-            is_due = bool(is_usable and (project.settings.watch_auto_run or not frame.standing))
+            is_due = bool(is_usable and (project.settings.watch_auto_run or not frame.status))
         has_waited = (time.monotonic() - evaluated) * 1000 >= project.settings.throttle_ms
-        if is_due and (has_waited or not frame.standing):
+        if is_due and (has_waited or not frame.status):
             frame = Frame(status(workspace, project, options))
             evaluated, is_due = time.monotonic(), False
             files.accept_artifacts()
@@ -69,7 +70,7 @@ class _Files:
             phases = project.flow.phases
             self._artifacts = [project.path(path) for phase in phases for path in phase.artifacts]
         self._documents = [*project.files.values()]
-        self.flow = project.path(project.committed_settings.phases_file)
+        self.flow = project.path(project.settings.phases_file)
         self._seen = [self._look(self._documents), self._look(self._artifacts)]
 
     def accept_artifacts(self) -> None:

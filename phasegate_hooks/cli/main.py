@@ -5,7 +5,7 @@ import sys
 import click
 
 from phasegate_hooks import __version__
-from phasegate_hooks.cli import looking, moving, reviewing, setting_up
+from phasegate_hooks.cli import history, setup, status, transitions
 from phasegate_hooks.cli.options import Output
 from phasegate_hooks.contract.errors import Exit
 from phasegate_hooks.views.boundary import guarded
@@ -20,7 +20,7 @@ def phasegate() -> None:
     """
 
 
-for module in (looking, moving, reviewing, setting_up):
+for module in (history, setup, status, transitions):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             # Left to itself, click cuts a summary short where it could wrap it.

@@ -12,11 +12,12 @@ from click.shell_completion import CompletionItem
 
 from phasegate_hooks.contract.errors import Exit, RefusalError
 from phasegate_hooks.contract.layout import MARKERS, normal_path
+from phasegate_hooks.contract.progress import Progress
 from phasegate_hooks.contract.text import one_line
-from phasegate_hooks.evidence.request import Options
 from phasegate_hooks.git.subjects import Subject, Tree, WorkingTree
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace, open_workspace
+from phasegate_hooks.rules.plan import Options
 from phasegate_hooks.views import shapes
 from phasegate_hooks.views.boundary import show_refusal
 from phasegate_hooks.views.progress import LongChecks
@@ -58,20 +59,25 @@ class Target(NamedTuple):
     rev: str | None = None
 
     @contextmanager
-    def open(self) -> Iterator[tuple[Workspace, Project]]:
+    def open(self, progress: Progress | None = None) -> Iterator[tuple[Workspace, Project]]:
         markers = [*map(normal_path, self.markers)] or MARKERS
-        with open_workspace(Path.cwd(), markers) as workspace:
+        with open_workspace(Path.cwd(), markers, progress or LongChecks()) as workspace:
             subject = self._subject(workspace)
             start = self.folder or Path.cwd()
             root = workspace.find_root(subject, start, markers, exact=bool(self.folder))
-            yield workspace, workspace.load(subject, root)
+            project = workspace.load(subject, root)
+            try:
+                yield workspace, project
+            except RefusalError as error:
+                error.location = error.location or project.location
+                raise
 
     def _subject(self, workspace: Workspace) -> Subject:
         repo = workspace.repo
         if self.staged and self.rev:
             raise click.UsageError("--staged and --rev name different subjects; give one")
         if self.rev is not None:
-            return Tree.of(repo, repo.commit(self.rev))
+            return Tree.judged(repo, repo.commit(self.rev))
         return Tree.staged(repo) if self.staged else WorkingTree(repo)
 
 
@@ -101,7 +107,7 @@ def _output(as_json: bool) -> Output:
 
 
 def _running(no_cache: bool, jobs: int | None) -> Options:
-    return Options(LongChecks(), use_cache=not no_cache, jobs=jobs)
+    return Options(use_cache=not no_cache, jobs=jobs)
 
 
 project_option = click.option(

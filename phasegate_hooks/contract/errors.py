@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 from enum import IntEnum, StrEnum
+from pathlib import Path
 from typing import NamedTuple
+
+from phasegate_hooks.contract.reasons import Reason, Why
 
 Pointer = tuple[str | int, ...]
 """The keys and list positions that lead to a value in a document."""
@@ -33,27 +36,36 @@ class Exit(IntEnum):
     INTERRUPTED = 130
 
 
-class Fault(NamedTuple):
-    """Something wrong with a value, before anyone has looked up its line."""
+INDEX = ":0"
 
-    pointer: Pointer
-    message: str
-    code: Code | None = None
-    """None stands for the code of the document that holds the value."""
+
+class Location(NamedTuple):
+    """A project in a subject, as far as a suggested command has to name it."""
+
+    top: Path
+    root: str
+    revision: str | None = None
+    """HEAD, a commit's id or `INDEX`. None for the working tree."""
 
 
 class Problem(NamedTuple):
-    """Something wrong, or worth a warning, at a place in a file."""
+    """Something wrong with a value, or worth a warning. `locate` fills in where it stands."""
 
-    file: str
-    line: int
-    column: int
-    code: Code | None
-    message: str
+    pointer: Pointer
+    reason: Reason | str
+    """Text only where a parser or a schema has its own words for it."""
+    code: Code | None = None
+    """Until it is located, None stands for the code of the document."""
+    file: str = ""
+    line: int = 1
+    column: int = 1
+    commit: str | None = None
+    """The commit of a range that is to blame."""
+    is_mended: bool = False
 
-    def __str__(self) -> str:
-        code = f"{self.code} " if self.code else ""
-        return f"{self.file}:{self.line}:{self.column}: {code}{self.message}"
+    @property
+    def kind(self) -> Why | None:
+        return None if isinstance(self.reason, str) else self.reason.kind
 
 
 class Step(NamedTuple):
@@ -64,33 +76,40 @@ class Step(NamedTuple):
 
 
 class RefusalError(Exception):
-    """phasegate cannot or will not do what was asked, and says how to go on."""
+    """phasegate cannot or will not do what was asked, and says how to go on.
+
+    Text is for what git or the system refused. A way on through phasegate itself comes with a
+    typed reason, since only a view knows how to spell that command.
+    """
+
+    location: Location | None = None
 
     def __init__(
-        self, code: Code, message: str, *steps: Step, problems: Sequence[Problem] = ()
+        self,
+        code: Code,
+        reason: Reason | str,
+        *steps: Step | Reason,
+        problems: Sequence[Problem] = (),
     ) -> None:
-        super().__init__(message)
+        super().__init__(reason)
         self.code = code
-        self.message = message
+        self.reason = reason
         self.steps = steps
         self.problems = problems
-
-    def __str__(self) -> str:
-        steps = (f"{step.label}: {step.command}" for step in self.steps)
-        return "\n".join([self.message, *map(str, self.problems), *steps])
 
 
 class MalformedError(Exception):
     """Text that gives no document at all. Line and column count from 1."""
 
-    def __init__(self, message: str, line: int = 1, column: int = 1) -> None:
-        super().__init__(message)
+    def __init__(self, reason: Reason | str, line: int = 1, column: int = 1) -> None:
+        super().__init__(reason)
+        self.reason = reason
         self.line = line
         self.column = column
 
     @classmethod
-    def at(cls, text: str, offset: int, message: str) -> "MalformedError":
-        return cls(message, *line_and_column(text, offset))
+    def at(cls, text: str, offset: int, reason: Reason | str) -> "MalformedError":
+        return cls(reason, *line_and_column(text, offset))
 
 
 def line_and_column(text: str, offset: int) -> tuple[int, int]:

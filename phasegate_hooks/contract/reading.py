@@ -10,15 +10,16 @@ from functools import cached_property
 from typing import Any
 
 from phasegate_hooks.contract import json_syntax, schema, yaml_syntax
-from phasegate_hooks.contract.errors import Fault, MalformedError, Pointer, Problem
+from phasegate_hooks.contract.errors import MalformedError, Pointer, Problem
 from phasegate_hooks.contract.layout import CONFIG, MIB, PHASES, STATE, Format
+from phasegate_hooks.contract.reasons import Why
 
 MAX_PROBLEMS = 200
 _CONFLICT_MARKER = re.compile(r"\n(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
 
 
-class Source:
-    """One of the three files, as read from some subject."""
+class Reader:
+    """One of the project's files, as read from some subject."""
 
     def __init__(self, format: Format, path: str, data: bytes) -> None:
         self.format = format
@@ -35,25 +36,24 @@ class Source:
         try:
             value = self._parse()
         except MalformedError as error:
-            return None, [
-                Problem(self.path, error.line, error.column, self.format.code, str(error))
-            ]
-        faults: dict[Fault, None] = {}
+            place = self.path, error.line, error.column
+            return None, [Problem((), error.reason, self.format.code, *place)]
+        faults: dict[Problem, None] = {}
         for fault in self._faults(value, is_known_entry):
             if len(faults) == MAX_PROBLEMS:
-                faults[Fault((), f"only the first {MAX_PROBLEMS} problems are shown")] = None
+                faults[Problem((), f"only the first {MAX_PROBLEMS} problems are shown")] = None
                 break
             faults[fault] = None
         return value, self.locate(faults)
 
-    def locate(self, faults: Iterable[Fault]) -> list[Problem]:
+    def locate(self, faults: Iterable[Problem]) -> list[Problem]:
         faults = list(faults)
         at = self._positions({fault.pointer for fault in faults}) if faults else {}
-        problems = [
-            Problem(self.path, *at[fault.pointer], fault.code or self.format.code, fault.message)
-            for fault in faults
-        ]
-        return sorted(problems, key=lambda problem: (problem.line, problem.column))
+        located = (
+            Problem(pointer, reason, code or self.format.code, self.path, *at[pointer])
+            for pointer, reason, code, *_ in faults
+        )
+        return sorted(located, key=lambda problem: (problem.line, problem.column))
 
     @cached_property
     def _text(self) -> str:
@@ -75,18 +75,18 @@ class Source:
             limit = f"{self.format.max_bytes // MIB} MiB"
             raise MalformedError(f"the file is larger than the limit of {limit}; {fix}")
         if marker := _CONFLICT_MARKER.search(f"\n{self._text}"):
-            fix = "run `phasegate resolve`" if self.format == STATE else "finish the merge by hand"
-            message = f"the file holds git conflict markers; {fix}"
-            raise MalformedError.at(self._text, marker.start(), message)
+            by_hand = "the file holds git conflict markers; finish the merge by hand"
+            reason = Why.STATE_IN_CONFLICT() if self.format == STATE else by_hand
+            raise MalformedError.at(self._text, marker.start(), reason)
         if self.format == STATE:
             return json_syntax.parse(self._text)
         return {} if self._yaml.value is None and self.format == CONFIG else self._yaml.value
 
-    def _faults(self, value: Any, is_known_entry: Callable[[Any], bool]) -> Iterator[Fault]:
+    def _faults(self, value: Any, is_known_entry: Callable[[Any], bool]) -> Iterator[Problem]:
         if self.format == STATE:
             yield from _state_faults(value, is_known_entry)
             return
-        yield from schema.faults_in(self.format, value, lambda at: self._yaml.find(at).typed)
+        yield from schema.problems_in(self.format, value, lambda at: self._yaml.find(at).typed)
         if self.format == PHASES:
             yield from _repeats(self._yaml)
 
@@ -97,28 +97,29 @@ class Source:
         return {pointer: (node.line, node.column) for pointer, node in nodes.items()}
 
 
-def _state_faults(value: Any, is_known_entry: Callable[[Any], bool]) -> Iterator[Fault]:
+def _state_faults(value: Any, is_known_entry: Callable[[Any], bool]) -> Iterator[Problem]:
     new: list[int] = []
     if isinstance(value, dict) and isinstance(history := value.get("history"), list):
         new = [n for n, entry in enumerate(history) if not is_known_entry(entry)]
         value = value | {"history": [history[n] for n in new]}
-    for fault in schema.faults_in(STATE, value, lambda _: None):
-        match fault.pointer:
+
+    def in_file(pointer: Pointer) -> Pointer:
+        match pointer:
             case ("history", int(n), *rest):
-                message = fault.message.replace(f"history[{n}]", f"history[{new[n]}]", 1)
-                yield Fault(("history", new[n], *rest), message)
-            case _:
-                yield fault
+                return ("history", new[n], *rest)
+        return pointer
+
+    return schema.problems_in(STATE, value, lambda _: None, in_file)
 
 
-def _repeats(root: yaml_syntax.Node) -> Iterator[Fault]:
+def _repeats(root: yaml_syntax.Node) -> Iterator[Problem]:
     """An id or a check prefix that stands twice, which no JSON Schema can see."""
     first_lines: dict[tuple[str, str], int] = {}
     for noun, pointer, node in _names(root):
         if not isinstance(node.value, str):
             continue
         if line := first_lines.get((noun, node.value)):
-            yield Fault(pointer, f'{noun} "{node.value}" is already on line {line}; list it once')
+            yield Problem(pointer, f'{noun} "{node.value}" is already on line {line}; list it once')
         else:
             first_lines[noun, node.value] = node.line
 

@@ -1,17 +1,13 @@
 """What evaluating a flow finds."""
 
 from enum import StrEnum
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
+from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.errors import Code
 from phasegate_hooks.contract.flow import Phase
-from phasegate_hooks.contract.layout import FORMAT_VERSION
+from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.contract.state import CheckResult, Defer, Status
-
-NOT_ON_THIS_MACHINE = (
-    "is git-ignored and not on this machine; make or fetch it, or, in a clone "
-    "that is not meant to have it, run `git config phasegate.mode validate`"
-)
 
 
 class Place(StrEnum):
@@ -23,16 +19,19 @@ class Place(StrEnum):
 
 
 class CheckRun(NamedTuple):
+    check: Check
     result: CheckResult
     script: str
     place: Place
-    why: str
+    why: Reason
     """Why it ran, or did not have to."""
     python: str | None = None
-    apart: str | None = None
+    apart: Reason | None = None
     """Why it ran in the private checkout."""
     absent: tuple[str, ...] = ()
     """Of a check that did not pass, the inputs that are git-ignored and not on this machine."""
+    has_started: bool = True
+    """If not, its stderr is phasegate's, and says why."""
 
     @property
     def passed(self) -> bool:
@@ -41,7 +40,7 @@ class CheckRun(NamedTuple):
 
 class Artifact(NamedTuple):
     path: str
-    fault: str | None = None
+    problem: Reason | None = None
     size: int | None = None
     """None for a folder."""
     ignored: bool = False
@@ -52,13 +51,19 @@ class PhaseEvidence(NamedTuple):
     runs: tuple[CheckRun, ...] = ()
     artifacts: tuple[Artifact, ...] = ()
 
+    @property
+    def passed(self) -> bool:
+        has_exit = bool(self.phase.checks or self.phase.artifacts)
+        has_artifacts = not any(artifact.problem for artifact in self.artifacts)
+        return has_exit and has_artifacts and all(run.passed for run in self.runs)
+
 
 class Blocker(NamedTuple):
     stage: str
     kind: Literal["check", "artifact"]
     check: str
     code: Code
-    message: str
+    reason: Reason
 
 
 class Evaluation(NamedTuple):
@@ -78,16 +83,3 @@ class Evaluation(NamedTuple):
     def run_of(self, blocker: Blocker) -> CheckRun | None:
         runs = self.runs if blocker.kind == "check" else []
         return next((run for run in runs if run.result.check == blocker.check), None)
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "version": FORMAT_VERSION,
-            "declared": self.declared,
-            "evidenced": self.evidenced,
-            "gap": self.gap,
-            "next": self.next,
-            "blockers": [blocker._asdict() for blocker in self.blockers],
-            "deferred": self.defer is not None,
-            "deferReason": self.defer.reason if self.defer else None,
-            "checkedAt": self.checked_at,
-        }

@@ -9,7 +9,7 @@ from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError, validators
 
-from phasegate_hooks.contract.errors import Fault, Pointer
+from phasegate_hooks.contract.errors import Pointer, Problem
 from phasegate_hooks.contract.layout import (
     COMPUTED_KEYS,
     CONFIG,
@@ -18,6 +18,7 @@ from phasegate_hooks.contract.layout import (
     TOO_DEEP,
     Format,
 )
+from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.text import shortened
 
 AsTyped = Callable[[Pointer], str | None]
@@ -27,17 +28,21 @@ def schema_text(format: Format) -> str:
     return (resources.files(__package__) / "schemas" / f"{format.name}.json").read_text("utf-8")
 
 
-def faults_in(format: Format, value: Any, as_typed: AsTyped) -> Iterator[Fault]:
-    """Everything that is wrong with a document by itself. A fault may come more than once."""
-    for pointer in _pointers(value):
+def problems_in(
+    format: Format, value: Any, as_typed: AsTyped, in_file: Callable[[Pointer], Pointer] = tuple
+) -> Iterator[Problem]:
+    """All that is wrong with a document by itself, some of it more than once.
+
+    `in_file` says where a part of `value` stands, if other parts have been left out.
+    """
+    for pointer in map(in_file, _pointers(value)):
         if len(pointer) > MAX_DEPTH:
-            yield Fault(pointer, TOO_DEEP)
+            yield Problem(pointer, TOO_DEEP)
             return
         if pointer[-1] in COMPUTED_KEYS and format != CONFIG:
-            message = f'"{pointer[-1]}" is computed from the checks and never stored; delete it'
-            yield Fault(pointer, f"{message} (`phasegate status` shows it)")
+            yield Problem(pointer, Why.COMPUTED_KEY(key=pointer[-1]))
     for error in _validator(format).iter_errors(value):
-        yield from _explain(format, error, as_typed)
+        yield from _explain(format, error, in_file(tuple(error.absolute_path)), as_typed)
 
 
 @cache
@@ -65,8 +70,9 @@ def _pointers(value: Any, pointer: Pointer = ()) -> Iterator[Pointer]:
             yield from _pointers(item, (*pointer, key))
 
 
-def _explain(format: Format, error: ValidationError, as_typed: AsTyped) -> Iterator[Fault]:
-    pointer = tuple(error.absolute_path)
+def _explain(
+    format: Format, error: ValidationError, pointer: Pointer, as_typed: AsTyped
+) -> Iterator[Problem]:
     schema: Any = error.schema
     value: Any = error.instance
     if error.validator == "required":
@@ -74,23 +80,23 @@ def _explain(format: Format, error: ValidationError, as_typed: AsTyped) -> Itera
         for key in schema["required"]:
             if key not in value and key not in meant:
                 what = schema["properties"][key]["title"]
-                yield Fault(pointer, f'{_name(pointer)} lacks "{key}"; add it as {what}')
+                yield Problem(pointer, f'{_name(pointer)} lacks "{key}"; add it as {what}')
     elif error.validator == "additionalProperties":
         for key in value:
             is_extension = key.startswith("x-") and "patternProperties" in schema
             is_computed = key in COMPUTED_KEYS and format != CONFIG
             if key not in schema["properties"] and not is_extension and not is_computed:
-                yield Fault((*pointer, key), _unknown_key(key, schema))
+                yield Problem((*pointer, key), _unknown_key(key, schema))
     elif "propertyNames" in error.schema_path:
-        yield Fault((*pointer, value), f'the key "{value}" must be {schema["title"]}')
+        yield Problem((*pointer, value), f'the key "{value}" must be {schema["title"]}')
     elif _lacks_quotes(value, schema) and (typed := as_typed(pointer)):
         kind = "true or false" if isinstance(value, bool) else "a number"
-        yield Fault(pointer, f'{typed} without quotes is {kind}, not text; write "{typed}"')
+        yield Problem(pointer, f'{typed} without quotes is {kind}, not text; write "{typed}"')
     else:
         typed = as_typed(pointer)
         is_empty = value is None and not typed and format != STATE
         instead = "but it is empty" if is_empty else f"not {_shown(value, typed)}"
-        yield Fault(pointer, f"{_name(pointer)} must be {schema['title']}, {instead}")
+        yield Problem(pointer, f"{_name(pointer)} must be {schema['title']}, {instead}")
 
 
 def _lacks_quotes(value: Any, schema: dict[str, Any]) -> bool:

@@ -9,14 +9,6 @@ MODES = ("enforce", "observe", "validate")
 DEFAULT_TIMEOUT_MS = 120_000
 
 
-class CheckSettings(NamedTuple):
-    timeout_ms: int
-    launcher: tuple[str, ...]
-    inputs: tuple[str, ...] = ()
-    env: tuple[str, ...] = ()
-    skip_in: tuple[str, ...] = ()
-
-
 class Settings(NamedTuple):
     phases_file: str
     state_file: str
@@ -31,7 +23,7 @@ class Settings(NamedTuple):
     isolation: Literal["auto", "strict", "off"]
     jobs: int | Literal["auto"]
     launcher: tuple[str, ...]
-    record_output: bool
+    keeps_output: bool
     commit_prefix: str
     checks: Mapping[str, Mapping[str, Any]]
 
@@ -51,21 +43,11 @@ class Settings(NamedTuple):
             isolation=value.get("isolation", "auto"),
             jobs=value.get("jobs", 1),
             launcher=tuple(value.get("launcher", ())),
-            record_output=value.get("recordOutput", True),
+            keeps_output=value.get("recordOutput", True),
             commit_prefix=value.get("commitPrefix", "chore(phase)"),
             checks={
                 prefix: own
                 for prefix, own in value.get("checks", {}).items()
                 if not prefix.startswith("x-")
             },
-        )
-
-    def for_check(self, prefix: str) -> CheckSettings:
-        own = self.checks.get(prefix, {})
-        return CheckSettings(
-            timeout_ms=own.get("timeoutMs") or self.timeout_ms,
-            launcher=tuple(own.get("launcher", self.launcher)),
-            inputs=tuple(own.get("inputs", ())),
-            env=tuple(own.get("env", ())),
-            skip_in=tuple(own.get("skipIn", ())),
         )

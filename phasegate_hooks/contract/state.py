@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from phasegate_hooks.contract.layout import FORMAT_VERSION
+from phasegate_hooks.contract.text import one_line, shortened, without_colour
 
 NO_EXIT_CODE = -1
 
@@ -59,6 +60,10 @@ class CheckResult(NamedTuple):
     @property
     def output(self) -> str:
         return "\n".join(stream.rstrip() for stream in (self.stdout, self.stderr) if stream.strip())
+
+    @property
+    def last_line(self) -> str:
+        return shortened(one_line(without_colour(self.output).strip().rpartition("\n")[2]), 300)
 
 
 class Defer(NamedTuple):

@@ -2,28 +2,23 @@
 
 import os
 import re
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from phasegate_hooks.contract.layout import KIB, is_within
-from phasegate_hooks.contract.results import NOT_ON_THIS_MACHINE, Artifact
-from phasegate_hooks.evidence.request import Scope
+from phasegate_hooks.contract.layout import KIB, is_within, join
+from phasegate_hooks.contract.reasons import Why
+from phasegate_hooks.contract.results import Artifact
 from phasegate_hooks.git.disk import Disk
-from phasegate_hooks.git.subjects import Node, Tree
+from phasegate_hooks.git.subjects import Node, Subject, Tree
 
 _LITTER = ("/__pycache__", "/.DS_Store", "/Thumbs.db", "/desktop.ini", "/.ipynb_checkpoints")
 _LFS_POINTER = rb"version https://git-lfs\S+\r?\n(?:.*\n)*?size (\d+)\s*"
 
 
-def look_at(scope: Scope, relative: str, disks: Sequence[Disk]) -> Artifact:
+def look_at(subject: Subject, root: str, relative: str, disks: Sequence[Disk]) -> Artifact:
     """`disks` are where ignored files may be: the user's tree, after any private checkout."""
-    subject, repo = scope.subject, scope.subject.repo
-    if (path := subject.follow(scope.path(relative))) is None:
-        fault = (
-            "is behind a committed link that leaves the repository or loops, which proves nothing"
-        )
-        return Artifact(relative, f"{fault}; commit the file itself, or git-ignore the link")
+    if (path := subject.follow(join(root, relative))) is None:
+        return Artifact(relative, Why.ARTIFACT_BEHIND_LINK(path=relative))
     if isinstance(subject, Tree) and (found := subject.find(path)):
         return _judged(relative, _stored_size(*found), ignored=False)
     for disk in disks:
@@ -36,17 +31,14 @@ def look_at(scope: Scope, relative: str, disks: Sequence[Disk]) -> Artifact:
         if ignored or not isinstance(subject, Tree):
             return _judged(relative, _size_on_disk(file), ignored=ignored)
         if _size_on_disk(file) != 0:
-            fault = f"is on disk, but neither in {subject.label} nor git-ignored"
-            return Artifact(
-                relative, f"{fault}; run `git add -- {shlex.quote(relative)}` and commit"
-            )
+            return Artifact(relative, Why.ARTIFACT_UNTRACKED(path=relative, label=subject.label))
         return _judged(relative, 0, ignored=False)
     if isinstance(subject, Tree) and (way := subject.deepest(path)) and way[1].is_submodule:
-        return Artifact(relative, "is not in its submodule here; try `git submodule update --init`")
-    if repo.ignored_among([path, f"{path}/"]):
-        return Artifact(relative, NOT_ON_THIS_MACHINE, ignored=True)
-    hint = " (artifacts are literal paths, not globs)" if "*" in relative else ""
-    return Artifact(relative, f"does not exist{hint}; create it")
+        return Artifact(relative, Why.ARTIFACT_IN_SUBMODULE(path=relative))
+    if subject.repo.ignored_among([path, f"{path}/"]):
+        return Artifact(relative, Why.NOT_ON_THIS_MACHINE(path=relative), ignored=True)
+    why = Why.ARTIFACT_LIKE_GLOB if "*" in relative else Why.ARTIFACT_ABSENT
+    return Artifact(relative, why(path=relative))
 
 
 def _is_ignored(disk: Disk, path: str, tree: Tree | None) -> bool:
@@ -59,7 +51,9 @@ def _is_ignored(disk: Disk, path: str, tree: Tree | None) -> bool:
 
 
 def _judged(relative: str, size: int | None, *, ignored: bool) -> Artifact:
-    return Artifact(relative, "is empty; make it again" if size == 0 else None, size, ignored)
+    return Artifact(
+        relative, Why.ARTIFACT_EMPTY(path=relative) if size == 0 else None, size, ignored
+    )
 
 
 def _stored_size(tree: Tree, node: Node) -> int | None:

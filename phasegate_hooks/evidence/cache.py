@@ -8,11 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from phasegate_hooks.contract.checks import Check
+from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.state import CheckResult
-from phasegate_hooks.contract.text import some_of
 from phasegate_hooks.evidence.environment import python_name, which
 from phasegate_hooks.evidence.fingerprint import Fingerprint
-from phasegate_hooks.evidence.request import Check, Scope
+from phasegate_hooks.evidence.placement import Placement
 from phasegate_hooks.evidence.stamps import Stamp, stamp
 from phasegate_hooks.evidence.store import Store, digest
 
@@ -23,53 +24,62 @@ _WHERE_IS_PYTHON = (
 
 
 class Cache:
-    def __init__(self, store: Store, scope: Scope, env: Mapping[str, str]) -> None:
+    def __init__(self, store: Store, placement: Placement, env: Mapping[str, str]) -> None:
         self._store = store
-        self._scope = scope
+        self._placement = placement
+        self._top = placement.subject.repo.root
         self._env = env
         self._python_paths: list[str] | None = None
 
-    def facts(self, prefix: str) -> dict[str, str]:
-        settings = self._scope.settings
-        own = settings.for_check(prefix)
+    def fingerprint(self, check: Check) -> Fingerprint | None:
+        if not check.inputs:
+            return None
         if self._python_paths is None:
-            self._python_paths = self._locate_python()
-        return {
-            "its settings": digest(own._replace(skip_in=()), settings.verify_command),
+            self._python_paths = self._locate_python(self._top / check.root)
+        facts = {
+            "its settings": digest(check._replace(phase="", files=(), skip_in=())),
             "the Python environment": digest([(p, _stamp(p)) for p in self._python_paths]),
-            **{f"${name}": digest(self._env.get(name)) for name in own.env},
+            **{f"${name}": digest(self._env.get(name)) for name in check.env},
         }
+        return Fingerprint(self._placement.scanner, check, facts)
 
-    def find(self, stage: str, fingerprint: Fingerprint) -> CheckResult | None:
+    def find(self, check: Check, fingerprint: Fingerprint) -> CheckResult | None:
         # A check is told its phase, so a pass in one phase says nothing about another.
-        stored = self._store.get("pass", stage, fingerprint.key)
-        return CheckResult.from_json(stored) if stored and not self._lost(stored) else None
+        stored = self._store.get("pass", check.phase, fingerprint.key)
+        is_usable = stored and not self._doubt(fingerprint) and not self._lost(stored)
+        return CheckResult.from_json(stored) if is_usable else None
 
-    def why_missed(self, check: Check, fingerprint: Fingerprint) -> str:
-        if lost := self._lost(self._store.get("pass", check.stage, fingerprint.key) or {}):
-            return f"what it wrote to {some_of(lost)} is no longer there"
-        last = self._store.get("last pass", self._scope.root, check.prefix) or fingerprint.parts
+    def why_missed(self, check: Check, fingerprint: Fingerprint) -> Reason:
+        if doubt := self._doubt(fingerprint):
+            return doubt
+        if lost := self._lost(self._store.get("pass", check.phase, fingerprint.key) or {}):
+            return Why.OUTPUTS_LOST(paths=lost)
+        last = self._store.get("last pass", check.root, check.prefix) or fingerprint.parts
         changed = [name for name, part in fingerprint.parts.items() if last.get(name) != part]
-        return f"{some_of(changed)} changed" if changed else "no pass is cached for these inputs"
+        return Why.INPUTS_CHANGED(parts=changed) if changed else Why.NOT_CACHED()
 
     def keep(
-        self, result: CheckResult, fingerprint: Fingerprint, outputs: dict[str, Stamp]
+        self, check: Check, fingerprint: Fingerprint, result: CheckResult, outputs: dict[str, Stamp]
     ) -> None:
         value = result.to_json() | {"outputs": outputs}
-        self._store.put("pass", result.stage, fingerprint.key, value=value)
-        self._store.put("last pass", self._scope.root, result.check, value=fingerprint.parts)
+        self._store.put("pass", check.phase, fingerprint.key, value=value)
+        self._store.put("last pass", check.root, check.prefix, value=fingerprint.parts)
 
-    def take_back(self, stage: str, fingerprint: Fingerprint) -> None:
-        self._store.drop("pass", stage, fingerprint.key)
+    def take_back(self, check: Check, fingerprint: Fingerprint) -> None:
+        self._store.drop("pass", check.phase, fingerprint.key)
+
+    def _doubt(self, fingerprint: Fingerprint) -> Reason | None:
+        has_drifted = self._placement.has_drifted(fingerprint)
+        return Why.INPUTS_DRIFTED() if has_drifted else fingerprint.doubt()
 
     def _lost(self, stored: Mapping[str, Any]) -> list[str]:
         if not stored.get("outputs"):
             return []
         from phasegate_hooks.evidence.outputs import no_longer_there
 
-        return no_longer_there(self._scope.subject.repo.root, stored["outputs"])
+        return no_longer_there(self._top, stored["outputs"])
 
-    def _locate_python(self) -> list[str]:
+    def _locate_python(self, folder: Path) -> list[str]:
         """The active Python and its site-packages, as it tells them itself."""
         if not (python := which(python_name(self._env), self._env)):
             return []
@@ -77,7 +87,6 @@ class Cache:
         if known := self._store.get(*key):
             return list(known)
         paths = [python]
-        folder = self._scope.subject.repo.root / self._scope.root
         with suppress(OSError, ValueError, subprocess.SubprocessError):
             command = [python, "-I", "-c", _WHERE_IS_PYTHON]
             cwd = folder if folder.is_dir() else None

@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
-from phasegate_hooks.contract.layout import VERIFY_ENTRIES
+from phasegate_hooks.contract.checks import Check
+from phasegate_hooks.contract.layout import VERIFY_ENTRIES, join
 from phasegate_hooks.evidence.environment import python_name, which
-from phasegate_hooks.evidence.request import Check, Scope
+from phasegate_hooks.git.subjects import Subject
 
 _POWERSHELL_OPTIONS = ["-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File"]
 _INTERPRETERS = {
@@ -25,57 +26,60 @@ _INTERPRETERS = {
 }
 
 
+class Obstacle(NamedTuple):
+    cause: str
+    fix: str
+
+
 class Invocation(NamedTuple):
     check: Check
     command: list[str]
     variables: dict[str, str]
-    timeout_ms: int
-    obstacle: str | None = None
-    """Why there is no command, and what to do."""
+    obstacles: tuple[Obstacle, ...] = ()
+    """Why there is no command."""
 
 
 class Commands:
     def __init__(
-        self, scope: Scope, env: Mapping[str, str], windows: bool = os.name == "nt"
+        self, subject: Subject, root: str, env: Mapping[str, str], windows: bool = os.name == "nt"
     ) -> None:
-        self._scope = scope
+        self._subject = subject
+        self._root = root
         self._env = env
         self._windows = windows
         self._has = cache(lambda program: which(program, env) is not None)
         self._interpreters: dict[str, list[str] | None] = {}
-        chosen = scope.settings.verify_command
-        present = (entry for entry in VERIFY_ENTRIES if scope.subject.exists(scope.path(entry)))
-        self.entries = [chosen] if chosen else list(present)
+        self._entries = [entry for entry in VERIFY_ENTRIES if subject.exists(join(root, entry))]
 
-    def script(self, prefix: str) -> str:
+    def entries(self, check: Check) -> list[str]:
+        return [check.verify_command] if check.verify_command else self._entries
+
+    def script(self, check: Check) -> str:
         """Of a check's files for several platforms, the one for this machine."""
-        scripts = self._scope.scripts[prefix]
-        return scripts[0] if len(scripts) == 1 else next(filter(self._can_run, scripts), scripts[0])
+        first, *others = check.files
+        return next(filter(self._can_run, check.files), first) if others else first
 
     def invocation(self, check: Check) -> Invocation:
-        settings = self._scope.settings.for_check(check.prefix)
         variables = {
-            "PHASEGATE_PHASE": check.stage,
+            "PHASEGATE_PHASE": check.phase,
             "PHASEGATE_CHECK": check.prefix,
-            "PHASEGATE_INPUTS": json.dumps(settings.inputs),
+            "PHASEGATE_INPUTS": json.dumps(check.inputs),
         }
-        candidates = self.entries or self._scope.scripts[check.prefix]
+        candidates = self.entries(check) or check.files
         possible = [path for path in candidates if self._interpreter(path) is not None]
         # A launcher may bring an interpreter that this machine lacks.
-        runnable = [*filter(self._can_run, possible)] or (possible if settings.launcher else [])
+        runnable = [*filter(self._can_run, possible)] or (possible if check.launcher else [])
         if not runnable:
-            obstacle = "; ".join(map(self._obstacle, candidates))
-            return Invocation(check, [], variables, settings.timeout_ms, obstacle)
-        arguments = ["-Only", f"{check.prefix}-"] if self.entries else []
-        command = [*settings.launcher, *self._command(runnable[0]), *arguments]
-        return Invocation(check, command, variables, settings.timeout_ms)
+            return Invocation(check, [], variables, tuple(map(self._obstacle, candidates)))
+        arguments = ["-Only", f"{check.prefix}-"] if self.entries(check) else []
+        command = [*check.launcher, *self._command(runnable[0]), *arguments]
+        return Invocation(check, command, variables)
 
-    def script_obstacle(self, prefix: str) -> str | None:
+    def script_obstacles(self, check: Check) -> list[Obstacle]:
         """An interpreter that the check's own file asks for, and the entry will not find."""
-        script = self.script(prefix)
+        script = self.script(check)
         is_missing = self._interpreter(script) and not self._can_run(script)
-        has_launcher = self._scope.settings.for_check(prefix).launcher
-        return self._obstacle(script) if is_missing and not has_launcher else None
+        return [self._obstacle(script)] if is_missing and not check.launcher else []
 
     def _command(self, path: str) -> list[str]:
         interpreter = self._interpreter(path) or []
@@ -88,21 +92,21 @@ class Commands:
         interpreter = self._interpreter(path)
         return interpreter is not None and (not interpreter or self._has(interpreter[0]))
 
-    def _obstacle(self, path: str) -> str:
+    def _obstacle(self, path: str) -> Obstacle:
         if interpreter := self._interpreter(path):
-            return f"{path} needs {interpreter[0]}, which is not on PATH: install it"
-        if not self._scope.subject.exists(self._scope.path(path)):
-            return f"{path} is not in {self._scope.subject.label}: add it, or correct verifyCommand"
+            return Obstacle(f"{path} needs {interpreter[0]}, which is not on PATH", "install it")
+        if not self._subject.exists(join(self._root, path)):
+            cause = f"{path} is not in {self._subject.label}"
+            return Obstacle(cause, "add it, or correct verifyCommand")
         if path.lower().endswith((".cmd", ".bat")):
-            return f"{path} runs only on Windows: add a .sh beside it"
-        return f"{path} has no shebang and no known extension: give it a #! line"
+            return Obstacle(f"{path} runs only on Windows", "add a .sh beside it")
+        return Obstacle(f"{path} has no shebang and no known extension", "give it a #! line")
 
     def _interpreter(self, path: str) -> list[str] | None:
         """Empty for a program that runs by itself, None for a file that cannot run here."""
         if path not in self._interpreters:
-            subject = self._scope.subject
-            real = subject.follow(self._scope.path(path))
-            start = subject.read(real, 1 << 16) if real else None
+            real = self._subject.follow(join(self._root, path))
+            start = self._subject.read(real, 1 << 16) if real else None
             self._interpreters[path] = None if start is None else self._choose(path, start)
         return self._interpreters[path]
 

@@ -12,27 +12,26 @@ from phasegate_hooks.evidence.store import digest, sealed, unsealed, write_atomi
 from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.git.subjects import Tree
 
-PAGE_BYTES = 32 * KIB
-KEPT_RECORDS = 30
+MOST_BYTES = 32 * KIB
+KEPT_ATTEMPTS = 30
 MOST_PATHS = 200
 
 
-class Scene(NamedTuple):
+class FileVersions(NamedTuple):
     """What a check saw: a tree, and the files on disk that counted in place of the tree's."""
 
     tree: str
     overlay: dict[str, str]
-    is_whole: bool
 
     @classmethod
-    def of(cls, tree: Tree, differing: Iterable[str], ignored: Iterable[str]) -> "Scene":
+    def of(cls, tree: Tree, differing: Iterable[str], ignored: Iterable[str]) -> "FileVersions":
         paths = list(dict.fromkeys([*sorted(differing), *sorted(ignored)]))
         overlay = {path: _identify(tree, path) for path in paths[:MOST_PATHS]}
-        return cls(tree.oid, overlay, len(paths) <= MOST_PATHS)
+        return cls(tree.oid, overlay)
 
-    def changes_to(self, later: "Scene", repo: Repository) -> list[str] | None:
+    def changes_to(self, later: "FileVersions", repo: Repository) -> list[str] | None:
         """None once git has collected either tree."""
-        if not all(repo.objects.header(scene.tree) for scene in (self, later)):
+        if not all(repo.objects.header(files.tree) for files in (self, later)):
             return None
         paths = {*Tree(repo, later.tree).changed_from(self.tree), *self.overlay, *later.overlay}
         return sorted(p for p in paths if self._version(repo, p) != later._version(repo, p))
@@ -44,66 +43,66 @@ class Scene(NamedTuple):
         return found[1].oid if found and found[0] == path else ""
 
 
-class Record(NamedTuple):
+class Attempt(NamedTuple):
     passed: bool
     at: str
-    words: str
+    last_line: str
     commit: str | None
     """The commit that was judged, or HEAD at the time."""
     fingerprint: str | None
-    scene: Scene
+    files: FileVersions
 
 
-class Page(NamedTuple):
-    """One check's records, oldest first."""
+class Attempts(NamedTuple):
+    """One check's attempts, oldest first."""
 
-    records: list[Record]
+    all: list[Attempt]
     damaged: bool = False
-    """Records were lost, so their absence means nothing."""
+    """Some were lost, so their absence means nothing."""
 
 
 class Ledger:
     def __init__(self, repo: Repository, project_root: str) -> None:
         self._folder = repo.shared_dir / "ledger" / digest(project_root)[:12]
 
-    def read(self, prefix: str) -> Page:
+    def read(self, prefix: str) -> Attempts:
         try:
             lines = (self._folder / prefix).read_bytes().split(b"\n")
         except FileNotFoundError:
-            return Page([])
+            return Attempts([])
         except OSError:
-            return Page([], damaged=True)
+            return Attempts([], damaged=True)
         stored = [unsealed(prefix, line) for line in lines if line]
-        records = [Record._make([*row[:-1], Scene(*row[-1])]) for row in stored if row]
-        return Page(records, damaged=None in stored)
+        attempts = [Attempt._make([*row[:-1], FileVersions(*row[-1][:2])]) for row in stored if row]
+        return Attempts(attempts, damaged=None in stored)
 
     def is_failing(self, prefix: str) -> bool:
         """Cheap enough for the warm path, where a cached pass may be the end of a failure."""
         return os.path.exists(f"{self._folder}/{prefix}.failing")
 
-    def add(self, prefix: str, record: Record) -> None:
+    def add(self, prefix: str, attempt: Attempt) -> None:
         file, marker = self._folder / prefix, self._folder / f"{prefix}.failing"
         with suppress(OSError):
             if not self._folder.is_dir():
                 for in_the_way in filter(Path.is_file, (self._folder.parent, self._folder)):
                     in_the_way.unlink()
                 self._folder.mkdir(parents=True, exist_ok=True)
-            with file.open("ab") as page:
+            with file.open("ab") as stream:
                 # The line end comes first, so that a line that was cut short spoils no other.
-                page.write(b"\n" + sealed(prefix, record))
-                is_full = page.tell() > PAGE_BYTES
+                stream.write(b"\n" + sealed(prefix, attempt))
+                is_full = stream.tell() > MOST_BYTES
             if is_full:
-                kept = _thinned(self.read(prefix).records)
+                kept = _thinned(self.read(prefix).all)
                 write_atomically(file, b"\n".join(sealed(prefix, one) for one in kept))
-            marker.unlink(missing_ok=True) if record.passed else marker.touch()
+            marker.unlink(missing_ok=True) if attempt.passed else marker.touch()
 
 
-def _thinned(records: list[Record]) -> list[Record]:
+def _thinned(attempts: list[Attempt]) -> list[Attempt]:
     """The middle of a run of like results tells the least, and then the oldest."""
-    while len(records) > KEPT_RECORDS:
-        triples = enumerate(zip(records, records[1:], records[2:], strict=False), start=1)
-        del records[next((n for n, (a, b, c) in triples if a.passed == b.passed == c.passed), 0)]
-    return records
+    while len(attempts) > KEPT_ATTEMPTS:
+        triples = enumerate(zip(attempts, attempts[1:], attempts[2:], strict=False), start=1)
+        del attempts[next((n for n, (a, b, c) in triples if a.passed == b.passed == c.passed), 0)]
+    return attempts
 
 
 def _identify(tree: Tree, path: str) -> str:

@@ -5,25 +5,28 @@ import stat
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from phasegate_hooks.contract.checks import Check
+from phasegate_hooks.contract.layout import join
 from phasegate_hooks.contract.patterns import Pattern
-from phasegate_hooks.evidence.request import Scope
 from phasegate_hooks.evidence.stamps import Stamp, stamp, walk
 from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.links import is_tool_folder
+from phasegate_hooks.rules.plan import Plan
 
 # File times come from a clock that lags by up to one tick of the kernel.
 _TICK_NS = 10**7
 
 
-def read_after(scope: Scope, prefix: str) -> list[Pattern]:
+def read_after(plan: Plan, check: Check) -> list[Pattern]:
     """What the rest of the flow looks at. A check without `inputs` may look at anything."""
     patterns: list[Pattern] = []
-    for phase in reversed(scope.phases):
-        patterns += (Pattern(scope.path(path)) for path in phase.artifacts)
+    for phase in reversed(plan.flow.phases):
+        patterns += (Pattern(join(check.root, path)) for path in phase.artifacts)
         for later in reversed(phase.checks):
-            if later == prefix:
+            if later == check.prefix:
                 return [*{pattern.key: pattern for pattern in patterns}.values()]
-            patterns += scope.inputs(later).values() or [Pattern("")]
+            task = plan.tasks.get(later)
+            patterns += (task and task.check.patterns.values()) or [Pattern("")]
     return []
 
 

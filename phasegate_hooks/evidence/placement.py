@@ -3,36 +3,45 @@
 import os
 import time
 from contextlib import ExitStack
-from functools import cached_property
+from threading import Lock
 from typing import TYPE_CHECKING
 
-from phasegate_hooks.contract.layout import CHECKS_FOLDER
-from phasegate_hooks.contract.text import some_of
-from phasegate_hooks.evidence.fingerprint import Fingerprint, Survey
-from phasegate_hooks.evidence.request import Options, Scope
+from phasegate_hooks.contract.checks import Check
+from phasegate_hooks.contract.layout import CHECKS_FOLDER, join
+from phasegate_hooks.contract.progress import Progress
+from phasegate_hooks.contract.reasons import Reason, Why
+from phasegate_hooks.evidence.fingerprint import Fingerprint
+from phasegate_hooks.evidence.scanner import Scanner
 from phasegate_hooks.evidence.stamps import Stamp, stamp, walk
 from phasegate_hooks.evidence.store import Store
 from phasegate_hooks.git.disk import Disk
-from phasegate_hooks.git.subjects import Tree, WorkingTree
+from phasegate_hooks.git.subjects import Subject, Tree, WorkingTree
+from phasegate_hooks.rules.plan import Isolation
 
 if TYPE_CHECKING:
     from phasegate_hooks.git.checkout import Checkout
 
 
 class Placement:
-    def __init__(self, scope: Scope, options: Options, store: Store, disk: Disk) -> None:
-        self._scope = scope
-        self._options = options
+    """Whoever looks at the disk through this holds `lock`, since checks end on any thread."""
+
+    def __init__(
+        self, disk: Disk, subject: Subject, isolation: Isolation, store: Store, progress: Progress
+    ) -> None:
+        self.lock = Lock()
+        self.disk = disk
+        self.subject = subject
+        self._isolation = isolation
         self._store = store
-        self._disk = disk
+        self._progress = progress
         self._cleanup = ExitStack()
         self._checkout: Checkout | None = None
         self._links_are_stale = False
         self._has_warned = False
-        self._survey: Survey | None = None
+        self._scanner: Scanner | None = None
+        self._differing: list[str] | None = None
         self._forgotten_ns = 0
-        isolates = scope.settings.isolation != "off" or options.always_private
-        self.as_on_disk = not (isinstance(scope.subject, Tree) and isolates)
+        self.as_on_disk = not isinstance(subject, Tree) or isolation is Isolation.NEVER
         """Checks see the disk as it is, whatever differs."""
 
     def close(self) -> None:
@@ -40,52 +49,44 @@ class Placement:
 
     @property
     def tree(self) -> Tree:
-        subject = self._scope.subject
+        subject = self.subject
         assert isinstance(subject, Tree | WorkingTree)
         return subject if isinstance(subject, Tree) else subject.base
 
     @property
-    def survey(self) -> Survey:
-        if not self._survey:
-            self._survey = Survey(self.tree, self._disk, self._store, as_on_disk=self.as_on_disk)
-        return self._survey
+    def scanner(self) -> Scanner:
+        if not self._scanner:
+            self._scanner = Scanner(self.tree, self.disk, self._store, as_on_disk=self.as_on_disk)
+        return self._scanner
 
     @property
     def disks(self) -> list[Disk]:
         """Where a check may have left an ignored file."""
-        return [self.checkout().disk, self._disk] if self._checkout else [self._disk]
+        return [self.checkout().disk, self.disk] if self._checkout else [self.disk]
 
-    @cached_property
-    def differing(self) -> list[str]:
+    def differing(self, check: Check) -> list[str]:
         """What keeps a check without `inputs` from running in place. Asked once for all of them."""
-        tree = self.tree
-        if self._options.hook != "commit" or self._scope.settings.isolation == "strict":
-            return sorted(self._disk.differences(tree.oid).all)
-        # Of the untracked files, a commit counts those that it takes out of git, and stray checks.
-        head, checks = tree.repo.head(), self._scope.path(CHECKS_FOLDER)
-        on_disk = (f"{checks}/{file.name}" for file in (tree.repo.root / checks).glob("[0-9]*-*"))
-        candidates = (*on_disk, *(tree.changed_from(head.tree) if head else ()))
-        counted = {path for path in candidates if not tree.exists(path)}
-        tracked, untracked = self._disk.compare(tree.oid, with_untracked=bool(counted))
-        return sorted(tracked | (untracked & counted))
+        if self._differing is None:
+            is_quick = self._isolation is Isolation.IF_TRACKED_FILES_DIFFER
+            found = self._tracked(check) if is_quick else self.disk.differences(self.tree.oid).all
+            self._differing = sorted(found)
+        return self._differing
 
-    def why_private(self, fingerprint: Fingerprint | None) -> str | None:
+    def why_private(self, check: Check, fingerprint: Fingerprint | None) -> Reason | None:
         """None for a check that can run in place."""
-        subject = self._scope.subject
-        if isinstance(subject, WorkingTree):
+        if isinstance(self.subject, WorkingTree):
             return None
-        if self._options.always_private:
-            return f"{subject.label} is looked at apart"
-        differing = self._differing_for(fingerprint)
-        differ = "differs" if len(differing) == 1 else "differ"
-        cause = f"{some_of(differing)} on disk {differ} from {subject.label}" if differing else None
+        if self._isolation is Isolation.ALWAYS:
+            return Why.LOOK_AT_PAST(label=self.subject.label)
+        paths = self._differing_inputs(fingerprint) if fingerprint else self.differing(check)
+        cause = Why.DISK_DIFFERS(paths=paths, label=self.subject.label) if paths else None
         if self.as_on_disk:
             if cause and not self._has_warned:
                 self._has_warned = True
-                self._options.progress.note(f"isolation is off, and {cause}")
+                self._progress.note(Why.ISOLATION_OFF(why=cause))
             return None
         if not cause and self._checkout and (not fingerprint or self.has_drifted(fingerprint)):
-            return "it may depend on what an earlier check did there"
+            return Why.FOLLOWS_PRIVATE_CHECK()
         return cause
 
     def has_drifted(self, fingerprint: Fingerprint) -> bool:
@@ -95,20 +96,19 @@ class Placement:
         checkout = self.checkout()
         is_altered = bool(fingerprint.affected_by(checkout.altered()))
         return is_altered or _ignored(checkout.disk, fingerprint) != _ignored(
-            self._disk, fingerprint
+            self.disk, fingerprint
         )
 
     def matches_subject(self, fingerprint: Fingerprint, *, private: bool) -> bool:
         if private:
             return not self.has_drifted(fingerprint)
-        return self.as_on_disk or not self._differing_for(fingerprint)
+        return self.as_on_disk or not self._differing_inputs(fingerprint)
 
     def checkout(self) -> "Checkout":
         if not self._checkout:
             from phasegate_hooks.git.checkout import private_checkout
 
-            waiting = "waiting for another run to finish with the private checkout"
-            opening = private_checkout(self.tree, lambda: self._options.progress.note(waiting))
+            opening = private_checkout(self.tree, lambda: self._progress.note(Why.CHECKOUT_BUSY()))
             self._checkout = self._cleanup.enter_context(opening)
         elif self._links_are_stale:
             self._checkout.link_ignored()
@@ -121,15 +121,23 @@ class Placement:
         if ended_ns < self._forgotten_ns:
             return
         self._forgotten_ns = time.perf_counter_ns()
-        self._survey = None
-        self._disk.forget()
+        self._scanner = None
+        self.disk.forget()
         if self._checkout:
             self._checkout.disk.forget()
 
-    def _differing_for(self, fingerprint: Fingerprint | None) -> list[str]:
-        if not fingerprint:
-            return self.differing
-        return fingerprint.affected_by(self._disk.differences(self.tree.oid).all)
+    def _differing_inputs(self, fingerprint: Fingerprint) -> list[str]:
+        return fingerprint.affected_by(self.disk.differences(self.tree.oid).all)
+
+    def _tracked(self, check: Check) -> frozenset[str]:
+        """Of the untracked files, only stray checks count, and those just taken out of git."""
+        tree, checks = self.tree, join(check.root, CHECKS_FOLDER)
+        head = tree.repo.head()
+        on_disk = (f"{checks}/{file.name}" for file in (tree.repo.root / checks).glob("[0-9]*-*"))
+        candidates = (*on_disk, *(tree.changed_from(head.tree) if head else ()))
+        counted = {path for path in candidates if not tree.exists(path)}
+        tracked, untracked = self.disk.compare(tree.oid, with_untracked=bool(counted))
+        return tracked | (untracked & counted)
 
 
 def _ignored(disk: Disk, fingerprint: Fingerprint) -> dict[str, Stamp]:

@@ -6,28 +6,28 @@ from threading import Event
 
 from phasegate_hooks.contract.results import CheckRun
 from phasegate_hooks.evidence.process import NAP_MS, Child
-from phasegate_hooks.evidence.request import Check
 from phasegate_hooks.evidence.runner import Runner
+from phasegate_hooks.rules.plan import Task
 
 
 class Pool:
     def __init__(self, runner: Runner, jobs: int) -> None:
         self._runner = runner
         self._executor = ThreadPoolExecutor(jobs)
-        self._children: list[dict[Check, Child]] = []
-        self._futures: dict[Check, Future[CheckRun]] = {}
+        self._children: list[dict[Task, Child]] = []
+        self._futures: dict[Task, Future[CheckRun]] = {}
         # An interrupt in `submit` can leave a worker that the executor does not know to wait for.
         self._may_start = Event()
 
-    def submit(self, phases: Sequence[Sequence[Check]]) -> None:
-        self._children = [{check: Child() for check in checks} for checks in phases]
+    def submit(self, phases: Sequence[Sequence[Task]]) -> None:
+        self._children = [{task: Child() for task in tasks} for tasks in phases]
         for position, children in enumerate(self._children):
-            for check, child in children.items():
-                self._futures[check] = self._executor.submit(self._run, position, check, child)
+            for task, child in children.items():
+                self._futures[task] = self._executor.submit(self._run, position, task, child)
         self._may_start.set()
 
-    def result(self, check: Check) -> CheckRun:
-        future = self._futures[check]
+    def result(self, task: Task) -> CheckRun:
+        future = self._futures[task]
         while not future.done():
             wait([future], NAP_MS / 1000)
         return future.result()
@@ -37,11 +37,11 @@ class Pool:
         self._may_start.set()
         self._executor.shutdown(cancel_futures=True)
 
-    def _run(self, position: int, check: Check, child: Child) -> CheckRun:
+    def _run(self, position: int, task: Task, child: Child) -> CheckRun:
         self._may_start.wait()
         if child.cancelled:
             raise CancelledError
-        run = self._runner.run(check, child)
+        run = self._runner.run(task, child)
         if not run.passed:
             self._cancel_from(position + 1)
         return run

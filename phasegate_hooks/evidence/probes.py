@@ -6,33 +6,34 @@ import stat
 import tempfile
 from pathlib import Path
 
+from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.layout import MIB
+from phasegate_hooks.contract.progress import Progress
 from phasegate_hooks.contract.state import CheckResult
 from phasegate_hooks.evidence.command import Commands, Invocation
 from phasegate_hooks.evidence.environment import in_checkout, user_environment
-from phasegate_hooks.evidence.fingerprint import Fingerprint, Survey
+from phasegate_hooks.evidence.fingerprint import Fingerprint
 from phasegate_hooks.evidence.process import Child
-from phasegate_hooks.evidence.request import Check, Progress, Scope
+from phasegate_hooks.evidence.scanner import Scanner
 from phasegate_hooks.evidence.stamps import walk
 from phasegate_hooks.evidence.store import Store
 from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.links import Links, link_file
+from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.git.subjects import WorkingTree
 
 
 class Probes:
     """Works on the working tree."""
 
-    def __init__(self, scope: Scope, store: Store) -> None:
-        self._scope = scope
-        self._repo = repo = scope.subject.repo
-        self.env = user_environment(repo, scope.root)
-        self.commands = Commands(scope, self.env)
-        self._survey = Survey(WorkingTree(repo).base, Disk(repo), store, as_on_disk=True)
+    def __init__(self, repo: Repository, root: str, store: Store) -> None:
+        self._repo = repo
+        self.env = user_environment(repo, root)
+        self.commands = Commands(WorkingTree(repo), root, self.env)
+        self._scanner = Scanner(WorkingTree(repo).base, Disk(repo), store, as_on_disk=True)
 
-    def idle_inputs(self, prefix: str) -> list[str]:
-        inputs = self._scope.inputs(prefix).items()
-        return [text for text, pattern in inputs if self._survey.content(pattern).is_empty]
+    def idle_inputs(self, check: Check) -> list[str]:
+        return [*Fingerprint(self._scanner, check, {}).idle_inputs]
 
     def run(self, check: Check) -> CheckResult:
         return self._run(self.commands.invocation(check), self._repo.root, self.env)
@@ -42,7 +43,7 @@ class Probes:
         self._repo.own_dir.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(prefix="inputs-", dir=self._repo.own_dir) as folder:
             bare = Path(folder)
-            for pattern in Fingerprint(self._survey, self._scope, check.prefix, {}).patterns:
+            for pattern in Fingerprint(self._scanner, check, {}).patterns:
                 for path, status in walk(origin, "", pattern):
                     _provide(origin, bare, path, status)
             env = in_checkout(self.env, origin, bare) | {
@@ -51,7 +52,7 @@ class Probes:
             return self._run(self.commands.invocation(check), bare, env)
 
     def _run(self, invocation: Invocation, root: Path, env: dict[str, str]) -> CheckResult:
-        return Child().run(invocation, root / self._scope.root, env, Progress().output)
+        return Child().run(invocation, root / invocation.check.root, env, Progress().output)
 
 
 def _provide(origin: Path, bare: Path, path: str, status: os.stat_result) -> None:

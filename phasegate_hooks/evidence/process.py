@@ -38,6 +38,7 @@ class Child:
     def __init__(self) -> None:
         self._wake = threading.Event()
         self.cancelled = False
+        self.has_started = False
 
     def cancel(self) -> None:
         self.cancelled = True
@@ -50,10 +51,13 @@ class Child:
         env: Mapping[str, str],
         on_output: Callable[[str, bytes], None],
     ) -> CheckResult:
-        (stage, prefix), command = invocation.check, invocation.command
-        result = CheckResult(stage, prefix, NO_EXIT_CODE, Status.ERROR, "", "", 0, now())
-        if invocation.obstacle:
-            return result._replace(stderr=f"phasegate: {invocation.obstacle}")
+        check, command = invocation.check, invocation.command
+        result = CheckResult(
+            check.phase, check.prefix, NO_EXIT_CODE, Status.ERROR, "", "", 0, now()
+        )
+        if invocation.obstacles:
+            said = "; ".join(map(": ".join, invocation.obstacles))
+            return result._replace(stderr=f"phasegate: {said}")
         result = result._replace(command=shlex.join(command))
         run_id = os.urandom(8).hex()
         env = {**env, **invocation.variables, "PWD": str(folder), _RUN_ID: run_id}
@@ -67,13 +71,14 @@ class Child:
             _end_tree(None, run_id)  # It may have started, although Popen did not return.
             raise
         try:
+            self.has_started = True
             assert process.stdout
             assert process.stderr
             stdout = _Capture(process.stdout, partial(on_output, "stdout"))
             stderr = _Capture(process.stderr, partial(on_output, "stderr"))
             # Popen.wait with a timeout polls, which would add up to 50 ms to every check.
             threading.Thread(target=self._await, args=[process], daemon=True).start()
-            while (left_ms := invocation.timeout_ms - _ms_since(started)) > 0:
+            while (left_ms := check.timeout_ms - _ms_since(started)) > 0:
                 if self._wake.wait(min(left_ms, NAP_MS) / 1000):
                     break
         finally:

@@ -8,9 +8,9 @@ from pathlib import Path
 from phasegate_hooks.contract.layout import KIB
 from phasegate_hooks.contract.state import CheckResult
 from phasegate_hooks.contract.text import printable, without_colour
-from phasegate_hooks.evidence.request import Scope
+from phasegate_hooks.git.repository import Repository
 
-RECORDED_BYTES = 2 * KIB
+KEPT_BYTES = 2 * KIB
 # By whole words, so that TOKENIZERS_PARALLELISM=false does not hide every "false".
 _SECRET_NAME = re.compile(
     r"SECRET|PASSW|PASSPHRASE|CREDENTIAL|(TOKEN|KEY)S?(_|$)|(^|_)(AUTH|PASS|PAT|DSN|COOKIE)(_|$)",
@@ -22,8 +22,8 @@ _FOLDERS_OF_A_PATH = re.compile(
 )
 
 
-def for_the_record(result: CheckResult, scope: Scope) -> CheckResult:
-    replacements = _replacements(scope, os.environ)
+def redact(result: CheckResult, repo: Repository, root: str, *, keeps_output: bool) -> CheckResult:
+    replacements = _replacements(repo, root, os.environ)
 
     def cleaned(text: str) -> str:
         text = without_colour(text)
@@ -31,9 +31,8 @@ def for_the_record(result: CheckResult, scope: Scope) -> CheckResult:
             text = text.replace(private, public)
         text = _FOLDERS_OF_A_PATH.sub(".../", re.sub(r"\r\n?", "\n", text))
         # Cut last: a secret that the cut ran through would no longer be recognised.
-        return printable(text).encode()[-RECORDED_BYTES:].decode(errors="ignore")
+        return printable(text).encode()[-KEPT_BYTES:].decode(errors="ignore")
 
-    keeps_output = scope.settings.record_output
     return result._replace(
         stdout=cleaned(result.stdout) if keeps_output else "",
         stderr=cleaned(result.stderr) if keeps_output else "",
@@ -41,15 +40,14 @@ def for_the_record(result: CheckResult, scope: Scope) -> CheckResult:
     )
 
 
-def _replacements(scope: Scope, environ: Mapping[str, str]) -> dict[str, str]:
+def _replacements(repo: Repository, root: str, environ: Mapping[str, str]) -> dict[str, str]:
     secrets = (v for name, v in environ.items() if _SECRET_NAME.search(name))
     longest_first = sorted(
         (v for v in secrets if len(v) >= _SHORTEST_SECRET), key=len, reverse=True
     )
     replacements = dict.fromkeys(longest_first, "***")
-    repo = scope.subject.repo
     for top in (repo.own_dir / "checkout", repo.root):
-        for folder in (top / scope.root, top):
+        for folder in (top / root, top):
             replacements |= {os.path.join(folder, ""): "", str(folder): "."}
     if (home := Path(os.path.expanduser("~"))) != home.parent:
         replacements[os.path.join(home, "")] = "~/"

@@ -38,7 +38,7 @@ def walk(root: Path, start: str, pattern: Pattern) -> Iterator[tuple[str, os.sta
         pending += (join(path, name) for name in names if name not in (".git", NEVER_AN_INPUT))
 
 
-class Witness:
+class ChangeDetector:
     """Tells whether anything happened to some files, even a change that was undone."""
 
     def __init__(self, root: Path, patterns: Iterable[Pattern]) -> None:

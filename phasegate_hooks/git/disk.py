@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from phasegate_hooks.contract.layout import is_within
 from phasegate_hooks.git import process
-from phasegate_hooks.git.process import Question
+from phasegate_hooks.git.process import Query
 from phasegate_hooks.git.repository import Repository
 
 _LS_FILES = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
@@ -31,7 +31,7 @@ class Disk:
         """`prefixes` are the places whose ignored files will be asked for, to ask in one go."""
         self.repo = repo
         self._prefixes = set(prefixes)
-        self._listing: Question | None = None
+        self._listing: Query | None = None
         self._ignored: list[str] | None = None
         self._differences: dict[str, Differences] = {}
 
@@ -39,7 +39,7 @@ class Disk:
         self._listing = self._ignored = None
         self._differences = {}
 
-    def ask_ahead(self) -> Question:
+    def ask_ahead(self) -> Query:
         """Set git going on the ignored files."""
         if not self._listing:
             # git does not look beyond a link, so the link is what has to be asked about.

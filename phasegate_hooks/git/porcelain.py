@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from phasegate_hooks.contract.errors import Step
+from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.git import process
 from phasegate_hooks.git.process import GitError
 from phasegate_hooks.git.repository import Repository
@@ -40,7 +41,7 @@ def committer(repo: Repository) -> str | None:
     return identity[: identity.index(">") + 1] if succeeded else None
 
 
-def require_committable(repo: Repository, path: str, stage_it: Step) -> None:
+def require_committable(repo: Repository, path: str, stage_it: Step | Reason) -> None:
     """Refuse what `git commit --only` would fail on, or do harm in."""
     if operation := repo.operation_in_progress():
         # git status shows no sign of a squash, and undoing its changes by hand does not end it.

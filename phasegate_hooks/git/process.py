@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import IO
 
 from phasegate_hooks.contract.errors import Code, RefusalError, Step
+from phasegate_hooks.contract.reasons import Reason
 
 
 class GitError(RefusalError):
-    def __init__(self, message: str, *steps: Step) -> None:
-        super().__init__(Code.GIT, message, *steps)
+    def __init__(self, reason: Reason | str, *steps: Step | Reason) -> None:
+        super().__init__(Code.GIT, reason, *steps)
 
 
 def start(
@@ -38,7 +39,7 @@ def finish(
     return output
 
 
-class Question:
+class Query:
     """A command that changes nothing. git works on it while we do something else."""
 
     def __init__(self, process: "subprocess.Popen[bytes]") -> None:

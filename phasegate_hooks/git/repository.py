@@ -1,4 +1,4 @@
-"""A repository, and the questions that we ask about it as a whole."""
+"""A repository, and the askeds that we ask about it as a whole."""
 
 import os
 import subprocess
@@ -11,7 +11,7 @@ from typing import IO, Self
 from phasegate_hooks.contract.errors import Step
 from phasegate_hooks.git import process
 from phasegate_hooks.git.objects import Commit, Objects
-from phasegate_hooks.git.process import GitError, Question
+from phasegate_hooks.git.process import GitError, Query
 
 # Editors set these, and they would change what our pathspecs mean.
 _PATHSPEC_VARIABLES = [f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE")]
@@ -58,8 +58,8 @@ class Repository:
         if "GIT_WORK_TREE" not in env:
             # A linked worktree exports GIT_DIR alone, which makes git take any folder for the top.
             env.pop("GIT_DIR", None)
-        question = ["--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--local-env-vars"]
-        asking = process.start(["rev-parse", *question], folder, env)
+        asked = ["--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--local-env-vars"]
+        asking = process.start(["rev-parse", *asked], folder, env)
         try:
             output = process.finish(asking)
         except GitError:
@@ -115,8 +115,8 @@ class Repository:
     ) -> bytes:
         return process.finish(self.start(*args, index=index), stdin, ok)
 
-    def ask(self, *args: str) -> Question:
-        return Question(self.start(*args))
+    def ask(self, *args: str) -> Query:
+        return Query(self.start(*args))
 
     def text(self, *args: str, index: Path | None = None, ok: Sequence[int] = (0,)) -> str:
         return os.fsdecode(self.run(*args, index=index, ok=ok)).removesuffix("\n")

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from functools import cache, cached_property
 from typing import NamedTuple
 
+from phasegate_hooks.contract.errors import INDEX
 from phasegate_hooks.contract.layout import FOLDER, join
 from phasegate_hooks.git import process
 from phasegate_hooks.git.objects import Commit
@@ -44,11 +45,9 @@ class Subject(ABC):
     repo: Repository
     label: str
     """For messages."""
-
-    @property
-    def option(self) -> str:
-        """What selects this subject on the command line."""
-        return ""
+    revision: str | None = None
+    """What a command would call it: see `Location`."""
+    commit: str | None = None
 
     @abstractmethod
     def read(self, path: str, most: int) -> bytes | None:
@@ -100,7 +99,7 @@ class Tree(Subject):
         self.oid = oid
         self.commit = commit
         self.label = label
-        self._based_on = commit
+        self.revision = commit[:12] if commit else INDEX
         self._ask_once = cache(repo.ask)
 
     @classmethod
@@ -108,21 +107,18 @@ class Tree(Subject):
         return cls(repo, commit.tree, commit.oid, f"commit {commit.oid[:7]}")
 
     @classmethod
+    def judged(cls, repo: Repository, commit: Commit) -> "Tree":
+        """A commit that messages will speak of. It goes by the name HEAD if it is that."""
+        tree = cls.of(repo, commit)
+        if commit == repo.head():
+            tree.revision = "HEAD"
+        return tree
+
+    @classmethod
     def staged(cls, repo: Repository) -> "Tree":
         """In a hook, this is what is being committed, also under `-a` and `-- path`."""
         with repo.scratch_index() as index:
             return cls(repo, repo.text("write-tree", index=index))
-
-    @property
-    def is_head(self) -> bool:
-        head = self.repo.head()
-        return head is not None and head.oid == self._based_on
-
-    @property
-    def option(self) -> str:
-        if not self._based_on:
-            return "--staged"
-        return "--rev HEAD" if self.is_head else f"--rev {self._based_on[:12]}"
 
     def with_file(self, path: str, data: bytes) -> "Tree":
         """This commit's tree with one file changed, as `git commit --only` would make it."""
@@ -133,7 +129,7 @@ class Tree(Subject):
             entry = ["--cacheinfo", "100644", blob.strip(), path]
             repo.run("update-index", "--add", *entry, index=index)
             tree = Tree(repo, repo.text("write-tree", index=index), label=self.label)
-        tree._based_on = self.commit
+        tree.revision = self.revision
         return tree
 
     def children(self, folder: Node) -> dict[str, Node]:

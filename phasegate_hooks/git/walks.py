@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from phasegate_hooks.contract.errors import Step
 from phasegate_hooks.contract.layout import FOLDER
+from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.git import process
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.process import GitError
@@ -25,7 +26,7 @@ class Range(NamedTuple):
         return [self.tip.oid, "--not", *self.excluded]
 
 
-class Byline(NamedTuple):
+class CommitSummary(NamedTuple):
     author: str
     date: str
     subject: str
@@ -37,8 +38,7 @@ def parse_range(repo: Repository, text: str | None) -> Range:
     base, dots, tip = (text or "HEAD").replace("...", "..").rpartition("..")
     if dots and not base.strip("0"):
         # git reads an empty base as HEAD, so a variable that CI left unset would hide every commit.
-        step = Step("Give one, or take the whole history", "phasegate verify")
-        raise GitError(f'the range "{text}" has no base, as when a variable is not set', step)
+        raise GitError(Why.RANGE_WITHOUT_BASE(range=text))
     excluded = (repo.commit(base).oid,) if dots else ()
     return Range(repo.commit(tip or "HEAD"), excluded)
 
@@ -127,7 +127,7 @@ def _changes(
     return touched
 
 
-def bylines(repo: Repository, commits: Iterable[str]) -> dict[str, Byline]:
+def summaries(repo: Repository, commits: Iterable[str]) -> dict[str, CommitSummary]:
     if not (asked := "".join(f"{oid}\n" for oid in commits)):
         return {}
     fields = "%H%x00%an <%ae>%x00%aI%x00%s%x00%(trailers:key=Signed-off-by,valueonly)"
@@ -135,7 +135,7 @@ def bylines(repo: Repository, commits: Iterable[str]) -> dict[str, Byline]:
     output = repo.run("log", *options, f"--format={fields}", stdin=asked.encode())
     values = iter(output.decode(errors="replace").split("\0")[:-1])
     return {
-        oid: Byline(author, date, subject, bool(sign_off.strip()))
+        oid: CommitSummary(author, date, subject, bool(sign_off.strip()))
         for oid, author, date, subject, sign_off in zip(*[values] * 5, strict=True)
     }
 

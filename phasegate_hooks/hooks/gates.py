@@ -2,36 +2,36 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable
 
-from phasegate_hooks.actions.hooks import Request, judge_commit, judge_push, judge_received
+from phasegate_hooks.actions.hooks import judge_commit, judge_push, judge_received
 from phasegate_hooks.contract.errors import Exit
-from phasegate_hooks.evidence.request import Options
 from phasegate_hooks.git import pushes
 from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.git.subjects import Tree
 from phasegate_hooks.hooks.arguments import Arguments
 from phasegate_hooks.project.gate import Verdict
 from phasegate_hooks.project.workspace import Workspace
+from phasegate_hooks.rules.plan import Occasion, Options
 from phasegate_hooks.rules.verdict import Outcome
 from phasegate_hooks.views.progress import LongChecks, Notes
 from phasegate_hooks.views.terminal import Terminal
 
 
 def commit(staged: Tree, arguments: Arguments) -> int:
-    workspace = Workspace(staged.repo)
-    return _tell(judge_commit(workspace, staged, _request(workspace, arguments)), "commit")
+    workspace, options, only = _prepare(staged.repo, arguments)
+    occasion = Occasion(arguments.hook)
+    return _tell(judge_commit(workspace, staged, occasion, options, only), "commit")
 
 
 def push(repo: Repository, arguments: Arguments) -> int:
-    workspace = Workspace(repo)
-    request = _request(workspace, arguments)
+    workspace, options, only = _prepare(repo, arguments)
     lines = "" if sys.stdin.isatty() else os.fsdecode(sys.stdin.buffer.read())
     if arguments.remote or lines.strip():
         sent = pushes.from_pre_push(repo, lines, arguments.remote)
     else:
         sent = pushes.from_framework(repo, os.environ)
-    outcomes = [_tell(judge_push(workspace, push, request), _name(push)) for push in sent]
+    outcomes = [_tell(judge_push(workspace, push, options, only), _name(push)) for push in sent]
     return max(outcomes, default=Exit.DONE)
 
 
@@ -44,20 +44,20 @@ def receive(repo: Repository, arguments: Arguments) -> int:
     return max(outcomes, default=Exit.DONE)
 
 
-def _request(workspace: Workspace, arguments: Arguments) -> Request:
+def _prepare(repo: Repository, arguments: Arguments) -> tuple[Workspace, Options, str | None]:
     # A framework holds our output back until we end, so it could not show progress.
     is_watched = sys.stderr.isatty() and "PRE_COMMIT" not in os.environ
-    progress = LongChecks() if is_watched else Notes()
-    options = Options(progress, not arguments.no_cache, arguments.jobs, arguments.hook)
+    workspace = Workspace(repo, LongChecks() if is_watched else Notes())
     only = workspace.named_root(arguments.project) if arguments.project else None
-    return Request(options, only, run_evidence=arguments.hook != "validate")
+    return workspace, Options(not arguments.no_cache, arguments.jobs), only
 
 
 def _name(push: pushes.Push) -> str:
     return f"push to {push.branch or push.ref}" if push.ref else "push"
 
 
-def _tell(judged: Sequence[Verdict], what: str) -> int:
+def _tell(found: Iterable[Verdict], what: str) -> int:
+    judged = list(found)
     if any(v.outcome is Outcome.BLOCKED or v.notes or v.warnings for v in judged):
         from phasegate_hooks.views.verdicts import verdicts
 

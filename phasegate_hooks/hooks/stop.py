@@ -7,13 +7,14 @@ from pathlib import Path
 
 from phasegate_hooks.actions.stop import Stop, stop
 from phasegate_hooks.contract.errors import Exit
-from phasegate_hooks.evidence.request import Options
 from phasegate_hooks.git.repository import NotARepositoryError, Repository
 from phasegate_hooks.hooks.arguments import Arguments
 from phasegate_hooks.project.workspace import Workspace
-from phasegate_hooks.views import repairs
+from phasegate_hooks.rules.plan import Options
+from phasegate_hooks.views import explain
 from phasegate_hooks.views.terminal import BLANK, Terminal, line
 from phasegate_hooks.views.verdicts import verdicts
+from phasegate_hooks.views.wording import say
 
 SEND_BACK = 2
 _INSTRUCTION = (
@@ -47,14 +48,14 @@ def stop_hook(arguments: Arguments) -> int:
 def _answer(result: Stop) -> int:
     terminal = Terminal.stderr()
     terminal.print(verdicts((v for v in result.verdicts if not v.blocks), "stop"))
-    if not result.packets:
+    if not result.explanations:
         return Exit.DONE
-    for packet in result.packets:
-        terminal.print(repairs.text(packet))
+    for explanation in result.explanations:
+        terminal.print(explain.text(explanation))
     if not result.gave_up:
         terminal.print([BLANK, line(_INSTRUCTION)])
         return SEND_BACK
-    message = f"phasegate: the gate is still blocked. Giving up, since {result.gave_up}."
+    message = f"phasegate: the gate is still blocked. Giving up, since {say(result.gave_up)}."
     terminal.print([BLANK, line(message)])
     # On exit 0 an agent's host shows the user this field, and not stderr.
     print(json.dumps({"systemMessage": f"{message} Run `phasegate explain`."}))

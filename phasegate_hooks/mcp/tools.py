@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from phasegate_hooks.actions import advance, defer, status
 from phasegate_hooks.contract.errors import Code, RefusalError
-from phasegate_hooks.evidence.request import Options
 from phasegate_hooks.git.subjects import WorkingTree
 from phasegate_hooks.mcp import schemas
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace, open_workspace
+from phasegate_hooks.rules.plan import Options
 from phasegate_hooks.views import shapes
 from phasegate_hooks.views.boundary import as_refusal
 from phasegate_hooks.views.shapes import Json
@@ -34,7 +34,7 @@ class Tool(NamedTuple):
 
 
 def _status(call: Call) -> Json:
-    return status.status(call.workspace, call.project, Options()).evaluation.to_json()
+    return dict(_phases(call)["evaluation"])
 
 
 def _phases(call: Call) -> Json:
@@ -43,14 +43,14 @@ def _phases(call: Call) -> Json:
 
 def _advance(call: Call) -> Json:
     to, reason = call.arguments["to"], call.arguments.get("reason")
-    request = advance.Request(to, reason, commit=False, always_evaluate=True)
-    return shapes.advance(advance.advance(call.workspace, call.project.root, request, Options()))
+    move = advance.Move(to, reason, commit=False, always_evaluate=True)
+    return shapes.advance(advance.advance(call.workspace, call.project.root, move, Options()))
 
 
 def _defer(call: Call) -> Json:
     given = {key: value for key, value in call.arguments.items() if key != "projectRoot"}
-    request = defer.Request(**given, commit=False, always_evaluate=True, by=call.client)
-    return shapes.transition(defer.defer(call.workspace, call.project.root, request, Options()))
+    given |= {"commit": False, "evaluate": True, "by": call.client}
+    return shapes.transition(defer.defer(call.workspace, call.project.root, Options(), **given))
 
 
 TOOLS = {

@@ -8,7 +8,7 @@ import marshal
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from phasegate_hooks.contract.errors import Fault, Problem
+from phasegate_hooks.contract.errors import Problem
 from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.layout import PHASES, STATE, Format
 from phasegate_hooks.contract.settings import Settings
@@ -54,7 +54,7 @@ class Documents:
         identity = identity or digest(data)
         if (known := self._store.get(format.name, identity)) is not None:
             return self._valid(format, json.loads(data) if format == STATE else known)
-        from phasegate_hooks.contract.reading import Source
+        from phasegate_hooks.contract.reading import Reader
 
         entries: list[str] = []
 
@@ -62,7 +62,7 @@ class Documents:
             entries.append(_entry_digest(entry))
             return entries[-1] in self._entries_known_for(path)
 
-        value, problems = Source(format, path, data).read(is_known)
+        value, problems = Reader(format, path, data).read(is_known)
         if problems:
             return Document(None, tuple(problems), value if format != STATE else None)
         if entries and not self._entries_known_for(path).issuperset(entries):
@@ -76,7 +76,7 @@ class Documents:
         is_link = subject.link_target(path) is not None
         if is_link or (data := subject.read(path, format.max_bytes + 1)) is None:
             message = "this is a link or a folder; put the file itself here"
-            return Document(problems=(Problem(path, 1, 1, format.code, message),))
+            return Document(problems=(Problem((), message, format.code, path),))
         return self.parse(format, path, data, blob or "")
 
     def _valid(self, format: Format, value: Any) -> Document:
@@ -97,14 +97,14 @@ class Documents:
         return self._valid_entries
 
 
-def locate(subject: Subject, format: Format, path: str, faults: Iterable[Fault]) -> list[Problem]:
-    if not (faults := list(faults)):
+def locate(subject: Subject, format: Format, path: str, found: Iterable[Problem]) -> list[Problem]:
+    if not (found := list(found)):
         return []
     if (data := subject.read(path, format.max_bytes)) is None:
-        return [Problem(path, 1, 1, fault.code or format.code, fault.message) for fault in faults]
-    from phasegate_hooks.contract.reading import Source
+        return [problem._replace(file=path, code=problem.code or format.code) for problem in found]
+    from phasegate_hooks.contract.reading import Reader
 
-    return Source(format, path, data).locate(faults)
+    return Reader(format, path, data).locate(found)
 
 
 def _entry_digest(entry: Any) -> str:

@@ -1,9 +1,10 @@
 """Edits to what proves the phases that were reached. They are allowed, and so must be seen."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from phasegate_hooks.contract.layout import CHECKS_FOLDER, CONFIG, PHASES, VERIFY_ENTRIES, is_within
+from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.subjects import Tree
@@ -16,11 +17,13 @@ from phasegate_hooks.rules.criteria import reached
 class Edit(NamedTuple):
     commit: str
     path: str
-    what: str
+    verb: Literal["added", "edited", "deleted"]
+    role: Reason
+    """What the file is to those phases."""
 
 
 def criteria_paths(project: Project) -> list[str]:
-    code = filter(None, (CHECKS_FOLDER, *VERIFY_ENTRIES, project.committed_settings.verify_command))
+    code = filter(None, (CHECKS_FOLDER, *VERIFY_ENTRIES, project.settings.verify_command))
     return [*map(project.path, code), project.files[CONFIG], project.files[PHASES]]
 
 
@@ -48,15 +51,18 @@ def _edits_in(
         # What a merge takes from one side is listed at the commit that made it.
         if node in earlier or not (role := _role(path, tip, before, after, is_new=not earlier[0])):
             continue
-        verb = "deleted" if not node else "edited" if earlier[0] else "added"
-        yield Edit(commit.oid, path, f"{verb} {role}")
+        yield Edit(
+            commit.oid, path, "deleted" if not node else "edited" if earlier[0] else "added", role
+        )
 
 
-def _role(path: str, tip: Project, before: Project, after: Project, *, is_new: bool) -> str | None:
+def _role(
+    path: str, tip: Project, before: Project, after: Project, *, is_new: bool
+) -> Reason | None:
     """What the file is to the phases that were reached, if anything."""
-    then = reached(before.version) if before.version else ()
+    then = reached(before.claim) if before.claim else ()
     # Writing a check for a phase that lies ahead is ordinary work. Rewriting it is worth a look.
-    phases = (*then, *(reached(tip.version) if tip.version and not is_new else ()))
+    phases = (*then, *(reached(tip.claim) if tip.claim and not is_new else ()))
     if not phases:
         return None
     if path == tip.files[PHASES]:
@@ -64,11 +70,12 @@ def _role(path: str, tip: Project, before: Project, after: Project, *, is_new: b
         ids = {phase.id for phase in phases}
         old = before.flow.phases if before.flow else ()
         moved = [p.id for p in old if p.id in ids and exits.get(p.id) != (p.checks, p.artifacts)]
-        return f"the exit of {', '.join(moved)}" if moved else None
+        return Why.EDIT_OF_EXIT(phases=moved) if moved else None
     if path == tip.files[CONFIG]:
-        return "the settings"
+        return Why.EDIT_OF_SETTINGS()
     if not is_within(path, folder := tip.path(CHECKS_FOLDER)):
-        return "the verify entry"
+        return Why.EDIT_OF_ENTRY()
     for prefix in scripts_by_prefix([path[len(folder) + 1 :]]):
-        return next((f"check {prefix} of {p.id}" for p in phases if prefix in p.checks), None)
-    return "a helper of the checks"
+        phase = next((phase.id for phase in phases if prefix in phase.checks), None)
+        return Why.EDIT_OF_CHECK(prefix=prefix, phase=phase) if phase else None
+    return Why.EDIT_OF_HELPER()

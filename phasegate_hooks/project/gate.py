@@ -1,28 +1,39 @@
-"""The gate: from a validated project to its verdict."""
+"""The gate: from a validated project, by a plan and its evidence, to a verdict."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import NamedTuple
 
+from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.errors import Problem
+from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.layout import STATE
+from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.results import Evaluation
-from phasegate_hooks.evidence.request import Options
+from phasegate_hooks.contract.state import CheckResult, now
+from phasegate_hooks.evidence.gathering import gather
 from phasegate_hooks.git.objects import Commit
+from phasegate_hooks.project.clone import clone_settings
 from phasegate_hooks.project.project import Project
-from phasegate_hooks.project.validation import Case
+from phasegate_hooks.project.validation import Validation, well_formed_flow
 from phasegate_hooks.project.workspace import Workspace
-from phasegate_hooks.rules.history import Version, moved_forward
-from phasegate_hooks.rules.verdict import Outcome, decide, defer_notice
+from phasegate_hooks.rules import verdict
+from phasegate_hooks.rules.binding import resolve_checks
+from phasegate_hooks.rules.evaluation import evaluate
+from phasegate_hooks.rules.plan import Change, Occasion, Options, Plan, make_plan
+from phasegate_hooks.rules.verdict import Decision, Outcome
 
 
 class Verdict(NamedTuple):
     project: Project
     outcome: Outcome
+    notes: Sequence[Reason] = ()
+    evaluation: Evaluation | None = None
     problems: Sequence[Problem] = ()
     warnings: Sequence[Problem] = ()
-    notes: Sequence[str] = ()
-    evaluation: Evaluation | None = None
     enforced: bool = True
+    needs_staging: bool = False
+    """A transition would have to be made with --no-commit, to join other work."""
 
     @property
     def blocks(self) -> bool:
@@ -31,62 +42,105 @@ class Verdict(NamedTuple):
     @property
     def all_warnings(self) -> list[Problem]:
         """The warnings, and the notes as warnings on the state file."""
-        notes = (Problem(self.project.files[STATE], 1, 1, None, note) for note in self.notes)
+        notes = (Problem((), note, None, self.project.files[STATE]) for note in self.notes)
         return [*self.warnings, *notes]
 
 
-class Terms(NamedTuple):
-    """How strictly the evidence is asked for."""
-
-    options: Options = Options()
-    run_evidence: bool = True
-    why_not: str | None = None
-    """What to tell the user when it is not run."""
-    refuse_defer: str | None = None
-    """Why no defer counts here."""
+def checks_of(project: Project) -> dict[str, Check]:
+    flow = project.flow or Flow(())
+    return resolve_checks(project.root, flow, project.scripts, clone_settings(project))
 
 
-def judge(workspace: Workspace, case: Case, terms: Terms) -> Verdict:
-    project = case.project
-    verdict = _on_evidence(workspace, project, terms)
-    outcome = Outcome.BLOCKED if case.problems else verdict.outcome
-    return verdict._replace(outcome=outcome, problems=case.problems, warnings=case.warnings)
+def plan_for(
+    project: Project,
+    occasion: Occasion,
+    options: Options,
+    change: Change | None = None,
+    mode: str | None = None,
+) -> Plan:
+    """`mode` stands in for the project's and the clone's."""
+    assert project.flow
+    # A server has no clone's settings to go by.
+    settings = project.settings if occasion is Occasion.VALIDATE else clone_settings(project)
+    checks = [*resolve_checks(project.root, project.flow, project.scripts, settings).values()]
+    settings, change = settings._replace(mode=mode or settings.mode), change or Change()
+    return make_plan(project.flow, project.declared, checks, settings, occasion, change, options)
 
 
-def has_advanced(project: Project, befores: Sequence[Version | None]) -> bool:
-    """Does the project claim something that none of `befores` did?"""
-    if not project.state:
-        return False
-    state = project.state
-    return all(
-        not before or moved_forward(before, Version(project.flow or before.flow, state))
-        for before in befores
+def evaluate_plan(workspace: Workspace, project: Project, plan: Plan) -> Evaluation:
+    evidence = gather(project.subject, project.root, plan, workspace.store, workspace.progress)
+    return evaluate(plan.flow, project.state, list(evidence), now())
+
+
+def evaluate_files(
+    workspace: Workspace,
+    project: Project,
+    occasion: Occasion,
+    options: Options,
+    change: Change | None = None,
+) -> Evaluation:
+    """For a command that wants the evidence, and no verdict on the history."""
+    well_formed_flow(project)
+    return evaluate_plan(workspace, project, plan_for(project, occasion, options, change))
+
+
+def judge(
+    workspace: Workspace,
+    validation: Validation,
+    occasion: Occasion,
+    options: Options,
+    change: Change | None = None,
+    *,
+    mode: str | None = None,
+    refuse_defer: Reason | None = None,
+) -> Verdict:
+    project, evaluation = validation.project, None
+    if not project.has_state:
+        says_so = project.exists and project.settings.activation == "always"
+        decision = Decision(Outcome.NOT_STARTED, (Why.NOT_STARTED(),) * says_so)
+    elif not (claim := project.claim) or not validation.is_well_formed:
+        decision = Decision(Outcome.NOT_RUN)
+    elif (plan := plan_for(project, occasion, options, change, mode)).left_out:
+        refusal = None if defer_lapse(project) else refuse_defer
+        decision = verdict.decide_without_evidence(claim.state, plan.left_out, refusal)
+    else:
+        evaluation = evaluate_plan(workspace, project, plan)
+        lapse = defer_lapse(project) or refuse_defer
+        decision = verdict.decide(claim, evaluation, lapse, plan.skipped)
+    return Verdict(
+        project,
+        Outcome.BLOCKED if validation.problems else decision.outcome,
+        decision.notes,
+        evaluation,
+        validation.problems,
+        validation.warnings,
+        enforced=mode != "observe",
+        needs_staging=decision.outcome is Outcome.BLOCKED and needs_staging(workspace, project),
     )
+
+
+def defer_lapse(project: Project) -> Reason | None:
+    """Why no defer is in force, or None if one is."""
+    assert project.claim
+    return verdict.defer_lapse(project.claim, project.settings.max_defer_days, datetime.now(UTC))
+
+
+def needs_staging(workspace: Workspace, project: Project) -> bool:
+    repo = workspace.repo
+    parents = repo.parents_of_next_commit()
+    if len(parents) != 1 or repo.operation_in_progress() or not repo.branch():
+        return True
+    return workspace.at(parents[0], project.root).state != workspace.on_disk(project.root).state
+
+
+def publishable(project: Project, result: CheckResult) -> CheckResult:
+    """Fit to stay in git for good, or to be passed around."""
+    from phasegate_hooks.evidence.redaction import redact
+
+    keeps_output = project.settings.keeps_output
+    return redact(result, project.subject.repo, project.root, keeps_output=keeps_output)
 
 
 def receipt(head: Commit, project: Project) -> str:
     """Tells our hook that the evidence for exactly this commit has just been seen."""
     return f"{head.oid} {project.subject.blob_id(project.files[STATE])} {project.root}"
-
-
-def _on_evidence(workspace: Workspace, project: Project, terms: Terms) -> Verdict:
-    if not project.has_state:
-        says_so = project.exists and project.committed_settings.activation == "always"
-        notes = ["not started: no phase is declared yet"] if says_so else []
-        return Verdict(project, Outcome.NOT_STARTED, notes=notes)
-    version = project.version
-    if not version or project.problems:
-        return Verdict(project, Outcome.NOT_RUN)
-    flow, state = version
-    lapse = project.defer_lapse()
-    if not terms.run_evidence:
-        notes = [*defer_notice(state)]
-        if terms.refuse_defer and not lapse:
-            notes.append(f"that defer does not count: {terms.refuse_defer}")
-            return Verdict(project, Outcome.BLOCKED, notes=notes)
-        excuse = [f"evidence not run here: {terms.why_not}"] if terms.why_not else []
-        return Verdict(project, Outcome.NOT_RUN, notes=excuse + notes)
-    evaluation = workspace.evaluate(project, flow.through(state.declared), terms.options)
-    skipped = [*terms.options.skip]
-    outcome, remarks = decide(version, evaluation, lapse or terms.refuse_defer, skipped)
-    return Verdict(project, outcome, notes=remarks, evaluation=evaluation)

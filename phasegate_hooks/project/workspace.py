@@ -1,39 +1,33 @@
 """Finding a project, and loading it from any subject of its repository."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from phasegate_hooks.contract.errors import Code, RefusalError, Step
-from phasegate_hooks.contract.flow import Phase
+from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.layout import FOLDER, MARKERS, join
-from phasegate_hooks.contract.results import Evaluation
-from phasegate_hooks.contract.state import now
-from phasegate_hooks.evidence.request import Options
+from phasegate_hooks.contract.progress import Progress
+from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.evidence.store import Store
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.repository import NotARepositoryError, Repository
 from phasegate_hooks.git.subjects import Subject, Tree, WorkingTree
 from phasegate_hooks.project.documents import Documents
-from phasegate_hooks.project.project import Project
-from phasegate_hooks.rules.evaluation import evaluate
-
-if TYPE_CHECKING:
-    from phasegate_hooks.evidence.examiner import Examiner
+from phasegate_hooks.project.project import Project, load
 
 
 class Workspace:
-    """A repository, with what we remember about it."""
+    """A repository, with what we remember about it and who hears of long work in it."""
 
-    def __init__(self, repo: Repository) -> None:
+    def __init__(self, repo: Repository, progress: Progress | None = None) -> None:
         self.repo = repo
+        self.progress = progress or Progress()
         self.store = Store(repo.shared_dir / "cache")
         self.documents = Documents(self.store)
 
     def load(self, subject: Subject, root: str) -> Project:
-        return Project(self.documents, subject, root)
+        return load(self.documents, subject, root)
 
     def at(self, commit: Commit, root: str) -> Project:
         return self.load(Tree.of(self.repo, commit), root)
@@ -41,18 +35,12 @@ class Workspace:
     def on_disk(self, root: str) -> Project:
         return self.load(WorkingTree(self.repo), root)
 
-    def evaluate(self, project: Project, phases: Sequence[Phase], options: Options) -> Evaluation:
-        """Evaluate `phases`, which are the first of the project's flow."""
-        flow = project.well_formed_flow()
-        with self.examiner(project, phases, options) as examiner:
-            return evaluate(flow, project.state, phases, examiner.examine, now())
+    def all_at(self, commit: Commit, roots: Iterable[str]) -> list[Project]:
+        return [self.at(commit, root) for root in sorted(set(roots))]
 
-    def examiner(self, project: Project, phases: Sequence[Phase], options: Options) -> "Examiner":
-        disk = project.scope.disk_for(phases)
-        # Imported while git looks at the disk.
-        from phasegate_hooks.evidence.examiner import Examiner
-
-        return Examiner(project.scope, phases, options, self.store, disk)
+    def at_head(self, root: str) -> Project | None:
+        head = self.repo.head()
+        return self.load(Tree.judged(self.repo, head), root) if head else None
 
     def relative(self, folder: Path) -> str:
         """A folder that the user named, as a path in the repository."""
@@ -88,7 +76,9 @@ class Workspace:
 
 
 @contextmanager
-def open_workspace(folder: Path, markers: Sequence[str] = MARKERS) -> Iterator[Workspace]:
+def open_workspace(
+    folder: Path, markers: Sequence[str] = MARKERS, progress: Progress | None = None
+) -> Iterator[Workspace]:
     try:
         repo = Repository.discover(folder)
     except NotARepositoryError:
@@ -97,11 +87,10 @@ def open_workspace(folder: Path, markers: Sequence[str] = MARKERS) -> Iterator[W
             raise
         raise _no_project(folder, markers, "this folder", []) from None
     with repo:
-        yield Workspace(repo)
+        yield Workspace(repo, progress)
 
 
 def _no_project(start: Path, markers: Sequence[str], label: str, others: list[str]) -> RefusalError:
-    message = f"{label} has no project at {start}: found no {' or '.join(markers[:2])}"
-    if others:
-        message += f"; pass --project with one of {', '.join(others)} (from the repository's top)"
-    return RefusalError(Code.NO_PROJECT_ROOT, message, Step("Start one", "phasegate init"))
+    why = Why.PROJECT_ELSEWHERE if others else Why.NO_PROJECT
+    reason = why(label=label, folder=start, markers=markers[:2], others=others)
+    return RefusalError(Code.NO_PROJECT_ROOT, reason)

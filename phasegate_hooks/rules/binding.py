@@ -1,11 +1,15 @@
-"""Which files a check prefix stands for."""
+"""What a check prefix stands for: its files, and its settings."""
 
 import posixpath
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from phasegate_hooks.contract.errors import Code, Fault, Pointer
+from phasegate_hooks.contract.checks import Check
+from phasegate_hooks.contract.errors import Code, Pointer, Problem
+from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.layout import CHECKS_FOLDER
+from phasegate_hooks.contract.reasons import Why
+from phasegate_hooks.contract.settings import Settings
 
 
 def scripts_by_prefix(names: Iterable[str]) -> dict[str, list[str]]:
@@ -18,18 +22,37 @@ def scripts_by_prefix(names: Iterable[str]) -> dict[str, list[str]]:
     return scripts
 
 
-def binding_faults(
+def binding_problems(
     listed: Iterable[tuple[Pointer, str]], scripts: dict[str, list[str]]
-) -> Iterator[Fault]:
+) -> Iterator[Problem]:
     for pointer, prefix in listed:
-        paths = scripts.get(prefix, [])
+        paths = tuple(scripts.get(prefix, ()))
         if not paths:
-            cause = f'check "{prefix}" binds no file {CHECKS_FOLDER}/{prefix}-*'
-            fix = "write it and `git add` it, or correct the prefix"
-            yield Fault(pointer, f"{cause}; {fix}", Code.UNKNOWN_CHECK)
+            yield Problem(pointer, Why.UNBOUND_CHECK(prefix=prefix), Code.UNKNOWN_CHECK)
         elif len({posixpath.splitext(path)[0] for path in paths}) > 1:
-            cause = f'check "{prefix}" binds several files ({", ".join(paths)})'
-            yield Fault(pointer, f"{cause}; give each a prefix of its own")
+            yield Problem(pointer, Why.AMBIGUOUS_CHECK(prefix=prefix, files=paths))
+
+
+def resolve_checks(
+    root: str, flow: Flow, scripts: dict[str, list[str]], settings: Settings
+) -> dict[str, Check]:
+    """Every check that has a file, by prefix: those of the flow first, and in its order."""
+    phases = {prefix: phase.id for phase in flow.phases for prefix in phase.checks}
+
+    def resolved(prefix: str) -> Check:
+        own = settings.checks.get(prefix, {})
+        return Check(
+            root,
+            prefix,
+            phases.get(prefix, ""),
+            tuple(scripts[prefix]),
+            own.get("timeoutMs") or settings.timeout_ms,
+            settings.verify_command,
+            tuple(own.get("launcher", settings.launcher)),
+            *(tuple(own.get(key, ())) for key in ("inputs", "env", "skipIn")),
+        )
+
+    return {prefix: resolved(prefix) for prefix in (*phases, *scripts) if prefix in scripts}
 
 
 def listed_checks(document: Any) -> Iterator[tuple[Pointer, str]]:

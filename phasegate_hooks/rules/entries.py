@@ -84,10 +84,6 @@ def new_entries(history: Sequence[Entry], known: Sequence[Entry]) -> list[Entry]
     return new
 
 
-def recorded_phase(state: State) -> str:
+def last_target(state: State) -> str:
     """Where the history says that the project is, even if `declared` was edited by hand."""
     return state.history[-1].to if state.history else state.declared
-
-
-def describe(entry: Entry) -> str:
-    return f"{entry.origin or 'start'} -> {entry.to} at {entry.at}"

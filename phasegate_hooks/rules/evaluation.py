@@ -1,12 +1,13 @@
 """How far the evidence reaches."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from phasegate_hooks.contract.errors import Code
 from phasegate_hooks.contract.flow import Flow, Phase
-from phasegate_hooks.contract.results import Blocker, CheckRun, Evaluation, PhaseEvidence
-from phasegate_hooks.contract.state import NO_EXIT_CODE, CheckResult, State, Status
-from phasegate_hooks.contract.text import one_line, shortened, without_colour
+from phasegate_hooks.contract.reasons import Why
+from phasegate_hooks.contract.results import Blocker, Evaluation, PhaseEvidence
+from phasegate_hooks.contract.state import State, Status
 
 _STATUSES = {0: Status.PASS, 1: Status.FAIL, 2: Status.SKIP}
 
@@ -16,21 +17,12 @@ def status_of(exit_code: int) -> Status:
 
 
 def evaluate(
-    flow: Flow,
-    state: State | None,
-    phases: Sequence[Phase],
-    examine: Callable[[Phase], PhaseEvidence],
-    now: str,
+    flow: Flow, state: State | None, evidence: Sequence[PhaseEvidence], now: str
 ) -> Evaluation:
-    """Examine `phases`, which start the flow, up to the first that has a blocker."""
-    evidence: list[PhaseEvidence] = []
-    evidenced = None
-    blockers: tuple[Blocker, ...] = ()
-    for phase in phases:
-        evidence.append(examine(phase))
-        if blockers := tuple(blockers_in(evidence[-1])):
-            break
-        evidenced = phase.id
+    """`evidence` is for the first phases of the flow. The first that has a blocker ends it."""
+    passing = [*takewhile(lambda found: found.passed, evidence)]
+    evidence = evidence[: len(passing) + 1]
+    evidenced = passing[-1].phase.id if passing else None
     following = flow.after(evidenced)
     gap = flow.position(state.declared) - flow.position(evidenced) if state and evidenced else 0
     return Evaluation(
@@ -38,7 +30,7 @@ def evaluate(
         evidenced=evidenced,
         gap=max(0, gap),
         next=following.id if following else None,
-        blockers=blockers,
+        blockers=tuple(blockers_in(evidence[-1])) if evidence else (),
         defer=state.defer if state else None,
         checked_at=now,
         evidence=tuple(evidence),
@@ -53,32 +45,12 @@ def unproven(flow: Flow, evaluation: Evaluation) -> tuple[Phase, ...]:
 def blockers_in(evidence: PhaseEvidence) -> Iterator[Blocker]:
     phase = evidence.phase
     if not phase.checks and not phase.artifacts:
-        message = f"{phase.id} has no check and no artifact, so nothing can prove it; give it one"
-        yield Blocker(phase.id, "check", "", Code.CHECK_FAILED, message)
+        yield Blocker(phase.id, "check", "", Code.CHECK_FAILED, Why.EMPTY_EXIT(phase=phase.id))
     for run in evidence.runs:
         if not run.passed:
-            timed_out = run.result.status is Status.TIMEOUT
-            code = Code.CHECK_TIMEOUT if timed_out else Code.CHECK_FAILED
-            yield Blocker(phase.id, "check", run.result.check, code, _failure(run))
-    for artifact in evidence.artifacts:
-        if artifact.fault:
-            message = f"{artifact.path} {artifact.fault}"
-            yield Blocker(phase.id, "artifact", artifact.path, Code.ARTIFACT_MISSING, message)
-
-
-def ending(result: CheckResult) -> str:
-    """How a check ended, in a few words."""
-    if result.status is Status.TIMEOUT:
-        return "timed out"
-    if result.status is Status.SKIP:
-        return f"exit {result.exit_code}: a skip is not a pass"
-    return "no exit code" if result.exit_code == NO_EXIT_CODE else f"exit {result.exit_code}"
-
-
-def last_words(result: CheckResult) -> str:
-    return shortened(one_line(without_colour(result.output).strip().rpartition("\n")[2]), 300)
-
-
-def _failure(run: CheckRun) -> str:
-    words = last_words(run.result)
-    return f"{run.script} did not pass ({ending(run.result)})" + (f": {words}" if words else "")
+            code = Code.CHECK_TIMEOUT if run.result.status is Status.TIMEOUT else Code.CHECK_FAILED
+            reason = Why.CHECK_FAILED(script=run.script, result=run.result)
+            yield Blocker(phase.id, "check", run.result.check, code, reason)
+    for path, problem, *_ in evidence.artifacts:
+        if problem:
+            yield Blocker(phase.id, "artifact", path, Code.ARTIFACT_MISSING, problem)

@@ -10,12 +10,12 @@ from phasegate_hooks.rules.entries import (
     Action,
     action_of,
     common_output,
+    last_target,
     new_entries,
     reason_for,
-    recorded_phase,
     redacted,
 )
-from phasegate_hooks.rules.history import Version, changes_recorded, unrecorded_gains
+from phasegate_hooks.rules.history import Claim, changes_recorded, unrecorded_gains
 from phasegate_hooks.rules.transitions import defer_cleared, rolled_back
 from phasegate_hooks.rules.verdict import defer_is_current
 
@@ -48,7 +48,7 @@ def restored(flow: Flow, current: State | None, past: Sequence[State], now: str)
 
 
 def _as_recorded(state: State) -> State:
-    return state._replace(declared=recorded_phase(state))
+    return state._replace(declared=last_target(state))
 
 
 def _absorbed(flow: Flow, newer: State, older: State) -> State:
@@ -91,14 +91,14 @@ def _defer_survives(flow: Flow, side: State, other: State) -> bool:
 
 def _closed(flow: Flow, state: State, parents: Sequence[State], now: str) -> State:
     """Make the state follow from each parent under rule 2, with a `merge:` entry if it must."""
-    befores = [Version(flow, _as_recorded(parent)) for parent in parents]
-    while any(unrecorded_gains(b, Version(flow, state)) for b in befores):
+    befores = [Claim(flow, _as_recorded(parent)) for parent in parents]
+    while any(unrecorded_gains(b, Claim(flow, state)) for b in befores):
         # Criss-cross merges can favour a phase that no new entry leads to. Claim less.
         state = State(flow.ids[flow.position(state.declared) - 1], state.history)
     is_whole = (
-        state.declared == recorded_phase(state)
+        state.declared == last_target(state)
         and (state.defer is None or defer_is_current(flow, state))
-        and not any(any(changes_recorded(before, Version(flow, state))) for before in befores)
+        and not any(any(changes_recorded(before, Claim(flow, state))) for before in befores)
     )
     return state if is_whole else _with_merge(state, now)
 

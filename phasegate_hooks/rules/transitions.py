@@ -1,18 +1,12 @@
 """Which moves are allowed, and the state that each leaves."""
 
-import shlex
 from collections.abc import Sequence
 
-from phasegate_hooks.contract.errors import Code, RefusalError, Step
+from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.flow import Flow
+from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.state import CheckResult, Defer, Entry, State
 from phasegate_hooks.rules.entries import DEFAULT_REASON, Action, reason_for
-
-
-def advance_command(to: str, options: str = "") -> str:
-    target = to and shlex.quote(to)
-    words = [options, "--", target] if to.startswith("-") else [target, options]
-    return " ".join(filter(None, ["phasegate advance", *words]))
 
 
 def default_target(flow: Flow, state: State | None) -> str:
@@ -23,16 +17,11 @@ def default_target(flow: Flow, state: State | None) -> str:
 def forward_steps(flow: Flow, start: int, to: str, *, through: bool) -> list[str]:
     """The phases to declare, one by one, on the way from position `start` to `to`."""
     if to not in flow.ids:
-        message = f'there is no phase "{to}"; the flow has {", ".join(flow.ids)}'
-        raise RefusalError(Code.INVALID_TRANSITION, message, Step("See them", "phasegate phases"))
+        raise RefusalError(Code.INVALID_TRANSITION, Why.UNKNOWN_PHASE(to=to, known=flow.ids))
     steps = [phase.id for phase in flow.through(to)[start + 1 :]]
     if len(steps) > 1 and not through:
-        raise RefusalError(
-            Code.INVALID_TRANSITION,
-            f"going to {to} would skip {', '.join(steps[:-1])}",
-            Step("Take the next step", advance_command(steps[0])),
-            Step("Or take them all", advance_command(to, "--through")),
-        )
+        reason = Why.WOULD_SKIP(to=to, skipped=steps[:-1], first=steps[0])
+        raise RefusalError(Code.INVALID_TRANSITION, reason)
     return steps
 
 
@@ -44,11 +33,8 @@ def advanced(
 
 def rolled_back(state: State, to: str, reason: str | None, now: str) -> State:
     if not (text := _given(reason)):
-        raise RefusalError(
-            Code.INVALID_TRANSITION,
-            f"going back from {state.declared} to {to} needs a reason",
-            Step("Say why", advance_command(to, '--reason "..."')),
-        )
+        why = Why.ROLLBACK_NEEDS_REASON(start=state.declared, to=to)
+        raise RefusalError(Code.INVALID_TRANSITION, why)
     return _with_entry(state, to, reason_for(Action.ROLLBACK, text), now)
 
 
@@ -67,11 +53,9 @@ def defer_cleared(state: State | None, reason: str, now: str) -> State:
 
 def _deferrable(state: State | None, reason: str) -> tuple[State, str]:
     if not (text := _given(reason)):
-        step = Step("Say why", 'phasegate defer --reason "..."')
-        raise RefusalError(Code.DEFERRED, "setting or clearing a defer needs a reason", step)
+        raise RefusalError(Code.DEFERRED, Why.DEFER_NEEDS_REASON())
     if state is None:
-        message = "no phase is declared yet, so there is nothing to defer"
-        raise RefusalError(Code.DEFERRED, message, Step("Declare the first", "phasegate advance"))
+        raise RefusalError(Code.DEFERRED, Why.NOTHING_TO_DEFER())
     return state, text
 
 

@@ -1,17 +1,16 @@
-"""The gate's table: when evidence has to run, and what its result means."""
+"""The gate's table: what the evidence, or the lack of it, means for a claim."""
 
 from datetime import datetime, timedelta
 from enum import StrEnum
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from phasegate_hooks.contract.flow import Flow
+from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.results import Evaluation
-from phasegate_hooks.contract.settings import Settings
 from phasegate_hooks.contract.state import State, parse_time
 from phasegate_hooks.rules.entries import Action, action_of
 from phasegate_hooks.rules.evaluation import unproven
-from phasegate_hooks.rules.history import Version
+from phasegate_hooks.rules.history import Claim
 
 _DAY = timedelta(days=1)
 
@@ -26,34 +25,24 @@ class Outcome(StrEnum):
 
 class Decision(NamedTuple):
     outcome: Outcome
-    notes: tuple[str, ...] = ()
+    notes: tuple[Reason, ...] = ()
     """What a person should be told, even when the subject passes."""
 
 
-def excuse(settings: Settings, branch: str | None) -> str | None:
-    """Why a hook need not run the evidence here, unless the project moves forward."""
-    if settings.mode == "validate":
-        return "mode is validate"
-    patterns = settings.evidence_branches
-    if branch and patterns is not None and not any(fnmatchcase(branch, p) for p in patterns):
-        return f"branch {branch} is outside evidenceBranches"
-    return None
-
-
-def defer_lapse(version: Version, max_days: float | None, now: datetime) -> str | None:
+def defer_lapse(claim: Claim, max_days: float | None, now: datetime) -> Reason | None:
     """Why the state's defer is not in force, or None if it is."""
-    flow, state = version
+    flow, state = claim
     if state.defer is None:
-        return "there is none"
+        return Why.NO_DEFER()
     if not defer_is_current(flow, state):
-        return "no entry has set it since the last move"
+        return Why.DEFER_OUTDATED()
     if max_days is None:
         return None
     moment = parse_time(state.defer.at)
     # A day's grace covers a wrong clock; a date beyond that would outlive any limit.
     if moment is None or moment - now > _DAY:
-        return f"its age cannot be told from the time {state.defer.at}"
-    return f"it is past maxDeferDays ({max_days})" if (now - moment) / _DAY > max_days else None
+        return Why.DEFER_UNDATED(at=state.defer.at)
+    return Why.DEFER_EXPIRED(days=max_days) if (now - moment) / _DAY > max_days else None
 
 
 def defer_is_current(flow: Flow, state: State) -> bool:
@@ -75,38 +64,34 @@ def is_fresh_start(flow: Flow, state: State) -> bool:
     return came_back or Action.ADVANCE not in actions
 
 
-def shortfall(evaluation: Evaluation) -> str:
-    if evaluation.evidenced:
-        return (
-            f"{evaluation.declared} is declared, but the evidence stops at {evaluation.evidenced}"
-        )
-    return f"{evaluation.declared} is declared, but no phase is evidenced"
-
-
-def defer_notice(state: State) -> tuple[str, ...]:
-    if not (defer := state.defer):
+def defer_notice(state: State | None) -> tuple[Reason, ...]:
+    if not state or not (defer := state.defer):
         return ()
-    scope = defer.scope or state.declared
-    return (f"{scope} was deferred by {defer.by} at {defer.at}: {defer.reason}",)
+    return (Why.DEFERRED_BY(scope=defer.scope or state.declared, defer=defer),)
 
 
 def decide(
-    version: Version, evaluation: Evaluation, lapse: str | None, skipped: list[str]
+    claim: Claim, evaluation: Evaluation, lapse: Reason | None, skipped: tuple[str, ...]
 ) -> Decision:
     """`lapse` is why no defer counts, and `skipped` names the checks that `skipIn` left out."""
-    flow, state = version
+    flow, state = claim
     notice = defer_notice(state)
     if not (missing := unproven(flow, evaluation)):
         if skipped:
-            left_out = f"not run here, because of skipIn: {', '.join(skipped)}"
-            return Decision(Outcome.NOT_RUN, (left_out, *notice))
-        clear = 'the evidence holds again; end the defer: phasegate defer --clear --reason "..."'
-        return Decision(Outcome.VERIFIED, (*notice, clear) if notice else ())
+            return Decision(Outcome.NOT_RUN, (Why.CHECKS_SKIPPED(prefixes=skipped), *notice))
+        return Decision(Outcome.VERIFIED, (*notice, Why.DEFER_NOT_NEEDED()) if notice else ())
     if lapse is None:
-        gap = f"{shortfall(evaluation)} (unproven: {', '.join(phase.id for phase in missing)})"
+        gap = Why.GAP_DEFERRED(evaluation=evaluation, phases=[phase.id for phase in missing])
         return Decision(Outcome.DEFERRED, (gap, *notice))
     if is_fresh_start(flow, state):
-        note = f"{state.declared} is the starting point, and its exit does not pass yet"
-        return Decision(Outcome.NOT_STARTED, (note, *notice))
-    lapsed = (*notice, f"that defer does not count: {lapse}") if notice else ()
-    return Decision(Outcome.BLOCKED, lapsed)
+        return Decision(Outcome.NOT_STARTED, (Why.STARTING_POINT(phase=state.declared), *notice))
+    return Decision(Outcome.BLOCKED, (*notice, Why.DEFER_VOID(why=lapse)) if notice else ())
+
+
+def decide_without_evidence(state: State, left_out: Reason, refusal: Reason | None) -> Decision:
+    """`refusal` is why a defer that is in force must not be."""
+    notice = defer_notice(state)
+    if refusal:
+        return Decision(Outcome.BLOCKED, (*notice, Why.DEFER_VOID(why=refusal)))
+    excuse = [] if left_out.kind is Why.NOT_AFFECTED else [Why.EVIDENCE_NOT_RUN(why=left_out)]
+    return Decision(Outcome.NOT_RUN, (*excuse, *notice))

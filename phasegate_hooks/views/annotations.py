@@ -1,20 +1,21 @@
-"""GitHub Actions workflow commands, which put a finding on its file and line."""
+"""GitHub Actions workflow commands, which put a problem on its file and line."""
 
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
-from phasegate_hooks.contract.errors import Problem
+from phasegate_hooks.actions.verify import Verification
+from phasegate_hooks.contract.errors import Location, Problem
 from phasegate_hooks.contract.text import printable
-from phasegate_hooks.project.gate import Verdict
+from phasegate_hooks.views.wording import message
 
 _IN_MESSAGE = {ord("%"): "%25", ord("\n"): "%0A"}
 _IN_PROPERTY = _IN_MESSAGE | {ord(":"): "%3A", ord(","): "%2C"}
 
 
 @contextmanager
-def annotating(verdicts: Iterable[Verdict], stream: TextIO) -> Iterator[None]:
+def annotating(results: Iterable[Verification], stream: TextIO) -> Iterator[None]:
     """Under GitHub Actions, annotate, and keep what is printed meanwhile from being obeyed."""
     if os.environ.get("GITHUB_ACTIONS") != "true":
         yield
@@ -25,8 +26,8 @@ def annotating(verdicts: Iterable[Verdict], stream: TextIO) -> Iterator[None]:
         yield
     finally:
         print(f"::{token}::", file=stream)
-    for verdict in verdicts:
-        unproven = verdict.project.locate_blockers(verdict.evaluation) if verdict.evaluation else []
+    for verdict, unproven in results:
+        where = verdict.project.location
         for level, problems in (
             ("error", verdict.problems),
             ("error" if verdict.blocks else "warning", unproven),
@@ -35,11 +36,11 @@ def annotating(verdicts: Iterable[Verdict], stream: TextIO) -> Iterator[None]:
                 verdict.all_warnings,
             ),
         ):
-            stream.writelines(_command(level, problem) for problem in problems)
+            stream.writelines(_command(level, problem, where) for problem in problems)
 
 
-def _command(level: str, problem: Problem) -> str:
+def _command(level: str, problem: Problem, where: Location) -> str:
     file = printable(problem.file).translate(_IN_PROPERTY)
     place = f"file={file},line={problem.line},col={problem.column}"
-    message = printable(problem.message).translate(_IN_MESSAGE)
-    return f"::{level} {place},title={problem.code or 'phasegate'}::{message}\n"
+    text = printable(message(problem, where)).translate(_IN_MESSAGE)
+    return f"::{level} {place},title={problem.code or 'phasegate'}::{text}\n"

@@ -15,9 +15,9 @@ from phasegate_hooks.views.terminal import Terminal
 
 
 def show_refusal(error: RefusalError) -> None:
-    from phasegate_hooks.views import findings
+    from phasegate_hooks.views import refusals
 
-    Terminal.stderr().print(findings.refusal(error))
+    Terminal.stderr().print(refusals.refusal(error))
 
 
 def as_refusal(error: OSError) -> RefusalError:

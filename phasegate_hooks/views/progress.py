@@ -5,8 +5,9 @@ import re
 import threading
 from typing import TYPE_CHECKING
 
+from phasegate_hooks.contract.progress import Progress
+from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.contract.text import without_colour
-from phasegate_hooks.evidence.request import Progress
 from phasegate_hooks.views.terminal import Terminal, line
 
 if TYPE_CHECKING:
@@ -21,10 +22,11 @@ class Notes(Progress):
     def __init__(self) -> None:
         self._terminal = Terminal.stderr()
 
-    def note(self, text: str) -> None:
-        from phasegate_hooks.views import findings
+    def note(self, reason: Reason) -> None:
+        from phasegate_hooks.views import refusals
+        from phasegate_hooks.views.wording import say
 
-        self._terminal.print([findings.warning(text)])
+        self._terminal.print([refusals.warning(say(reason))])
 
 
 class LongChecks(Notes):

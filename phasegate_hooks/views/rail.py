@@ -19,7 +19,7 @@ MARKS: dict[Kind, Span] = {
 }
 
 
-class Station(NamedTuple):
+class RailPhase(NamedTuple):
     phase: Phase
     kind: Kind
     is_declared: bool
@@ -35,7 +35,9 @@ def gap_of(project: Project, evaluation: Evaluation) -> tuple[Phase, ...]:
     return unproven(flow, evaluation) if flow and state and not is_fresh_start(flow, state) else ()
 
 
-def stations(project: Project, evaluation: Evaluation, *, refused: bool = False) -> list[Station]:
+def rail_phases(
+    project: Project, evaluation: Evaluation, *, refused: bool = False
+) -> list[RailPhase]:
     """`refused` marks the next phase as failing, since it has just been asked for."""
     assert project.flow
     done, gap = project.flow.through(evaluation.evidenced), gap_of(project, evaluation)
@@ -45,14 +47,14 @@ def stations(project: Project, evaluation: Evaluation, *, refused: bool = False)
             return "failing" if gap or refused else "in progress"
         return "done" if phase in done else "unproven" if phase in gap else "ahead"
 
-    return [Station(p, kind(p), p.id == evaluation.declared) for p in project.flow.phases]
+    return [RailPhase(p, kind(p), p.id == evaluation.declared) for p in project.flow.phases]
 
 
 def rail(project: Project, evaluation: Evaluation, *, refused: bool = False) -> Line:
-    def span(station: Station) -> Span:
-        mark, style = MARKS[station.kind]
-        if station.is_declared:
-            return Span(f"[{station.phase.id}]{mark}", f"bold {style}")
-        return Span(f"{station.phase.id} {mark}".rstrip(), style)
+    def span(item: RailPhase) -> Span:
+        mark, style = MARKS[item.kind]
+        if item.is_declared:
+            return Span(f"[{item.phase.id}]{mark}", f"bold {style}")
+        return Span(f"{item.phase.id} {mark}".rstrip(), style)
 
-    return Line(tuple(map(span, stations(project, evaluation, refused=refused))), 2, "spans")
+    return Line(tuple(map(span, rail_phases(project, evaluation, refused=refused))), 2, "spans")

@@ -9,10 +9,10 @@ from phasegate_hooks import __version__
 from phasegate_hooks.actions.report import Report
 from phasegate_hooks.contract.state import parse_time
 from phasegate_hooks.contract.text import file_size, one_line, printable, seconds
-from phasegate_hooks.git.messages import headline
-from phasegate_hooks.rules.evaluation import ending
-from phasegate_hooks.views.rail import gap_of, stations
+from phasegate_hooks.project.messages import headline
+from phasegate_hooks.views.rail import gap_of, rail_phases
 from phasegate_hooks.views.status import summary
+from phasegate_hooks.views.wording import ending, say
 
 _FILES = {"html": "report.html.jinja", "markdown": "report.md.jinja"}
 
@@ -32,13 +32,14 @@ def render(report: Report, format: str) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    project, flow, evaluation, *_ = report.standing
+    project, flow, evaluation, *_ = report.status
     environment.filters |= {
         "seconds": seconds,
         "file_size": file_size,
         "duration": _duration,
         "moment": _moment,
         "ending": ending,
+        "say": say,
         "headline": lambda entry: headline(entry, flow),
         "fenced": _fenced,
         "trusted": _Markdown,
@@ -46,10 +47,10 @@ def render(report: Report, format: str) -> str:
     return environment.get_template(_FILES[format]).render(
         report=report,
         evaluation=evaluation,
-        summary=summary(report.standing),
-        stations=stations(project, evaluation),
+        summary=summary(report.status),
+        rail_phases=rail_phases(project, evaluation),
         gap=gap_of(project, evaluation),
-        lapse=project.defer_lapse() if evaluation.defer else None,
+        lapse=report.status.defer_lapse,
         next_phase=flow.phase(evaluation.next) if evaluation.next else None,
         evidence={item.phase.id: item for item in evaluation.evidence},
         subject=project.subject.label,

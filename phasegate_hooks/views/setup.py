@@ -1,14 +1,13 @@
-"""`init`, `install`, `uninstall`, `doctor` and `demo` as text."""
+"""`init`, `install`, `uninstall` and `demo` as text."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from phasegate_hooks.actions.demo import Scene
-from phasegate_hooks.actions.doctor import Finding
+from phasegate_hooks.actions.demo import DemoStep
 from phasegate_hooks.actions.init import Started
 from phasegate_hooks.actions.install import HOOK_TYPES, Installation
-from phasegate_hooks.contract.text import counted, some_of
-from phasegate_hooks.views.findings import warning
+from phasegate_hooks.contract.text import some_of
+from phasegate_hooks.views.refusals import warning
 from phasegate_hooks.views.terminal import BLANK, Line, Span, line, verbatim
 
 _FIRST_TASKS = {
@@ -65,18 +64,7 @@ def uninstalled(result: Installation) -> Iterator[Line]:
         )
 
 
-def diagnosis(found: Sequence[Finding]) -> Iterator[Line]:
-    for finding in found:
-        yield line(Span("✗ ", "red"), finding.message)
-        yield line("Fix: ", Span(finding.fix, "cyan"), indent=2)
-    yield (
-        line(f"{counted(len(found), 'thing')} to mend.")
-        if found
-        else line(Span("✓ ", "green"), "Nothing to mend.")
-    )
-
-
-def scene(played: Scene) -> Iterator[Line]:
+def demo_step(played: DemoStep) -> Iterator[Line]:
     if played.caption:
         yield from (BLANK, line(Span(f"# {played.caption}", "bold cyan")))
     yield Line((Span(f"$ {played.command}", "bold"),), 0, "never")

@@ -3,18 +3,19 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from phasegate_hooks.contract.errors import Problem, RefusalError
-from phasegate_hooks.contract.layout import SNAPSHOT_VERSION
-from phasegate_hooks.contract.results import CheckRun, Evaluation
+from phasegate_hooks.contract.errors import Location, Problem, RefusalError
+from phasegate_hooks.contract.layout import FORMAT_VERSION, SNAPSHOT_VERSION
+from phasegate_hooks.contract.results import Blocker, CheckRun, Evaluation
 from phasegate_hooks.contract.state import CheckResult, Entry, now
+from phasegate_hooks.views.wording import located, message, say, ways_on
 
 if TYPE_CHECKING:
     from phasegate_hooks.actions.advance import Advance
     from phasegate_hooks.actions.commit import Committed
     from phasegate_hooks.actions.log import Logged
-    from phasegate_hooks.actions.recording import Transition
     from phasegate_hooks.actions.resolve import Resolution
-    from phasegate_hooks.actions.status import Standing
+    from phasegate_hooks.actions.status import ProjectStatus
+    from phasegate_hooks.actions.transition import Transition
     from phasegate_hooks.project.gate import Verdict
 
 Json = dict[str, Any]
@@ -22,72 +23,99 @@ SNAPSHOT_ITEMS = 50
 
 
 def refusal(error: RefusalError) -> Json:
-    return {"ok": False, "error": {"code": error.code, "message": str(error)}}
+    where = error.location
+    lines = [say(error.reason, where), *(located(problem, where) for problem in error.problems)]
+    text = "\n".join([*lines, *map(": ".join, ways_on(error))])
+    return {"ok": False, "error": {"code": error.code, "message": text}}
 
 
-def validation(problems: Iterable[Problem], warnings: Iterable[Problem]) -> Json:
-    found = [problem._asdict() for problem in problems]
-    return {"ok": not found, "problems": found, "warnings": [w._asdict() for w in warnings]}
+def problems(found: Iterable[Problem], where: Location) -> list[Json]:
+    fields = ("file", "line", "column", "code")
+    return [
+        {key: getattr(p, key) for key in fields} | {"message": message(p, where)} for p in found
+    ]
+
+
+def blocker(found: Blocker) -> Json:
+    stage, kind, check, code, reason = found
+    return {"stage": stage, "kind": kind, "check": check, "code": code, "message": say(reason)}
+
+
+def evaluation(found: Evaluation | None) -> Json | None:
+    return found and {
+        "version": FORMAT_VERSION,
+        "declared": found.declared,
+        "evidenced": found.evidenced,
+        "gap": found.gap,
+        "next": found.next,
+        "blockers": [*map(blocker, found.blockers)],
+        "deferred": found.defer is not None,
+        "deferReason": found.defer.reason if found.defer else None,
+        "checkedAt": found.checked_at,
+    }
+
+
+def validation(where: Location, found: Sequence[Problem], warnings: Iterable[Problem]) -> Json:
+    listed = {"problems": problems(found, where), "warnings": problems(warnings, where)}
+    return {"ok": not found, **listed}
 
 
 def verification(verdicts: Sequence["Verdict"]) -> Json:
-    problems = (problem for verdict in verdicts for problem in verdict.problems)
-    warnings = (warning for verdict in verdicts for warning in verdict.all_warnings)
-    return validation(problems, warnings) | {
+    each = [validation(v.project.location, v.problems, v.all_warnings) for v in verdicts]
+    return {
         "ok": not any(verdict.blocks for verdict in verdicts),
+        **{key: [item for one in each for item in one[key]] for key in ("problems", "warnings")},
         "projects": [
             {
                 "project": v.project.name,
                 "outcome": v.outcome,
-                "evaluation": _evaluation(v.evaluation),
+                "evaluation": evaluation(v.evaluation),
             }
             for v in verdicts
         ],
     }
 
 
-def phases(standing: "Standing") -> Json:
-    flow, evaluation = standing.flow, standing.evaluation
+def phases(found: "ProjectStatus") -> Json:
+    flow, following = found.flow, found.evaluation.next
     return {
         "phases": [phase.to_json() for phase in flow.phases],
-        "next": flow.phase(evaluation.next).to_json() if evaluation.next else None,
-        "evaluation": evaluation.to_json(),
+        "next": flow.phase(following).to_json() if following else None,
+        "evaluation": evaluation(found.evaluation),
     }
 
 
 def transition(result: "Transition") -> Json:
     state = result.state.to_json() if result.state else None
-    return {"ok": True, "state": state, "evaluation": _evaluation(result.evaluation)}
+    return {"ok": True, "state": state, "evaluation": evaluation(result.evaluation)}
 
 
 def advance(result: "Advance") -> Json:
-    project, _, _, evaluation = result.transition
+    project, _, _, found = result.transition
     move = {
         "ok": result.ok,
         "to": result.to,
-        "from": project.state.declared if project.state else None,
+        "from": project.declared,
     }
     if result.ok:
         return move | transition(result.transition)
     return move | {
-        "blockers": [blocker._asdict() for blocker in result.blockers],
-        "raw": [run.result.to_json() for run in evaluation.runs]
-        if evaluation and result.blockers
-        else [],
-        "evaluation": _evaluation(evaluation),
+        "blockers": [*map(blocker, result.blockers)],
+        "raw": [run.result.to_json() for run in found.runs] if found and result.blockers else [],
+        "evaluation": evaluation(found),
         **(refusal(result.error) if result.error else {}),
     }
 
 
 def committed(result: "Committed") -> Json:
-    records, verdict = result.transition.recorded, result.verdict
+    written, verdict = result.transition.written, result.verdict
     if not verdict or not verdict.blocks:
-        return transition(result.transition) | {"commit": records[-1].commit if records else None}
+        return transition(result.transition) | {"commit": written[-1].commit if written else None}
     blockers = verdict.evaluation.blockers if verdict.evaluation else ()
-    return validation(verdict.problems, verdict.all_warnings) | {
+    return validation(verdict.project.location, verdict.problems, verdict.all_warnings) | {
         "ok": False,
-        "blockers": [blocker._asdict() for blocker in blockers],
-        "evaluation": _evaluation(verdict.evaluation),
+        "blockers": [*map(blocker, blockers)],
+        "evaluation": evaluation(verdict.evaluation),
     }
 
 
@@ -107,8 +135,8 @@ def log(items: Iterable["Logged"]) -> list[Json]:
     return [
         {
             "commit": commit,
-            "author": byline.author if byline else None,
-            "signedOff": bool(byline and byline.signed_off),
+            "author": summary.author if summary else None,
+            "signedOff": bool(summary and summary.signed_off),
             "action": action,
             "from": entry.origin,
             "to": entry.to,
@@ -116,15 +144,14 @@ def log(items: Iterable["Logged"]) -> list[Json]:
             "reason": entry.reason,
             "evidence": [*map(_briefly, entry.evidence)],
         }
-        for entry, action, _, commit, byline in items
+        for entry, action, _, commit, summary in items
     ]
 
 
-def snapshot(standing: "Standing", stale_at: str | None = None) -> Json:
-    project, flow, evaluation = standing.project, standing.flow, standing.evaluation
+def snapshot(found: "ProjectStatus", stale_at: str | None = None) -> Json:
+    project, flow, judged = found.project, found.flow, evaluation(found.evaluation) or {}
     assert project.state
-    judged = evaluation.to_json()
-    following = flow.phase(evaluation.next).to_json() if evaluation.next else None
+    following = phases(found)["next"]
     return {
         "version": SNAPSHOT_VERSION,
         "phaseId": project.state.declared,
@@ -154,7 +181,3 @@ def _snapshot_entry(entry: Entry) -> Json:
 def _briefly(result: CheckResult) -> Json:
     whole = result.to_json()
     return {key: whole[key] for key in ("stage", "check", "status", "exitCode")}
-
-
-def _evaluation(evaluation: Evaluation | None) -> Json | None:
-    return evaluation.to_json() if evaluation else None

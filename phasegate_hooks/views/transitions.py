@@ -6,72 +6,70 @@ from typing import TYPE_CHECKING
 from phasegate_hooks.contract.errors import Step
 from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.text import counted, one_line, seconds
-from phasegate_hooks.git.messages import headline
-from phasegate_hooks.git.subjects import Tree
-from phasegate_hooks.rules.transitions import advance_command
-from phasegate_hooks.rules.verdict import defer_notice
-from phasegate_hooks.views import findings
+from phasegate_hooks.project.messages import headline
+from phasegate_hooks.views import commands, refusals
 from phasegate_hooks.views.rail import gap_of, rail
 from phasegate_hooks.views.terminal import BLANK, Line, Span, line, steps
 from phasegate_hooks.views.verdicts import verdicts
+from phasegate_hooks.views.wording import say
 
 if TYPE_CHECKING:
     from phasegate_hooks.actions.advance import Advance
     from phasegate_hooks.actions.commit import Committed
     from phasegate_hooks.actions.log import Logged
-    from phasegate_hooks.actions.recording import Transition
     from phasegate_hooks.actions.resolve import Resolution
+    from phasegate_hooks.actions.transition import Transition
 
 
-def recorded(transition: "Transition", otherwise: str, *, dry_run: bool = False) -> Iterator[Line]:
+def written(transition: "Transition", otherwise: str, *, dry_run: bool = False) -> Iterator[Line]:
     """`otherwise` is said if there was nothing to record."""
-    project, state, records, evaluation = transition
-    if not records:
+    project, state, made, evaluation = transition
+    if not made:
         yield line(otherwise)
-    for entry, commit in records:
+    for entry, commit, _ in made:
         where = "would" if dry_run else f"{commit[:7]}" if commit else "staged"
         yield line(
             Span(f"{where} ", "yellow"), Span(headline(entry, project.flow or Flow(())), "bold")
         )
-    if evaluation and records and not dry_run:
+    if evaluation and made and not dry_run:
         yield from (BLANK, rail(project, evaluation))
-    yield from map(findings.warning, defer_notice(state) if state else ())
-    if records and not records[-1].commit and not dry_run:
-        yield from (BLANK, *steps([_finish(project.subject.repo.operation_in_progress())]))
+    yield from refusals.defer_warnings(state)
+    if made and not made[-1].commit and not dry_run:
+        yield from (BLANK, *steps([_finish(made[-1].operation)]))
 
 
 def refused_advance(advance: "Advance") -> Iterator[Line]:
     project, _, _, evaluation = advance.transition
     if not evaluation or not advance.blockers:
         assert advance.error
-        yield from findings.refusal(advance.error)
+        yield from refusals.refusal(advance.error)
         return
     cause = (
-        f"{advance.error.code}: {advance.error.message}"
+        f"{advance.error.code}: {say(advance.error.reason)}"
         if advance.error
         else "its exit does not pass"
     )
-    yield findings.headline(f"cannot advance to {advance.to}: {cause}")
+    yield refusals.headline(f"cannot advance to {advance.to}: {cause}")
     yield from (BLANK, rail(project, evaluation, refused=True), BLANK)
-    yield from findings.blockers(project, evaluation)
-    ways = [findings.retry(project, evaluation)]
-    if isinstance(project.subject, Tree):
+    yield from refusals.blockers(evaluation)
+    ways = [refusals.retry(project, evaluation)]
+    if project.subject.commit:
         yield from (
             BLANK,
             line("This judged HEAD: work that is not committed does not count.", indent=2),
         )
     assert project.flow
     if gap_of(project, evaluation):
-        ways += findings.ways_back(project, evaluation)[:-1]
+        ways += refusals.ways_back(project, evaluation, needs_staging=advance.needs_staging)[:-1]
     elif evaluation.evidenced and evaluation.evidenced != evaluation.declared:
-        command = advance_command(evaluation.evidenced, "--through").removeprefix("phasegate ")
-        ways.append(Step("Or go as far as it passes", project.command(command)))
+        onward = commands.advance(project.location, evaluation.evidenced, "--through")
+        ways.append(Step("Or go as far as it passes", onward))
     yield from (BLANK, *steps(ways))
 
 
 def committed(result: "Committed") -> Iterator[Line]:
     if not result.verdict or not result.verdict.blocks:
-        yield from recorded(result.transition, "No transition is waiting to be committed.")
+        yield from written(result.transition, "No transition is waiting to be committed.")
         return
     yield from verdicts([result.verdict], "commit")
     together = Step(
@@ -91,27 +89,29 @@ def resolution(result: "Resolution") -> Iterator[Line]:
         yield line("The revert changes nothing in the state, since entries are never taken out.")
         ways = [
             Step("If it changes nothing else", "git revert --skip"),
-            Step("To step back", 'phasegate advance PHASE --reason "..."'),
+            Step(
+                "To step back", commands.advance(result.project.location, "PHASE", commands.REASON)
+            ),
         ]
         yield from (BLANK, *steps(ways))
         return
-    yield from map(findings.warning, defer_notice(result.state))
+    yield from refusals.defer_warnings(result.state)
     yield from (BLANK, *steps([_finish(result.operation)]))
 
 
 def log(items: Sequence["Logged"], flow: Flow) -> Iterator[Line]:
     if not items:
         yield line("No transitions.")
-    for number, (entry, _, reason, commit, byline) in enumerate(items):
+    for number, (entry, _, reason, commit, summary) in enumerate(items):
         if number:
             yield BLANK
         where = Span(commit[:7] if commit else "(no commit)", "yellow")
         yield line(
             where, " ", Span(one_line(headline(entry, flow)), "bold"), f"  {one_line(entry.at)}"
         )
-        if byline:
-            signed = Span("signed off") if byline.signed_off else Span("not signed off", "red")
-            yield line(f"{byline.author}, ", signed, indent=4)
+        if summary:
+            signed = Span("signed off") if summary.signed_off else Span("not signed off", "red")
+            yield line(f"{summary.author}, ", signed, indent=4)
         if reason:
             yield line(f"Reason: {one_line(reason)}", indent=4)
         for result in entry.evidence:

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from phasegate_hooks.contract.errors import Step
 from phasegate_hooks.contract.text import counted
 from phasegate_hooks.project.gate import Verdict
-from phasegate_hooks.rules.verdict import Outcome, shortfall
-from phasegate_hooks.views import findings
+from phasegate_hooks.rules.verdict import Outcome
+from phasegate_hooks.views import refusals
+from phasegate_hooks.views.commands import command
 from phasegate_hooks.views.rail import gap_of, rail
 from phasegate_hooks.views.terminal import BLANK, Line, Span, line, steps
+from phasegate_hooks.views.wording import say, shortfall
 
 
 def verdicts(
@@ -37,12 +39,13 @@ def verification(judged: Sequence[Verdict]) -> Iterator[Line]:
 
 def _passed(verdict: Verdict) -> Iterator[Line]:
     project, evaluation = verdict.project, verdict.evaluation
+    where = project.location
     for note in verdict.notes:
-        yield findings.warning(f"{project.root}: {note}" if project.root else note)
+        yield refusals.warning(f"{project.root}: " * bool(project.root) + say(note, where))
     if evaluation and verdict.outcome is Outcome.DEFERRED:
         yield rail(project, evaluation)
-        yield from (line(f"{b.code}  {b.message}", indent=2) for b in evaluation.blockers)
-    yield from findings.problems(verdict.warnings, as_warnings=True)
+        yield from (line(f"{b.code}  {say(b.reason)}", indent=2) for b in evaluation.blockers)
+    yield from refusals.problems(verdict.warnings, project.location, as_warnings=True)
 
 
 def _blocked(verdict: Verdict, what: str, *, offer_ways_back: bool) -> Iterator[Line]:
@@ -53,27 +56,31 @@ def _blocked(verdict: Verdict, what: str, *, offer_ways_back: bool) -> Iterator[
     act = "blocked" if verdict.enforced else "would be blocked, but mode is observe"
     place = f" in {project.root}" if project.root else ""
     title = f"{what} {act}{place}: {'; '.join(causes) or 'a defer is in force'}"
-    yield findings.headline(title, "bold red" if verdict.enforced else "yellow")
+    yield refusals.headline(title, "bold red" if verdict.enforced else "yellow")
     if verdict.problems or verdict.warnings:
-        yield from (BLANK, *findings.problems(verdict.problems))
-        yield from findings.problems(verdict.warnings, as_warnings=True)
+        yield from (BLANK, *refusals.problems(verdict.problems, project.location))
+        yield from refusals.problems(verdict.warnings, project.location, as_warnings=True)
     ways = []
     if evaluation and falls_short:
         yield from (
             BLANK,
             rail(project, evaluation),
             BLANK,
-            *findings.blockers(project, evaluation),
+            *refusals.blockers(evaluation),
         )
-        ways = [findings.retry(project, evaluation)]
+        ways = [refusals.retry(project, evaluation)]
         ways += (
-            findings.ways_back(project, evaluation)
+            refusals.ways_back(project, evaluation, needs_staging=verdict.needs_staging)
             if offer_ways_back and not verdict.problems
             else ()
         )
     elif not verdict.problems:
-        ways = [Step("Mend the evidence, then", project.command('defer --clear --reason "..."'))]
+        ways = [
+            Step(
+                "Mend the evidence, then", command(project.location, 'defer --clear --reason "..."')
+            )
+        ]
     if verdict.notes:
-        yield from (BLANK, *(line(note, indent=2) for note in verdict.notes))
+        yield from (BLANK, *(line(say(note, project.location), indent=2) for note in verdict.notes))
     if ways:
         yield from (BLANK, *steps(ways))

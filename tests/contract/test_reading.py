@@ -9,10 +9,11 @@ from jsonschema import Draft202012Validator
 from phasegate_hooks.contract import json_syntax
 from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.layout import CONFIG, FORMATS, PHASES, STATE
-from phasegate_hooks.contract.reading import MAX_PROBLEMS, Source
+from phasegate_hooks.contract.reading import MAX_PROBLEMS, Reader
 from phasegate_hooks.contract.schema import schema_text
 from phasegate_hooks.contract.settings import Settings
 from phasegate_hooks.contract.state import CheckResult, Defer, Entry, State, Status
+from phasegate_hooks.views.wording import located, message
 from tests.support import TOP
 
 EXAMPLES = TOP / "fixtures" / "examples"
@@ -26,7 +27,7 @@ def format_of(file):
 
 
 def read(format, data):
-    value, problems = Source(format, "f", data if isinstance(data, bytes) else data.encode()).read()
+    value, problems = Reader(format, "f", data if isinstance(data, bytes) else data.encode()).read()
     return problems or TYPES[format].from_json(value)
 
 
@@ -44,8 +45,8 @@ def test_schemas_are_draft_2020_12(format, repo):
 
 @pytest.mark.parametrize("file", INVALID, ids=lambda file: file.name)
 def test_invalid_examples_give_the_problems_written_beside_them(file):
-    _, problems = Source(format_of(file), file.name, file.read_bytes()).read()
-    assert [*map(str, problems)] == file.with_suffix(".txt").read_text("utf-8").splitlines()
+    _, problems = Reader(format_of(file), file.name, file.read_bytes()).read()
+    assert [*map(located, problems)] == file.with_suffix(".txt").read_text("utf-8").splitlines()
 
 
 SAVED_AS = {
@@ -84,7 +85,7 @@ def test_settings_have_their_defaults_and_their_numbers():
     settings = read(
         CONFIG, "checkTimeoutMs: 0\nmaxDeferDays: 1.5\njobs: 0x10\nverifyCommand: ~\n---\n"
     )
-    assert (settings.for_check("010").timeout_ms, settings.max_defer_days) == (120_000, 1.5)
+    assert (settings.timeout_ms, settings.max_defer_days) == (120_000, 1.5)
     assert settings.jobs == 16
 
 
@@ -94,14 +95,14 @@ def test_settings_have_their_defaults_and_their_numbers():
 def test_paths_that_leave_the_project_are_refused(path):
     exit = {"checks": [], "artifacts": [path]}
     (problem,) = read(PHASES, flow_with(json.dumps({"id": "a", "name": "a", "exit": exit})))
-    assert "must be a path inside the project" in problem.message
+    assert "must be a path inside the project" in message(problem)
 
 
 @pytest.mark.parametrize("prefix", ["0100", "01", "010\n", "\u0660\u0661\u0660", "abc"])
 def test_a_prefix_is_three_ascii_digits(prefix):
     exit = {"checks": [prefix], "artifacts": []}
     (problem,) = read(PHASES, flow_with(json.dumps({"id": "a", "name": "a", "exit": exit})))
-    assert "three ASCII digits" in problem.message
+    assert "three ASCII digits" in message(problem)
 
 
 @pytest.mark.parametrize(
@@ -145,7 +146,7 @@ def test_a_prefix_is_three_ascii_digits(prefix):
 )
 def test_a_fault_names_its_line_and_cause(format, data, line, cause):
     assert (line, format.code) in [
-        (p.line, p.code) for p in read(format, data) if cause in p.message
+        (p.line, p.code) for p in read(format, data) if cause in message(p)
     ]
 
 
@@ -157,9 +158,9 @@ def test_a_flood_of_problems_is_cut_short():
 def test_entries_that_are_passed_over_keep_the_places_of_the_others():
     good = '{"to": "a", "at": "t", "evidenceSnapshot": []}'
     text = f'{{"version": 1, "declared": "a", "history": [\n{good},\n{good},\n{{"to": 1}}]}}'
-    _, problems = Source(STATE, "f", text.encode()).read(lambda entry: entry["to"] == "a")
+    _, problems = Reader(STATE, "f", text.encode()).read(lambda entry: entry["to"] == "a")
     assert {problem.line for problem in problems} == {4}
-    assert all("history[2]" in problem.message for problem in problems)
+    assert all("history[2]" in message(problem) for problem in problems)
 
 
 def test_a_state_is_written_as_the_contract_lays_it_out():

@@ -1,8 +1,10 @@
 import itertools
 import os
+import re
 import shutil
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -79,9 +81,9 @@ def test_settings_variables_and_the_python_count(cached):
     assert "its settings" in why(cached)
 
 
-def test_a_fresh_file_and_an_idle_pattern_are_never_trusted(cached):
-    cached.write("data/rows")
-    os.utime(cached.path / "data/rows")
+def test_a_fresh_file_and_an_idle_pattern_are_never_trusted(cached, monkeypatch):
+    written = cached.write("data/rows").stat().st_mtime_ns
+    monkeypatch.setattr(time, "time_ns", lambda: written)
     assert "data/rows changed in the last 2 s" in why(cached)
     shutil.rmtree(cached.path / "data")
     for _ in range(2):
@@ -295,6 +297,9 @@ class Editor:
         self.repo.cli("status", "--staged", env=self.env | env)
 
     def verdict(self, *options):
+        if options[:1] == ("commit",):
+            answer = self.repo.hook(*options, env=self.env)
+            return answer.code, re.findall(r"E_[A-Z_]+", answer.err)
         answer = self.repo.cli("status", "--json", *options, env=self.env).ok().json
         return answer["evidenced"], [blocker["code"] for blocker in answer["blockers"]]
 
@@ -303,7 +308,7 @@ class Editor:
 @settings(max_examples=15 * SCALE)
 @given(
     st.lists(
-        st.tuples(edits, st.sampled_from([(), ("--staged",), ("--rev", "HEAD")])),
+        st.tuples(edits, st.sampled_from([(), ("--staged",), ("--rev", "HEAD"), ("commit",)])),
         min_size=4,
         max_size=8,
     )

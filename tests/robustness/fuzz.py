@@ -16,14 +16,14 @@ with atheris.instrument_imports(include=["phasegate_hooks"]):
     from phasegate_hooks.contract.flow import Flow
     from phasegate_hooks.contract.layout import CONFIG, PHASES, STATE
     from phasegate_hooks.contract.patterns import Pattern
-    from phasegate_hooks.contract.reading import Source
+    from phasegate_hooks.contract.reading import Reader
     from phasegate_hooks.contract.settings import Settings
     from phasegate_hooks.contract.state import State
 
 
 def documents(data):
     for format, kind in ((PHASES, Flow), (STATE, State), (CONFIG, Settings)):
-        value, problems = Source(format, "f", data).read()
+        value, problems = Reader(format, "f", data).read()
         assert all(problem.line >= 1 and problem.column >= 1 for problem in problems)
         if not problems:
             kind.from_json(value)

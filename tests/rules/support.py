@@ -3,14 +3,18 @@
 from itertools import count
 
 from phasegate_hooks.contract.flow import Flow, Phase
+from phasegate_hooks.contract.reasons import Why
+from phasegate_hooks.contract.results import CheckRun, PhaseEvidence, Place
 from phasegate_hooks.contract.state import CheckResult, Status
 from phasegate_hooks.rules import transitions
+from phasegate_hooks.rules.evaluation import evaluate
 from phasegate_hooks.rules.history import (
-    Version,
+    Claim,
     changes_recorded,
     declared_is_recorded,
     history_kept,
 )
+from phasegate_hooks.views.wording import message
 
 _seconds = count()
 
@@ -49,13 +53,25 @@ def after(state, steps, at=None):
 def faults(parent, child, flow=FLOW):
     found = [
         *history_kept(parent, child),
-        *changes_recorded(Version(FLOW, parent), Version(flow, child)),
+        *changes_recorded(Claim(FLOW, parent), Claim(flow, child)),
         *declared_is_recorded(child),
     ]
-    return [fault.message for fault in dict.fromkeys(found)]
+    return [message(fault) for fault in dict.fromkeys(found)]
 
 
 def with_entry(state, position, **changes):
     history = list(state.history)
     history[position] = history[position]._replace(**changes)
     return state._replace(history=tuple(history))
+
+
+def run(status=Status.PASS, exit_code=0, **output):
+    outcome = result(**output)._replace(status=status, exit_code=exit_code)
+    return CheckRun(None, outcome, "check.py", Place.WORKING_TREE, Why.NO_INPUTS())
+
+
+def evaluation(state, failing="", phases=FLOW.phases):
+    def examine(phase):
+        return PhaseEvidence(phase, (run(Status.FAIL, 1) if phase.id in failing else run(),))
+
+    return evaluate(FLOW, state, [*map(examine, phases)], "now")

@@ -1,18 +1,17 @@
 import pytest
 
 from phasegate_hooks.contract.errors import Code
-from phasegate_hooks.contract.flow import Flow, Phase, Supersession
 from phasegate_hooks.contract.state import Entry, State
-from phasegate_hooks.rules.criteria import goalposts_kept, reached
-from phasegate_hooks.rules.entries import Action, action_of, new_entries, stated_reason
+from phasegate_hooks.rules.entries import new_entries
 from phasegate_hooks.rules.history import (
-    Version,
+    Claim,
     changes_recorded,
     declared_is_recorded,
     history_kept,
     moved_forward,
     starting_position,
 )
+from phasegate_hooks.views.wording import message
 from tests.rules.support import FLOW, after, faults, flow_of, result, with_entry
 
 AB = after(None, "AB")
@@ -21,28 +20,6 @@ AB = after(None, "AB")
 @pytest.mark.parametrize("steps", ["", "C", "CD", "A", "+", "+-", "+C", "CAB", "C+B"])
 def test_honest_steps_break_no_rule(steps):
     assert faults(AB, after(AB, steps)) == []
-
-
-@pytest.mark.parametrize(
-    ("origin", "to", "reason", "action", "words"),
-    [
-        (None, "A", "forward", Action.ADVANCE, ""),
-        ("A", "B", None, Action.ADVANCE, ""),
-        ("A", "B", "rollback: not really", Action.ADVANCE, "rollback: not really"),
-        ("B", "A", "merge: nor this", Action.ROLLBACK, "merge: nor this"),
-        ("B", "A", "rollback: why", Action.ROLLBACK, "why"),
-        ("B", "B", "defer set: why", Action.DEFER, "why"),
-        ("B", "B", "anything", Action.DEFER, "anything"),
-        ("B", "B", "defer clear: why", Action.DEFER_CLEAR, "why"),
-        ("B", "B", "merge: why", Action.MERGE, "why"),
-        ("old", "A", "renamed", Action.ADVANCE, "renamed"),
-        ("old", "A", "rollback: why", Action.ROLLBACK, "why"),
-        ("B", "old", "forward", Action.ADVANCE, ""),
-    ],
-)
-def test_from_and_to_decide_the_kind_before_the_reason(origin, to, reason, action, words):
-    entry = Entry(origin, to, "t", reason=reason)
-    assert (action_of(entry, FLOW), stated_reason(entry, FLOW)) == (action, words)
 
 
 class TestHistoryIsKept:
@@ -69,7 +46,7 @@ class TestHistoryIsKept:
     def test_nothing_else_may_change(self, change):
         (fault,) = history_kept(AB, with_entry(AB, 0, **change))
         assert (fault.pointer, fault.code) == (("history",), Code.INVALID_TRANSITION)
-        assert f"start -> A at {AB.history[0].at}" in fault.message
+        assert f"start -> A at {AB.history[0].at}" in message(fault)
 
     def test_twin_entries_are_both_kept(self):
         twice = AB._replace(history=AB.history * 2)
@@ -78,7 +55,7 @@ class TestHistoryIsKept:
 
     def test_the_file_cannot_be_deleted(self):
         (fault,) = history_kept(State("A"), None)
-        assert (fault.pointer, "was deleted" in fault.message) == ((), True)
+        assert (fault.pointer, "was deleted" in message(fault)) == ((), True)
 
 
 class TestEveryChangeIsRecorded:
@@ -87,27 +64,27 @@ class TestEveryChangeIsRecorded:
         edited = AB._replace(declared=declared)
         (fault,) = declared_is_recorded(edited)
         assert fault.pointer == ("declared",)
-        assert list(changes_recorded(Version(FLOW, AB), Version(FLOW, edited))) == [fault]
-        assert f'"declared" is {declared}, but the last entry goes to B' in fault.message
+        assert list(changes_recorded(Claim(FLOW, AB), Claim(FLOW, edited))) == [fault]
+        assert f'"declared" is {declared}, but the last entry goes to B' in message(fault)
 
     def test_undoing_an_edit_by_hand_needs_no_entry(self):
         assert faults(AB._replace(declared="D"), AB) == faults(AB._replace(declared="A"), AB) == []
 
     def test_an_edit_that_the_parent_had_is_not_this_changes_fault(self):
-        edited = Version(FLOW, AB._replace(declared="D"))
+        edited = Claim(FLOW, AB._replace(declared="D"))
         assert not list(changes_recorded(edited, edited))
 
     def test_a_defer_comes_and_goes_with_an_entry(self):
         deferred = after(AB, "+")
-        smuggled = Version(FLOW, AB._replace(defer=deferred.defer))
-        (fault,) = changes_recorded(Version(FLOW, AB), smuggled)
+        smuggled = Claim(FLOW, AB._replace(defer=deferred.defer))
+        (fault,) = changes_recorded(Claim(FLOW, AB), smuggled)
         assert fault.pointer == ("defer",)
         assert '"defer" changed' in faults(deferred, deferred._replace(defer=None))[0]
 
     def test_each_phase_gained_has_its_own_entry(self):
-        (fault,) = changes_recorded(Version(FLOW, AB), Version(FLOW, after(AB, "D")))
+        (fault,) = changes_recorded(Claim(FLOW, AB), Claim(FLOW, after(AB, "D")))
         assert fault.pointer == ("declared",)
-        assert "no new forward entry leads to C;" in fault.message
+        assert "no new forward entry leads to C;" in message(fault)
 
     def test_an_old_entry_or_another_kind_does_not_serve(self):
         back = after(AB, "CB")
@@ -138,7 +115,7 @@ class TestEveryChangeIsRecorded:
         ("ids", "position"), [("AbCD", 1), ("xAbC", 2), ("abcd", 1), ("A", 0), ("xyAB", 3)]
     )
     def test_a_renamed_phase_keeps_its_place(self, ids, position):
-        assert starting_position(Version(FLOW, AB), flow_of(ids)) == position
+        assert starting_position(Claim(FLOW, AB), flow_of(ids)) == position
 
     def test_a_rename_is_no_way_to_skip(self):
         renamed = flow_of("AbCD")
@@ -152,63 +129,7 @@ class TestEveryChangeIsRecorded:
         [("", False), ("+", False), ("A", False), ("CB", False), ("C", True), ("AB", True)],
     )
     def test_only_a_new_claim_is_a_forward_move(self, steps, expected):
-        assert moved_forward(Version(FLOW, AB), Version(FLOW, after(AB, steps))) is expected
+        assert moved_forward(Claim(FLOW, AB), Claim(FLOW, after(AB, steps))) is expected
 
     def test_an_edit_by_hand_is_a_forward_move_too(self):
-        assert moved_forward(Version(FLOW, AB), Version(FLOW, AB._replace(declared="C")))
-
-
-class TestGoalposts:
-    OLD = Flow(
-        (Phase("A", "a", ("010",), ("x",)), Phase("B", "b", ("020",)), Phase("C", "c", ("030",)))
-    )
-    NOTE = Supersession("s", "r", "why", "t")
-
-    def faults(self, *phases, state=AB, had=(), has=()):
-        before = Version(self.OLD._replace(supersedes=had), state)
-        return list(goalposts_kept(before, Flow(phases, has), "phases.yml", "now"))
-
-    def test_the_furthest_phase_ever_declared_counts(self):
-        assert len(reached(Version(FLOW, after(AB, "CA")))) == 3
-        assert len(reached(Version(FLOW, State("B")))) == 2
-        assert len(reached(Version(FLOW, after(State("D"), "A")))) == 4
-
-    def test_taking_anything_out_needs_the_lines_that_it_gives(self):
-        a, b, c = self.OLD.phases
-        (fault,) = self.faults(a._replace(checks=(), artifacts=()), b, c)
-        assert (fault.pointer, fault.code) == (("phases",), Code.PHASES_INVALID)
-        assert fault.message.split("\n")[1:] == [
-            "supersedes:",
-            '  - source: "check 010, artifact x"',
-            '    replacedBy: "phases.yml"',
-            '    reason: "..."',
-            '    at: "now"',
-        ]
-
-    def test_putting_it_off_to_a_later_phase_is_taking_it_out(self):
-        a, b, c = self.OLD.phases
-        assert (
-            "check 020 left"
-            in self.faults(a, b._replace(checks=()), c._replace(checks=("020",)))[0].message
-        )
-        assert "phase A, check 010, artifact x left" in self.faults(b, a, c)[0].message
-        assert "open: phase B left" in self.faults(a, b._replace(id="b"), c)[0].message
-
-    def test_adding_and_changing_what_lies_ahead_is_free(self):
-        a, b, _ = self.OLD.phases
-        assert not self.faults(
-            a._replace(name="new", checks=("010", "020")), b._replace(checks=("021",))
-        )
-
-    def test_only_a_new_supersedes_entry_counts(self):
-        a = self.OLD.phases[0]
-        assert not self.faults(a, has=(self.NOTE,))
-        (fault,) = self.faults(a, had=(self.NOTE,), has=(self.NOTE,))
-        assert "under supersedes:\n  - source" in fault.message
-
-    def test_it_holds_wherever_the_furthest_phase_is_and_if_none_keeps_its_id(self):
-        a, b, c = self.OLD.phases
-        later = Phase("D", "d", ("030",))
-        (fault,) = self.faults(a, b, c._replace(checks=()), later, state=after(AB, "C"))
-        assert "open: check 030 left" in fault.message
-        assert "open: phase A, check 010, artifact x and 2 more" in self.faults(later)[0].message
+        assert moved_forward(Claim(FLOW, AB), Claim(FLOW, AB._replace(declared="C")))

@@ -1,0 +1,129 @@
+"""The commands for reviewers and CI."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from phasegate_hooks.cli.options import (
+    Output,
+    Target,
+    project_option,
+    with_checks,
+    with_output,
+    with_project,
+    with_subject,
+)
+from phasegate_hooks.contract.errors import Exit
+from phasegate_hooks.contract.flow import Flow
+from phasegate_hooks.git import walks
+from phasegate_hooks.project.workspace import open_workspace
+from phasegate_hooks.rules.plan import Options
+from phasegate_hooks.views import refusals, shapes
+from phasegate_hooks.views.progress import LongChecks
+from phasegate_hooks.views.terminal import Terminal, line
+
+
+@click.command()
+@click.argument("revisions", required=False, metavar="[RANGE]")
+@with_project
+@with_output
+def log(revisions: str | None, target: Target, output: Output) -> int:
+    """List the transitions, newest first, each with its commit and sign-off."""
+    from phasegate_hooks.actions import log as action
+    from phasegate_hooks.views import transitions as view
+
+    with target.open() as (workspace, project):
+        repo = workspace.repo
+        span = walks.parse_range(repo, revisions) if revisions or repo.head() else None
+        if span and revisions:
+            project = workspace.at(span.tip, project.root)
+        if span and walks.is_cut_short(repo, span):
+            note = "this clone is shallow, so commits are missing; run `git fetch --unshallow`"
+            Terminal.stderr().print([refusals.warning(note)])
+        items = action.log(workspace, project, span)
+    return output.answer(lambda: shapes.log(items), view.log(items, project.flow or Flow(())))
+
+
+@click.command()
+@click.argument("revisions", required=False, metavar="[RANGE]")
+@click.option("--no-evidence", is_flag=True, help="Only validate. Runs no project code.")
+@click.option("--no-defer", is_flag=True, help="Do not let a defer cover a gap.")
+@click.option("--require-signoff", is_flag=True, help="Refuse entries added without a sign-off.")
+@click.option("--allow-retire", is_flag=True, help="Let a whole project be deleted.")
+@click.option("--cache", is_flag=True, help="Reuse cached passes. By default every check runs.")
+@project_option
+@with_checks
+@with_output
+def verify(
+    revisions: str | None,
+    no_evidence: bool,
+    no_defer: bool,
+    require_signoff: bool,
+    allow_retire: bool,
+    cache: bool,
+    folder: Path | None,
+    options: Options,
+    output: Output,
+) -> int:
+    """Apply the history rules to RANGE, and run the evidence on its tip. For CI.
+
+    RANGE is BASE..TIP, or one revision for its whole history. The default is HEAD.
+    """
+    from phasegate_hooks.actions import verify as action
+    from phasegate_hooks.views.annotations import annotating
+    from phasegate_hooks.views.verdicts import verification
+
+    options = options._replace(use_cache=cache and options.use_cache)
+    with open_workspace(Path.cwd(), progress=LongChecks()) as workspace:
+        only = workspace.relative(folder) if folder else None
+        results = list(
+            action.verify(
+                workspace,
+                revisions,
+                only,
+                options,
+                run_evidence=not no_evidence,
+                allow_defer=not no_defer,
+                require_signoff=require_signoff,
+                allow_retire=allow_retire,
+            )
+        )
+        verdicts = [result.verdict for result in results]
+        with annotating(results, sys.stderr if output.is_json else sys.stdout):
+            output.answer(lambda: shapes.verification(verdicts), verification(verdicts))
+    return Exit.REFUSED if any(verdict.blocks for verdict in verdicts) else Exit.DONE
+
+
+@click.command()
+@click.option(
+    "--format",
+    type=click.Choice(["html", "markdown"]),
+    help="By default, html if FILE ends in .html, else markdown.",
+)
+@click.option(
+    "--output",
+    "-o",
+    "file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Write to this file, not to stdout.",
+)
+@with_subject
+@with_checks
+def report(format: str | None, file: Path | None, target: Target, options: Options) -> None:
+    """Write the evidence and the history for a reviewer."""
+    from phasegate_hooks.actions import report as action
+    from phasegate_hooks.views.report import render
+
+    if file and not file.parent.is_dir():
+        raise click.BadParameter(f"there is no folder {file.parent}", param_hint="--output")
+    format = format or ("html" if file and file.suffix.lower() in (".html", ".htm") else "markdown")
+    with target.open() as (workspace, project):
+        page = render(action.report(workspace, project, options), format).encode()
+    if file:
+        file.write_bytes(page)
+        Terminal.stderr().print([line(f"wrote {file}")])
+    else:
+        sys.stdout.buffer.write(page)
+        sys.stdout.buffer.flush()

@@ -1,0 +1,102 @@
+"""The commands that put phasegate in place."""
+
+from pathlib import Path
+
+import click
+
+from phasegate_hooks.cli.extras import require_extra
+from phasegate_hooks.cli.options import Output, Target, project_option, with_output, with_project
+from phasegate_hooks.contract.errors import Exit
+from phasegate_hooks.contract.layout import FORMATS
+from phasegate_hooks.git.repository import Repository
+from phasegate_hooks.views.terminal import Terminal
+
+
+@click.command()
+@click.option(
+    "--template",
+    type=click.Choice(["ml", "minimal"]),
+    default="ml",
+    help="ml (the default) has M0 to M8 with a check each; minimal has two phases to rename.",
+)
+@project_option
+@with_output
+def init(template: str, folder: Path | None, output: Output) -> int:
+    """Start a project in this folder. Nothing is overwritten."""
+    from phasegate_hooks.actions import init as action
+    from phasegate_hooks.actions.install import pin
+    from phasegate_hooks.views import setup
+
+    result = action.init(action.chosen_folder(folder), template)
+    document = {"ok": True, "written": result.written, "kept": result.kept}
+    return output.answer(lambda: document, setup.started(result, pin()))
+
+
+@click.command()
+@with_output
+def install(output: Output) -> int:
+    """Write plain git hooks, for a repository without pre-commit or prek."""
+    from phasegate_hooks.actions import install as action
+    from phasegate_hooks.views import setup
+
+    with Repository.discover(Path.cwd()) as repo:
+        result = action.install(repo)
+    document = {"ok": True, "hooks": result.changed, "framework": result.framework}
+    return output.answer(lambda: document, setup.installed(result, action.pin()))
+
+
+@click.command()
+@with_output
+def uninstall(output: Output) -> int:
+    """Take the plain git hooks away, and put any earlier ones back."""
+    from phasegate_hooks.actions import install as action
+    from phasegate_hooks.views import setup
+
+    with Repository.discover(Path.cwd()) as repo:
+        result = action.uninstall(repo)
+    return output.answer(lambda: {"ok": True, "hooks": result.changed}, setup.uninstalled(result))
+
+
+@click.command()
+@click.option("--inputs", is_flag=True, help="Rerun each cacheable check on its inputs alone.")
+@with_project
+@with_output
+def doctor(inputs: bool, target: Target, output: Output) -> int:
+    """Name whatever would make the gate silently useless or wrong."""
+    from phasegate_hooks.actions import doctor as action
+    from phasegate_hooks.views import doctor as view
+
+    with target.open() as (workspace, project):
+        diagnoses = action.doctor(workspace, project, inputs=inputs)
+        found = [view.to_json(diagnosis, project.location) for diagnosis in diagnoses]
+    output.answer(lambda: {"ok": not found, "findings": found}, view.text(found))
+    return Exit.REFUSED if found else Exit.DONE
+
+
+@click.command()
+@click.argument("name", type=click.Choice(list(FORMATS)))
+def schema(name: str) -> None:
+    """Print the JSON Schema of phases.yml, state.json or config.yml."""
+    from phasegate_hooks.contract.schema import schema_text
+
+    click.echo(schema_text(FORMATS[name]), nl=False)
+
+
+@click.command()
+def demo() -> None:
+    """Watch the gate at work, in a throwaway repository."""
+    from phasegate_hooks.actions import demo as action
+    from phasegate_hooks.views import setup
+
+    terminal = Terminal.stdout()
+    for step in action.demo():
+        terminal.print(setup.demo_step(step))
+
+
+@click.command()
+def mcp() -> None:
+    """Serve the four operations to a coding agent, over stdio."""
+    require_extra("mcp", "mcp")
+    from phasegate_hooks.mcp.server import serve
+
+    serve()

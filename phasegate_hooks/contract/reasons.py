@@ -1,0 +1,151 @@
+"""Typed reasons. A decision names its cause and the facts, and `views/sentences.py` words them."""
+
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+
+class Reason(NamedTuple):
+    kind: "Why"
+    facts: tuple[tuple[str, Any], ...]
+
+
+class Why(Enum):
+    def __call__(self, **facts: object) -> Reason:
+        return Reason(self, tuple(facts.items()))
+
+    # The files
+    COMPUTED_KEY = auto()
+    STATE_IN_CONFLICT = auto()
+    UNBOUND_CHECK = auto()
+    AMBIGUOUS_CHECK = auto()
+    DECLARED_NOT_IN_FLOW = auto()
+    INPUT_LEAVES_REPOSITORY = auto()
+    SETTINGS_OF_UNLISTED_CHECK = auto()
+
+    # The history
+    STATE_DELETED = auto()
+    ENTRIES_LOST = auto()
+    DECLARED_BY_HAND = auto()
+    DEFER_BY_HAND = auto()
+    MOVE_WITHOUT_ENTRY = auto()
+    PHASES_WITHOUT_ENTRY = auto()
+    ROLLBACK_WITHOUT_REASON = auto()
+    CRITERIA_DROPPED = auto()
+    RETIRED = auto()
+    RETIRED_WITHOUT_LEAVE = auto()
+    NO_SIGN_OFF_AT_TIP = auto()
+    NO_SIGN_OFF = auto()
+    NO_SIGN_OFF_BEHIND_MERGE = auto()
+    CRITERIA_EDITED = auto()
+    EDIT_OF_EXIT = auto()
+    EDIT_OF_SETTINGS = auto()
+    EDIT_OF_ENTRY = auto()
+    EDIT_OF_CHECK = auto()
+    EDIT_OF_HELPER = auto()
+
+    # Refusals
+    NO_PROJECT = auto()
+    PROJECT_ELSEWHERE = auto()
+    NOTHING_TO_VERIFY = auto()
+    RANGE_WITHOUT_BASE = auto()
+    HAS_PROBLEMS = auto()
+    UNKNOWN_CHECK = auto()
+    UNKNOWN_PHASE = auto()
+    WOULD_SKIP = auto()
+    EARLIER_PHASE_FAILS = auto()
+    EARLIER_PHASE_BROKE = auto()
+    ROLLBACK_NEEDS_REASON = auto()
+    DEFER_NEEDS_REASON = auto()
+    NOTHING_TO_DEFER = auto()
+    NO_SNAPSHOT = auto()
+    WRITE_CONFLICT = auto()
+    TRANSITIONS_PENDING = auto()
+    STATE_NOT_PUT_BACK = auto()
+    SIDE_UNREADABLE = auto()
+    HOOKS_NOT_OURS = auto()
+    COULD_STAGE_ADVANCE = auto()
+    COULD_STAGE_DEFER = auto()
+
+    # The plan
+    NOT_AFFECTED = auto()
+    VALIDATE_MODE = auto()
+    OUTSIDE_EVIDENCE_BRANCHES = auto()
+    SKIP_IN = auto()
+    BEYOND_CLAIM = auto()
+    NO_INPUTS = auto()
+    CACHE_OFF = auto()
+    BEING_DECLARED = auto()
+
+    # The cache, and where a check runs
+    CACHED = auto()
+    NOT_CACHED = auto()
+    INPUTS_CHANGED = auto()
+    INPUTS_DRIFTED = auto()
+    INPUT_IDLE = auto()
+    INPUT_UNSETTLED = auto()
+    SUBMODULE_DIRTY = auto()
+    OUTPUTS_LOST = auto()
+    DISK_DIFFERS = auto()
+    LOOK_AT_PAST = auto()
+    FOLLOWS_PRIVATE_CHECK = auto()
+    ISOLATION_OFF = auto()
+    CHECKOUT_BUSY = auto()
+
+    # Blockers
+    EMPTY_EXIT = auto()
+    CHECK_FAILED = auto()
+    ARTIFACT_ABSENT = auto()
+    ARTIFACT_LIKE_GLOB = auto()
+    ARTIFACT_EMPTY = auto()
+    ARTIFACT_UNTRACKED = auto()
+    ARTIFACT_BEHIND_LINK = auto()
+    ARTIFACT_IN_SUBMODULE = auto()
+    NOT_ON_THIS_MACHINE = auto()
+
+    # The verdict
+    NOT_STARTED = auto()
+    STARTING_POINT = auto()
+    EVIDENCE_NOT_RUN = auto()
+    CHECKS_SKIPPED = auto()
+    GAP_DEFERRED = auto()
+    DEFERRED_BY = auto()
+    DEFER_NOT_NEEDED = auto()
+    DEFER_VOID = auto()
+    NO_DEFER = auto()
+    DEFER_OUTDATED = auto()
+    DEFER_UNDATED = auto()
+    DEFER_EXPIRED = auto()
+    DEFER_OLD = auto()
+    DEFER_UNCOMMITTED = auto()
+    DEFER_FORBIDDEN = auto()
+
+    # explain, and the Stop hook
+    HEAD_PASSES = auto()
+    NEVER_PASSED = auto()
+    CAUSE_OUTSIDE_GIT = auto()
+    FIRST_FAILS = auto()
+    FIRST_FAILS_OR_EARLIER = auto()
+    SENT_BACK_OFTEN = auto()
+    NOTHING_CHANGED = auto()
+    CANNOT_COUNT_RETURNS = auto()
+
+    # doctor
+    HOOK_RUNS_TWICE = auto()
+    HOOK_NOT_CONFIGURED = auto()
+    HOOK_NOT_INSTALLED = auto()
+    FRAMEWORK_HOOK_NOT_INSTALLED = auto()
+    ACTIVATION_OFF = auto()
+    PROJECT_OBSERVES = auto()
+    CLONE_OBSERVES = auto()
+    FILES_IGNORED = auto()
+    DEFER_LINGERS = auto()
+    PLUGIN_LOCK_STUCK = auto()
+    INDEX_LOCKED = auto()
+    FILE_INVALID = auto()
+    CHECK_UNLISTED = auto()
+    INPUT_NEVER_CACHED = auto()
+    INPUTS_INCOMPLETE = auto()
+    CANNOT_START = auto()
+    LAUNCHER_MISSING = auto()
+    ENTRY_IGNORES_PREFIX = auto()
+    ENTRY_PASSES_UNBOUND = auto()

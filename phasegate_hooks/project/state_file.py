@@ -1,0 +1,182 @@
+"""Writing state.json: one writer at a time, and always a whole document."""
+
+import json
+import os
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from phasegate_hooks.contract.errors import Code, RefusalError
+from phasegate_hooks.contract.layout import PLUGIN_LOCK_FILE, STATE
+from phasegate_hooks.contract.reasons import Why
+from phasegate_hooks.contract.state import now, parse_time
+from phasegate_hooks.project.project import Project
+
+PLUGIN_LOCK_SECONDS = 120
+_OUR_TOKEN = "phasegate-"
+_SCRATCH_SECONDS = 24 * 3600
+
+
+class StateFile:
+    def __init__(self, project: Project) -> None:
+        self._repo = project.subject.repo
+        self.path = project.files[STATE]
+        self._file = self._repo.root / self.path
+        self.plugin_lock = self._repo.root / project.path(PLUGIN_LOCK_FILE)
+
+    def read(self) -> bytes | None:
+        try:
+            return self._file.read_bytes()
+        except FileNotFoundError:
+            return None
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """One lock serves all projects of a worktree, since they commit through one index."""
+        self._repo.own_dir.mkdir(exist_ok=True)
+        lock = FileLock(self._repo.own_dir / "transition.lock")
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            raise conflict("another phasegate command is writing") from None
+        try:
+            self._sweep()
+            with _signals_held():
+                yield
+        finally:
+            lock.release()
+
+    def replace(self, expected: bytes | None, data: bytes | None) -> None:
+        """Write, or delete for None, unless the file is no longer as expected. Needs `locked`."""
+        if data and len(data) > STATE.max_bytes:
+            message = (
+                f"{self.path} would pass its size limit; blank stdout and stderr in old entries"
+            )
+            raise RefusalError(Code.STATE_CORRUPT, message)
+        self._file.parent.mkdir(parents=True, exist_ok=True)
+        with self._plugin_locked():
+            if self.read() != expected:
+                raise conflict(f"{self.path} changed meanwhile")
+            if data is None:
+                self._file.unlink(missing_ok=True)
+            else:
+                _write_durably(self._file, data)
+
+    def plugin_lock_age(self) -> float | None:
+        """Seconds since it was taken, or None if it does not say. Raises if there is no lock."""
+        try:
+            holder = json.loads(self.plugin_lock.read_bytes())
+            if str(holder.get("token")).startswith(_OUR_TOKEN) and holder.get("pid") != os.getpid():
+                return float("inf")  # We hold the lock that its writer held, so that one is dead.
+            at = holder["at"]
+            moment = (
+                parse_time(at) if isinstance(at, str) else datetime.fromtimestamp(at / 1000, UTC)
+            )
+        except (
+            ValueError,
+            LookupError,
+            TypeError,
+            AttributeError,
+            OverflowError,
+            IsADirectoryError,
+        ):
+            return None
+        return (datetime.now(UTC) - moment).total_seconds() if moment else None
+
+    @contextmanager
+    def _plugin_locked(self) -> Iterator[None]:
+        """FileLock cannot share this one: it would take a live lock, and leave an empty file."""
+        lock = self.plugin_lock
+        lock.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileNotFoundError):
+            if (self.plugin_lock_age() or 0) > PLUGIN_LOCK_SECONDS:
+                lock.unlink()
+        holder = {"pid": os.getpid(), "at": now(), "token": _OUR_TOKEN + os.urandom(8).hex()}
+        try:
+            _create_whole(lock, json.dumps(holder).encode())
+        except FileExistsError:
+            advice = "if nothing is writing, delete that file"
+            raise conflict(f"the DSH plugin holds {lock} ({advice})") from None
+        try:
+            yield
+        finally:
+            lock.unlink(missing_ok=True)
+
+    def _sweep(self) -> None:
+        """Clear away what a killed process left."""
+        for file in (self._file, self.plugin_lock):
+            _partial(file).unlink(missing_ok=True)
+        for file in self._repo.own_dir.glob("scratch-*"):
+            with suppress(FileNotFoundError):
+                if time.time() - file.stat().st_ctime > _SCRATCH_SECONDS:
+                    file.unlink()
+
+
+def conflict(cause: str) -> RefusalError:
+    return RefusalError(Code.WRITE_CONFLICT, Why.WRITE_CONFLICT(cause=cause))
+
+
+def _partial(file: Path) -> Path:
+    return file.with_name(f".{file.name}.partial")
+
+
+def _create_whole(file: Path, data: bytes) -> None:
+    """Create a file exclusively, without a moment in which it is empty."""
+    partial = _partial(file)
+    try:
+        partial.write_bytes(data)
+        try:
+            os.link(partial, file)
+        except FileExistsError:
+            raise
+        except OSError:  # This file system has no hard links.
+            with file.open("xb") as stream:
+                stream.write(data)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _write_durably(file: Path, data: bytes) -> None:
+    partial = _partial(file)
+    try:
+        with partial.open("wb") as stream:
+            with suppress(FileNotFoundError):
+                partial.chmod(file.stat().st_mode)
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(file)
+    finally:
+        partial.unlink(missing_ok=True)
+    # Windows and some network file systems cannot sync a folder.
+    with suppress(OSError):
+        folder = os.open(file.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """Put off an interrupt until the write is committed or undone.
+
+    git must get to finish: a hook framework that is cut short does not put back the unstaged
+    work that it has set aside.
+    """
+    received: list[int] = []
+    names = (name for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name))
+    numbers = [getattr(signal, name) for name in names]
+    previous = {n: signal.signal(n, lambda number, _: received.append(number)) for n in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+        if received:
+            signal.raise_signal(received[0])

@@ -1,0 +1,163 @@
+"""The plan: for each check, whether to run it, reuse a pass if there is one, or leave it out."""
+
+from collections.abc import Mapping, Sequence
+from enum import Enum, StrEnum, auto
+from fnmatch import fnmatchcase
+from typing import Literal, NamedTuple
+
+from phasegate_hooks.contract.checks import Check
+from phasegate_hooks.contract.flow import Flow, Phase
+from phasegate_hooks.contract.reasons import Reason, Why
+from phasegate_hooks.contract.settings import Settings
+
+
+class Occasion(StrEnum):
+    """Who asks. `skipIn` names hooks by these values."""
+
+    COMMIT = auto()
+    PUSH = auto()
+    STOP = auto()
+    VALIDATE = auto()
+    ADVANCE = auto()
+    VERIFY = auto()
+    LOOK = auto()
+    """`status` and its kin, which go on past the declared phase."""
+    RUN = auto()
+    PAST = auto()
+    """A check on an old commit, which must not be taken for the present."""
+
+
+class Change(NamedTuple):
+    """What is being judged, against what it builds on."""
+
+    affects_project: bool = True
+    moves_forward: bool = False
+    is_judged: bool = False
+    """The evidence for exactly this commit has been seen already."""
+    branch: str | None = None
+    declaring: tuple[str, ...] = ()
+    """The phases that `advance` is about to declare."""
+    chosen: tuple[str, ...] = ()
+    """The checks that were asked for by name, in place of the flow's."""
+
+
+class Options(NamedTuple):
+    """`--no-cache` and `--jobs`."""
+
+    use_cache: bool = True
+    jobs: int | None = None
+
+
+class Policy(Enum):
+    RUN = auto()
+    REUSE = auto()
+    """Run it only if no source has a pass for these inputs."""
+    LEAVE_OUT = auto()
+
+
+class Isolation(Enum):
+    """When a check runs in the private checkout."""
+
+    NEVER = auto()
+    IF_TRACKED_FILES_DIFFER = auto()
+    IF_ANY_FILE_DIFFERS = auto()
+    ALWAYS = auto()
+
+
+class Task(NamedTuple):
+    check: Check
+    policy: Policy
+    why: Reason | None = None
+
+
+class Plan(NamedTuple):
+    flow: Flow
+    tasks: Mapping[str, Task]
+    """By prefix, for every check."""
+    phases: tuple[Phase, ...]
+    """Those to gather evidence for."""
+    left_out: Reason | None
+    """Why no evidence is gathered at all."""
+    isolation: Isolation
+    jobs: int | Literal["auto"]
+    keep_going: bool
+    """A failure does not stop the phases after it."""
+    is_present: bool
+
+    def tasks_of(self, phase: Phase) -> list[Task]:
+        tasks = (self.tasks[prefix] for prefix in phase.checks)
+        return [task for task in tasks if task.policy is not Policy.LEAVE_OUT]
+
+    @property
+    def skipped(self) -> tuple[str, ...]:
+        return tuple(prefix for prefix, task in self.tasks.items() if task.why == Why.SKIP_IN())
+
+
+def make_plan(
+    flow: Flow,
+    declared: str | None,
+    checks: Sequence[Check],
+    settings: Settings,
+    occasion: Occasion,
+    change: Change,
+    options: Options,
+) -> Plan:
+    left_out = _why_left_out(settings, occasion, change)
+    phases = () if left_out else _phases(flow, declared, checks, occasion, change)
+    wanted = {prefix for phase in phases for prefix in phase.checks}
+    tasks = {
+        check.prefix: _task(check, occasion, change, options)
+        if check.prefix in wanted
+        else Task(check, Policy.LEAVE_OUT, left_out or Why.BEYOND_CLAIM())
+        for check in checks
+    }
+    # `run` shows output as it comes, and that of several checks would be mixed.
+    jobs = options.jobs or (1 if occasion is Occasion.RUN else settings.jobs)
+    isolation, is_present = _isolation(settings, occasion), occasion is not Occasion.PAST
+    return Plan(flow, tasks, phases, left_out, isolation, jobs, bool(change.chosen), is_present)
+
+
+def _why_left_out(settings: Settings, occasion: Occasion, change: Change) -> Reason | None:
+    if occasion is Occasion.VALIDATE or change.is_judged or not change.affects_project:
+        return Why.NOT_AFFECTED()
+    if change.moves_forward or occasion not in (Occasion.COMMIT, Occasion.PUSH, Occasion.STOP):
+        return None
+    if settings.mode == "validate":
+        return Why.NOT_AFFECTED() if occasion is Occasion.STOP else Why.VALIDATE_MODE()
+    branch, patterns = change.branch, settings.evidence_branches
+    if branch and patterns is not None and not any(fnmatchcase(branch, p) for p in patterns):
+        return Why.OUTSIDE_EVIDENCE_BRANCHES(branch=branch)
+    return None
+
+
+def _phases(
+    flow: Flow, declared: str | None, checks: Sequence[Check], occasion: Occasion, change: Change
+) -> tuple[Phase, ...]:
+    if change.chosen:
+        phase_of = {check.prefix: check.phase for check in checks}
+        return tuple(Phase(phase_of[prefix], "", (prefix,)) for prefix in change.chosen)
+    if occasion is Occasion.LOOK:
+        return flow.phases
+    return flow.through(change.declaring[-1] if change.declaring else declared)
+
+
+def _task(check: Check, occasion: Occasion, change: Change, options: Options) -> Task:
+    if occasion in check.skip_in and not change.moves_forward:
+        return Task(check, Policy.LEAVE_OUT, Why.SKIP_IN())
+    if not check.inputs:
+        return Task(check, Policy.RUN, Why.NO_INPUTS())
+    if not options.use_cache or occasion is Occasion.RUN:
+        return Task(check, Policy.RUN, Why.CACHE_OFF())
+    if check.phase in change.declaring:
+        return Task(check, Policy.RUN, Why.BEING_DECLARED())
+    return Task(check, Policy.REUSE)
+
+
+def _isolation(settings: Settings, occasion: Occasion) -> Isolation:
+    if occasion is Occasion.PAST:
+        return Isolation.ALWAYS
+    if settings.isolation == "off":
+        return Isolation.NEVER
+    # Looking for untracked files is slow, and the push still does it.
+    is_quick = occasion is Occasion.COMMIT and settings.isolation == "auto"
+    return Isolation.IF_TRACKED_FILES_DIFFER if is_quick else Isolation.IF_ANY_FILE_DIFFERS

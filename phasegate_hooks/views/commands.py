@@ -1,0 +1,42 @@
+"""Command lines that work from where the user is."""
+
+import os
+import shlex
+from pathlib import Path
+
+from phasegate_hooks.contract.errors import INDEX, Location
+from phasegate_hooks.contract.layout import MARKERS
+
+REASON = '--reason "..."'
+
+
+def command(where: Location | None, *words: str) -> str:
+    return " ".join(filter(None, ("phasegate", *map(str.strip, words), _project_option(where))))
+
+
+def advance(where: Location | None, to: str, options: str = "") -> str:
+    target = to and shlex.quote(to)
+    if to.startswith("-"):
+        return f"{command(where, 'advance', options)} -- {target}"
+    return command(where, "advance", target, options)
+
+
+def subject_option(where: Location | None) -> str:
+    if not where or not where.revision:
+        return ""
+    return "--staged" if where.revision == INDEX else f"--rev {where.revision}"
+
+
+def _project_option(where: Location | None) -> str:
+    """Empty where the project is the one that a command would find by itself."""
+    if not where:
+        return ""
+    # git starts a hook at the top, and says in this variable where the user is.
+    prefix = os.environ.get("GIT_PREFIX")
+    here, project = where.top / prefix if prefix else Path.cwd(), where.top / where.root
+    for folder in (here, *here.parents):
+        if folder == project:
+            return ""
+        if any(os.path.lexists(folder / marker) for marker in MARKERS):
+            break
+    return f"--project {shlex.quote(os.path.relpath(project, here))}"

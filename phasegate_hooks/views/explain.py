@@ -1,0 +1,111 @@
+"""`explain` as text and as JSON."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from phasegate_hooks.actions.explain import CheckHistory, Explanation
+from phasegate_hooks.contract.errors import Step
+from phasegate_hooks.contract.text import counted, some_of
+from phasegate_hooks.rules.verdict import defer_notice
+from phasegate_hooks.views import refusals, shapes
+from phasegate_hooks.views.rail import gap_of, rail
+from phasegate_hooks.views.terminal import BLANK, Line, Span, line, steps
+from phasegate_hooks.views.wording import say, shortfall
+
+_CAVEAT = "ignored data is today's, on every commit"
+_MOST_FILES = 10
+_MOST_FAILURES = 5
+
+
+def text(explanation: Explanation) -> Iterator[Line]:
+    project, problems, evaluation, blockers = explanation
+    place = f"{project.root}: " if project.root else ""
+    if problems:
+        yield from (refusals.headline(place + counted(len(problems), "problem")), BLANK)
+        yield from (*refusals.problems(problems, project.location), BLANK)
+    if not evaluation:
+        return
+    if not blockers:
+        yield line(f"{place}No check or artifact is blocking.")
+        return
+    phase = evaluation.evidence[-1].phase
+    cause = (
+        shortfall(evaluation)
+        if gap_of(project, evaluation)
+        else f"the claim holds; {phase.id} does not pass yet"
+    )
+    yield from (refusals.headline(place + cause), BLANK, rail(project, evaluation))
+    yield from (line(Span(say(note), "yellow"), indent=2) for note in defer_notice(project.state))
+    yield from (BLANK, line(Span(f"{phase.id} {phase.name}", "bold"), indent=2))
+    yield from (line(Span("Pitfall: ", "dim"), pitfall, indent=2) for pitfall in phase.pitfalls)
+    for blocker, run, history in blockers:
+        yield from (BLANK, *refusals.blocker(blocker, run))
+        yield from (line(fact, indent=4) for fact in (_facts(history) if history else ()))
+        again = Step("Repeat it", refusals.repeat(project, [blocker.check] if run else []))
+        yield from (item._replace(indent=4) for item in steps([again]))
+
+
+def _facts(history: CheckHistory) -> Iterator[str]:
+    if history.already_failing is not None:
+        yield (
+            "It was already failing before this change."
+            if history.already_failing
+            else "It passed before this change."
+        )
+    if history.last_pass:
+        yield f"It last passed at {history.last_pass.at}."
+    if history.changed is not None:
+        yield f"Changed since it passed: {_files(history.changed)}"
+    if history.flaky:
+        yield "Flaky, or short of an input: it both passed and failed on the same fingerprint."
+    for failure in history.earlier_failures[:_MOST_FAILURES]:
+        yield f"Earlier failure at {failure.at}: {failure.last_line or '(no output)'}"
+        yield f"  ended by a change to: {_files(failure.ended_by)}"
+    if history.ledger_damaged:
+        yield "The ledger could not be read, so earlier failures may be missing."
+    elif not history.earlier_failures:
+        yield "No earlier failure is on record."
+    if history.bisection:
+        yield f"Bisect: {say(history.bisection.reason)} ({_CAVEAT})."
+
+
+def _files(paths: list[str] | None) -> str:
+    if paths is None:
+        return "unknown, since git no longer has that tree"
+    return some_of(paths, _MOST_FILES) or "no file that is tracked or among its inputs"
+
+
+def to_json(explanation: Explanation) -> dict[str, Any]:
+    project, problems, evaluation, blockers = explanation
+    return {
+        "ok": not problems and not blockers,
+        "project": project.name,
+        "problems": shapes.problems(problems, project.location),
+        "evaluation": shapes.evaluation(evaluation),
+        "blockers": [
+            shapes.blocker(blocker)
+            | {
+                "output": run.result.output if run else None,
+                "pitfalls": list(evaluation.evidence[-1].phase.pitfalls) if evaluation else [],
+                "command": refusals.repeat(project, [blocker.check] if run else []),
+                "history": _history_json(history) if history else None,
+            }
+            for blocker, run, history in blockers
+        ],
+    }
+
+
+def _history_json(history: CheckHistory) -> dict[str, Any]:
+    last, found = history.last_pass, history.bisection
+    return {
+        "alreadyFailing": history.already_failing,
+        "lastPass": {"at": last.at, "commit": last.commit} if last else None,
+        "changedSinceLastPass": history.changed,
+        "ledger": "unreadable" if history.ledger_damaged else "ok",
+        "earlierFailures": [
+            {"at": at, "message": words, "endedAt": ended_at, "endedBy": ended_by}
+            for at, words, ended_at, ended_by in history.earlier_failures
+        ],
+        "flaky": history.flaky,
+        "bisect": found and {"commit": found.commit, "message": say(found.reason), "note": _CAVEAT},
+    }

@@ -1,0 +1,124 @@
+"""Problems, blockers and refusals as text."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from phasegate_hooks.contract.errors import Location, Problem, RefusalError, Step
+from phasegate_hooks.contract.reasons import Why
+from phasegate_hooks.contract.results import (
+    Blocker,
+    CheckRun,
+    Evaluation,
+    Place,
+)
+from phasegate_hooks.contract.state import State, Status
+from phasegate_hooks.contract.text import counted, seconds, shortened, without_colour
+from phasegate_hooks.project.project import Project
+from phasegate_hooks.rules.verdict import defer_notice
+from phasegate_hooks.views.commands import REASON, advance, command, subject_option
+from phasegate_hooks.views.terminal import BLANK, Line, Span, line, steps, verbatim
+from phasegate_hooks.views.wording import ending, message, say, ways_on
+
+OUTPUT_LINES = 20
+
+
+def headline(text: str, style: str = "bold red") -> Line:
+    return line(Span("phasegate: ", style), Span(text, "bold"))
+
+
+def warning(text: str) -> Line:
+    return line(Span("phasegate: warning: ", "yellow"), text)
+
+
+def problems(
+    found: Iterable[Problem], where: Location | None, *, as_warnings: bool = False
+) -> Iterator[Line]:
+    for problem in found:
+        text, _, to_paste = message(problem, where).partition("\n")
+        label = Span("warning: ", "yellow") if as_warnings else Span(f"{problem.code} ", "red")
+        place = Span(f"{problem.file}:{problem.line}:{problem.column}: ", "bold")
+        yield line(place, label, text, indent=2)
+        if to_paste:
+            yield from (BLANK, *verbatim(to_paste), BLANK)
+
+
+def refusal(error: RefusalError) -> Iterator[Line]:
+    cause, _, details = say(error.reason, error.location).partition("\n")
+    yield headline(f"{error.code}: {cause}")
+    for part in (
+        verbatim(without_colour(details), 4) if details else (),
+        problems(error.problems, error.location),
+        steps([*ways_on(error)]),
+    ):
+        if lines := list(part):
+            yield from (BLANK, *lines)
+
+
+def defer_warnings(state: State | None) -> Iterator[Line]:
+    return (warning(say(note)) for note in defer_notice(state))
+
+
+def blockers(evaluation: Evaluation) -> Iterator[Line]:
+    phase = evaluation.evidence[-1].phase
+    yield line(Span(f"{phase.id} {phase.name}", "bold"), indent=2)
+    for found in evaluation.blockers:
+        yield from blocker(found, evaluation.run_of(found))
+
+
+def blocker(found: Blocker, run: CheckRun | None) -> Iterator[Line]:
+    code = Span(f"{found.code}  ", "red")
+    if not run:
+        yield line(code, say(found.reason), indent=4)
+        return
+    yield line(code, summary(run), indent=4)
+    rows = without_colour(run.result.output).replace("\r\n", "\n").split("\n")
+    if (hidden := len(rows) - OUTPUT_LINES) > 0:
+        yield line(Span(f"({counted(hidden, 'earlier line')} not shown)", "dim"), indent=6)
+    # A progress bar redraws itself after a carriage return, and only its last state matters.
+    for row in rows[-OUTPUT_LINES:] if run.result.output else ():
+        yield line(shortened(row.rstrip("\r").rpartition("\r")[2], 1000), indent=6)
+    if run.result.status is Status.TIMEOUT:
+        limit = run.check.timeout_ms
+        advice = f"its limit is {limit} ms; raise it with timeoutMs or checkTimeoutMs in config.yml"
+        yield line(advice, indent=6)
+    yield from circumstances(run, indent=6)
+
+
+def summary(run: CheckRun) -> str:
+    result = run.result
+    facts = [] if run.passed else [ending(result)]
+    facts.append("cached" if run.place is Place.CACHE else seconds(result.duration_ms))
+    return f"{result.check}  {run.script}  ({', '.join(facts)})"
+
+
+def circumstances(run: CheckRun, indent: int) -> Iterator[Line]:
+    python = run.python or "no Python on PATH"
+    yield line(Span(f"ran {run.place}, with {python}", "dim"), indent=indent)
+    if run.apart:
+        yield line(Span(f"(not in place, since {say(run.apart)})", "dim"), indent=indent)
+    if run.absent:
+        yield line(f"its input {say(Why.NOT_ON_THIS_MACHINE(path=run.absent[0]))}", indent=indent)
+
+
+def repeat(project: Project, prefixes: Sequence[str]) -> str:
+    """The command that looks at these checks again, or without any, at the artifacts."""
+    where = project.location
+    return command(where, "run" if prefixes else "status", subject_option(where), *prefixes)
+
+
+def retry(project: Project, evaluation: Evaluation) -> Step:
+    prefixes = [found.check for found in evaluation.blockers if evaluation.run_of(found)]
+    label = "Fix it, commit, and try again" if project.subject.commit else "Fix it and try again"
+    return Step(label, repeat(project, prefixes))
+
+
+def ways_back(project: Project, evaluation: Evaluation, *, needs_staging: bool) -> list[Step]:
+    """The ways on, other than mending it, for a claim that outruns its evidence."""
+    assert project.flow
+    where = project.location
+    if project.subject.commit and where.revision != "HEAD":
+        # A transition would land on HEAD, and change nothing for that commit.
+        return [Step("That is not HEAD. To work on it", f"git switch -c NAME {where.revision}")]
+    options = REASON + " --no-commit" * needs_staging
+    target = evaluation.evidenced or project.flow.ids[0]
+    back = [Step("Or step back", advance(where, target, options))] * (target != evaluation.declared)
+    return [*back, Step("Or override, on record", command(where, "defer", options))]

@@ -1,0 +1,182 @@
+"""What each reason says. `wording.py` explains the fields.
+
+A sentence gives the cause, and after its first semicolon the way on.
+"""
+
+from phasegate_hooks.contract.reasons import Why
+
+_RECORDED = "every change is recorded:"
+_RETIRED = "the project was retired: its folder was deleted, and its history with it"
+_NO_SIGN_OFF = "commit {commit:.7} adds to the history without a Signed-off-by trailer;"
+_NO_PROJECT = "{label} has no project at {folder}: found no {markers:either}"
+
+SENTENCES = {
+    # The files
+    Why.COMPUTED_KEY: '"{key}" is computed from the checks and never stored; delete it '
+    "(`{phasegate:status}` shows it)",
+    Why.STATE_IN_CONFLICT: "the file holds git conflict markers; run `{phasegate:resolve}`",
+    Why.UNBOUND_CHECK: 'check "{prefix}" binds no file work/checks/{prefix}-*; '
+    "write it and `git add` it, or correct the prefix",
+    Why.AMBIGUOUS_CHECK: 'check "{prefix}" binds several files ({files:all}); '
+    "give each a prefix of its own",
+    Why.DECLARED_NOT_IN_FLOW: 'the declared phase "{declared}" is not in the flow ({known:all}); '
+    'if it was renamed, run `{phasegate:advance NEW_ID --no-commit --reason "..."}`',
+    Why.INPUT_LEAVES_REPOSITORY: '"{input}" leaves the repository; name a link to it from inside',
+    Why.SETTINGS_OF_UNLISTED_CHECK: 'no phase lists check "{prefix}", so this has no effect',
+    # The history
+    Why.STATE_DELETED: "history is kept: the state file was deleted; run `{phasegate:resolve}`",
+    Why.ENTRIES_LOST: "history is kept: {entries:count:entry was/entries were} removed or altered "
+    "({entries:entries}); run `{phasegate:resolve}` to restore what is missing",
+    Why.DECLARED_BY_HAND: _RECORDED + ' "declared" is {declared}, but the last entry goes to '
+    "{last}; run `{phasegate:resolve}`, then move with `{phasegate:advance}`",
+    Why.DEFER_BY_HAND: _RECORDED + ' "defer" changed without a new entry; '
+    "undo that, and use `{phasegate:defer}`",
+    Why.MOVE_WITHOUT_ENTRY: _RECORDED + " {start} became {end} without an entry; "
+    "put {start} back, and use `{phasegate:advance}`",
+    Why.PHASES_WITHOUT_ENTRY: _RECORDED + " no new forward entry leads to {phases:some}; "
+    "put {start} back, and use `{phasegate:advance}` for each phase",
+    Why.ROLLBACK_WITHOUT_REASON: _RECORDED + " the step back from {start} to {end} has no reason; "
+    'undo it, and use `{end:advance:--reason "..."}`',
+    Why.CRITERIA_DROPPED: "goalposts move in the open: {criteria:criteria} left the phases that "
+    "were reached; restore that, or fill in the reason in these lines"
+    "{has_list:if: under supersedes}:{has_list:unless:\nsupersedes:}\n"
+    "  - source: {criteria:source}\n    replacedBy: {file:json}\n"
+    '    reason: "..."\n    at: "{now}"',
+    Why.RETIRED: _RETIRED,
+    Why.RETIRED_WITHOUT_LEAVE: _RETIRED + "; restore it, or let it through with --allow-retire "
+    "on `verify` and `receive`",
+    Why.NO_SIGN_OFF_AT_TIP: _NO_SIGN_OFF + " sign it off with "
+    "`git commit --amend --no-edit --signoff`",
+    Why.NO_SIGN_OFF: _NO_SIGN_OFF + " sign it off with `git rebase --signoff {commit:.7}^`",
+    Why.NO_SIGN_OFF_BEHIND_MERGE: _NO_SIGN_OFF + " a rebase would drop what merges hold, "
+    "so squash the branch into a signed-off commit",
+    Why.CRITERIA_EDITED: "criteria: commit {edit.commit:.7} {edit.verb} {edit.role}",
+    Why.EDIT_OF_EXIT: "the exit of {phases:all}",
+    Why.EDIT_OF_SETTINGS: "the settings",
+    Why.EDIT_OF_ENTRY: "the verify entry",
+    Why.EDIT_OF_CHECK: "check {prefix} of {phase}",
+    Why.EDIT_OF_HELPER: "a helper of the checks",
+    # Refusals
+    Why.NO_PROJECT: _NO_PROJECT,
+    Why.PROJECT_ELSEWHERE: _NO_PROJECT + "; pass --project with one of {others:all} "
+    "(from the repository's top)",
+    Why.NOTHING_TO_VERIFY: "{label} holds no project to verify",
+    Why.RANGE_WITHOUT_BASE: 'the range "{range}" has no base, as when a variable is not set',
+    Why.HAS_PROBLEMS: "{label} has {problems:count:problem}",
+    Why.UNKNOWN_CHECK: '{label} has no check "{prefix}" (it has {known:all})',
+    Why.UNKNOWN_PHASE: 'there is no phase "{to}"; the flow has {known:all}',
+    Why.WOULD_SKIP: "going to {to} would skip {skipped:all}",
+    Why.EARLIER_PHASE_FAILS: "{phase}, which comes before {to}, does not pass",
+    Why.EARLIER_PHASE_BROKE: "{phase}, which comes before {to}, does not pass any more",
+    Why.ROLLBACK_NEEDS_REASON: "going back from {start} to {to} needs a reason",
+    Why.DEFER_NEEDS_REASON: "setting or clearing a defer needs a reason",
+    Why.NOTHING_TO_DEFER: "no phase is declared yet, so there is nothing to defer",
+    Why.NO_SNAPSHOT: "there is no snapshot before a phase is declared",
+    Why.WRITE_CONFLICT: "{cause}",
+    Why.TRANSITIONS_PENDING: "{path} holds transitions that are not committed",
+    Why.STATE_NOT_PUT_BACK: "git did not commit, and {path} could not be put back as it was:\n"
+    "{complaint}",
+    Why.SIDE_UNREADABLE: "one side's {path} cannot be read",
+    Why.HOOKS_NOT_OURS: "{obstacle}. Nothing was changed; add these lines to your hooks yourself",
+    # The plan
+    Why.VALIDATE_MODE: "mode is validate",
+    Why.OUTSIDE_EVIDENCE_BRANCHES: "branch {branch} is outside evidenceBranches",
+    Why.NO_INPUTS: "it declares no inputs",
+    Why.CACHE_OFF: "the cache is not used here",
+    Why.BEING_DECLARED: "the phase being declared always runs afresh",
+    # The cache, and where a check runs
+    Why.CACHED: "it passed on the same inputs at {at}",
+    Why.NOT_CACHED: "no pass is cached for these inputs",
+    Why.INPUTS_CHANGED: "{parts:some} changed",
+    Why.INPUTS_DRIFTED: "an earlier check changed its inputs",
+    Why.INPUT_IDLE: 'the input "{input}" matches nothing',
+    Why.INPUT_UNSETTLED: "{path} changed in the last 2 s",
+    Why.SUBMODULE_DIRTY: "the submodule {path} is dirty",
+    Why.OUTPUTS_LOST: "what it wrote to {paths:some} is no longer there",
+    Why.DISK_DIFFERS: "{paths:some} on disk {paths:agree:differs/differ} from {label}",
+    Why.LOOK_AT_PAST: "{label} is looked at apart",
+    Why.FOLLOWS_PRIVATE_CHECK: "it may depend on what an earlier check did there",
+    Why.ISOLATION_OFF: "isolation is off, and {why}",
+    Why.CHECKOUT_BUSY: "waiting for another run to finish with the private checkout",
+    # Blockers
+    Why.EMPTY_EXIT: "{phase} has no check and no artifact, so nothing can prove it; give it one",
+    Why.CHECK_FAILED: "{script} did not pass ({result:ending})"
+    "{result.last_line:if:: }{result.last_line}",
+    Why.ARTIFACT_ABSENT: "{path} does not exist; create it",
+    Why.ARTIFACT_LIKE_GLOB: "{path} does not exist (artifacts are literal paths, not globs); "
+    "create it",
+    Why.ARTIFACT_EMPTY: "{path} is empty; make it again",
+    Why.ARTIFACT_UNTRACKED: "{path} is on disk, but neither in {label} nor git-ignored; "
+    "run `git add -- {path:quote}` and commit",
+    Why.ARTIFACT_BEHIND_LINK: "{path} is behind a committed link that leaves the repository or "
+    "loops, which proves nothing; commit the file itself, or git-ignore the link",
+    Why.ARTIFACT_IN_SUBMODULE: "{path} is not in its submodule here; "
+    "try `git submodule update --init`",
+    Why.NOT_ON_THIS_MACHINE: "{path} is git-ignored and not on this machine; make or fetch it, or, "
+    "in a clone that is not meant to have it, run `git config phasegate.mode validate`",
+    # The verdict
+    Why.NOT_STARTED: "not started: no phase is declared yet",
+    Why.STARTING_POINT: "{phase} is the starting point, and its exit does not pass yet",
+    Why.EVIDENCE_NOT_RUN: "evidence not run here: {why}",
+    Why.CHECKS_SKIPPED: "not run here, because of skipIn: {prefixes:all}",
+    Why.GAP_DEFERRED: "{evaluation:shortfall} (unproven: {phases:all})",
+    Why.DEFERRED_BY: "{scope} was deferred by {defer.by} at {defer.at}: {defer.reason}",
+    Why.DEFER_NOT_NEEDED: "the evidence holds again; end the defer: "
+    '{phasegate:defer --clear --reason "..."}',
+    Why.DEFER_VOID: "that defer does not count: {why}",
+    Why.DEFER_OUTDATED: "no entry has set it since the last move",
+    Why.DEFER_UNDATED: "its age cannot be told from the time {at}",
+    Why.DEFER_EXPIRED: "it is past maxDeferDays ({days})",
+    Why.DEFER_OLD: "it is over {days} days old",
+    Why.DEFER_UNCOMMITTED: "it is not committed",
+    Why.DEFER_FORBIDDEN: "--no-defer was given",
+    # explain, and the Stop hook
+    Why.HEAD_PASSES: "HEAD passes, so the cause is in what is not committed yet",
+    Why.NEVER_PASSED: "no commit is known on which it passed",
+    Why.CAUSE_OUTSIDE_GIT: "it last passed on {commit:.7}, which now fails too, "
+    "so the cause lies outside git, in ignored data or the environment",
+    Why.FIRST_FAILS: "it first fails on {commit:.7} {title}",
+    Why.FIRST_FAILS_OR_EARLIER: "it first fails on {commit:.7} {title} "
+    "(or one of {others} before it, which cannot run it)",
+    Why.SENT_BACK_OFTEN: "the agent was sent back {times} times",
+    Why.NOTHING_CHANGED: "it failed twice in the same way, with nothing changed",
+    Why.CANNOT_COUNT_RETURNS: "the returns cannot be counted, since the git directory is not "
+    "writable",
+}
+
+_START_ONE = {"Start one": "{phasegate:init}"}
+_DECLARE = {"Declare the first": "{phasegate:advance}"}
+_STAGE = "Or judge the working tree, and only stage it"
+
+STEPS = {
+    Why.NO_PROJECT: _START_ONE,
+    Why.PROJECT_ELSEWHERE: _START_ONE,
+    Why.NOTHING_TO_VERIFY: _START_ONE,
+    Why.RANGE_WITHOUT_BASE: {"Give one, or take the whole history": "{phasegate:verify}"},
+    Why.HAS_PROBLEMS: {"Mend that, and look again": "{phasegate:validate {subject}}"},
+    Why.UNKNOWN_CHECK: {"See them": "{phasegate:phases}"},
+    Why.UNKNOWN_PHASE: {"See them": "{phasegate:phases}"},
+    Why.WOULD_SKIP: {
+        "Take the next step": "{first:advance}",
+        "Or take them all": "{to:advance:--through}",
+    },
+    Why.ROLLBACK_NEEDS_REASON: {"Say why": '{to:advance:--reason "..."}'},
+    Why.DEFER_NEEDS_REASON: {"Say why": '{phasegate:defer --reason "..."}'},
+    Why.NOTHING_TO_DEFER: _DECLARE,
+    Why.NO_SNAPSHOT: _DECLARE,
+    Why.WRITE_CONFLICT: {
+        "Nothing was written. See where things stand, then try again": "{phasegate:log}"
+    },
+    Why.TRANSITIONS_PENDING: {"Commit them first": "{phasegate:commit}"},
+    Why.STATE_NOT_PUT_BACK: {"Mend that, then commit what it holds": "{phasegate:commit}"},
+    Why.SIDE_UNREADABLE: {"Abort, and on that side's branch run": "{phasegate:resolve}"},
+    Why.HOOKS_NOT_OURS: {
+        "To pre-commit and pre-merge-commit": "phasegate-hook commit || exit",
+        "To pre-push": 'phasegate-hook push "$@" || exit',
+    },
+    Why.COULD_STAGE_ADVANCE: {_STAGE: '{to:advance:{has_reason:if:--reason "..." }--no-commit}'},
+    Why.COULD_STAGE_DEFER: {
+        _STAGE: '{phasegate:defer {clear:if:--clear }--reason "..." --no-commit}'
+    },
+}
+"""The ways on from a refusal: what each achieves, and its command."""

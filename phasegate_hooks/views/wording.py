@@ -1,0 +1,109 @@
+"""From a typed reason to its sentence and its commands.
+
+A template's fields are the reason's facts, and a fact that is a reason is worded in turn.
+`{fact:FILTER}` and `{fact:FILTER:ARGUMENT}` pass one through a filter of `_FILTERS`.
+`{phasegate:WORDS}` and `{phase:advance:OPTIONS}` are command lines for the project at hand.
+"""
+
+import json
+import shlex
+import string
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from phasegate_hooks.contract.errors import Location, Problem, RefusalError, Step
+from phasegate_hooks.contract.reasons import Reason
+from phasegate_hooks.contract.results import Evaluation
+from phasegate_hooks.contract.state import NO_EXIT_CODE, CheckResult, Entry, Status, now
+from phasegate_hooks.contract.text import counted, some_of
+from phasegate_hooks.views import commands
+from phasegate_hooks.views.sentences import SENTENCES, STEPS
+
+
+def say(reason: Reason | str, where: Location | None = None) -> str:
+    return reason if isinstance(reason, str) else fill(SENTENCES[reason.kind], reason, where)
+
+
+def fill(template: str, reason: Reason, where: Location | None) -> str:
+    always = {"phasegate": _PROGRAM, "subject": commands.subject_option(where), "now": now()}
+    return _Formatter(where).vformat(template, (), always | dict(reason.facts))
+
+
+def message(problem: Problem, where: Location | None = None) -> str:
+    text = say(problem.reason, where)
+    if problem.commit and problem.is_mended:
+        return f"commit {problem.commit[:7]}, mended since: {text.partition(';')[0]}"
+    return f"commit {problem.commit[:7]}: {text}" if problem.commit else text
+
+
+def located(problem: Problem, where: Location | None = None) -> str:
+    code = f"{problem.code} " if problem.code else ""
+    return f"{problem.file}:{problem.line}:{problem.column}: {code}{message(problem, where)}"
+
+
+def ways_on(error: RefusalError) -> Iterator[Step]:
+    for way in (error.reason, *error.steps):
+        if isinstance(way, Step):
+            yield way
+        elif isinstance(way, Reason):
+            for label, template in STEPS.get(way.kind, {}).items():
+                yield Step(label, fill(template, way, error.location))
+
+
+def shortfall(evaluation: Evaluation) -> str:
+    declared, evidenced = evaluation.declared, evaluation.evidenced
+    reach = f"the evidence stops at {evidenced}" if evidenced else "no phase is evidenced"
+    return f"{declared} is declared, but {reach}"
+
+
+def ending(result: CheckResult) -> str:
+    """How a check ended, in a few words."""
+    if result.status is Status.TIMEOUT:
+        return "timed out"
+    if result.status is Status.SKIP:
+        return f"exit {result.exit_code}: a skip is not a pass"
+    return "no exit code" if result.exit_code == NO_EXIT_CODE else f"exit {result.exit_code}"
+
+
+def _entry(entry: Entry) -> str:
+    return f"{entry.origin or 'start'} -> {entry.to} at {entry.at}"
+
+
+def _json(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+_PROGRAM = object()
+_FILTERS: dict[str, Callable[..., str]] = {
+    "all": lambda names: ", ".join(names) or "none",
+    "some": lambda names: some_of(list(names)),
+    "either": " or ".join,
+    "count": lambda items, nouns: counted(len(items), *nouns.split("/")),
+    "agree": lambda items, verbs: verbs.split("/")[len(items) != 1],
+    "if": lambda holds, text: text if holds else "",
+    "unless": lambda holds, text: "" if holds else text,
+    "quote": shlex.quote,
+    "json": _json,
+    "ending": ending,
+    "shortfall": shortfall,
+    "entries": lambda entries: some_of([*map(_entry, entries)]),
+    "criteria": lambda criteria: some_of([*map(" ".join, criteria)]),
+    "source": lambda criteria: _json(", ".join(map(" ".join, criteria))),
+}
+
+
+class _Formatter(string.Formatter):
+    def __init__(self, where: Location | None) -> None:
+        self._where = where
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        name, *argument = format_spec.split(":", 1)
+        if value is _PROGRAM:
+            return commands.command(self._where, format_spec)
+        if isinstance(value, Reason):
+            return say(value, self._where)
+        if name == "advance":
+            return commands.advance(self._where, value, *argument)
+        if name == "located":
+            return located(value, self._where)
+        return _FILTERS[name](value, *argument) if name in _FILTERS else format(value, format_spec)

@@ -1,0 +1,86 @@
+import pytest
+
+from phasegate_hooks.views.setup import pin_lines
+from tests.support import CONFIG, STATE, entry, posix_only, state
+
+
+class TestDoctor:
+    def kinds(self, repo, *options):
+        return [
+            finding["kind"] for finding in repo.cli("doctor", "--json", *options).json["findings"]
+        ]
+
+    def test_hooks(self, at_m2):
+        at_m2.cli("doctor").refused(
+            "pre-merge-commit hook is not installed", "Fix: phasegate install"
+        )
+        at_m2.cli("install").ok()
+        at_m2.cli("doctor", "--inputs").ok("Nothing to mend")
+
+    @pytest.mark.parametrize(
+        ("path", "content", "kind", "words"),
+        [
+            (".dsh-ml-phase/state.lock", "", "lock", "stuck lock"),
+            (".git/index.lock", "", "lock", "blocks every commit"),
+            ("work/checks/050-new.sh", "", "unlisted", "is in no phase"),
+            (
+                "work/checks/010-check.sh",
+                "#!/usr/bin/env nonesuch",
+                "interpreter",
+                "needs nonesuch",
+            ),
+            (CONFIG, "launcher: [nonesuch]", "interpreter", "launcher nonesuch"),
+            (
+                CONFIG,
+                "checks: {010: {inputs: [typo]}, 040: {inputs: [later]}}",
+                "inputs",
+                '"typo" of check 010',
+            ),
+            (CONFIG, "mode: observe", "settings", "block nothing"),
+            (CONFIG, "activationMode: off", "settings", "do nothing"),
+            (CONFIG, "mode: 1", "invalid", "mode must be"),
+            ("work/verify.sh", "echo all checks ran; exit 1", "entry", "ignores -Only"),
+            (
+                "work/verify.sh",
+                'for c in work/checks/$2*; do echo "$c"; done',
+                "entry",
+                "binds nothing",
+            ),
+        ],
+    )
+    def test_each_finding(self, hooked, path, content, kind, words):
+        hooked.write(path, content)
+        hooked.cli("doctor").refused(words, "Fix: ")
+        assert self.kinds(hooked) == [kind]
+
+    def test_a_new_project_has_nothing_to_mend_unless_git_ignores_it(self, repo):
+        repo.write(".gitignore", "settings.json")
+        repo.cli("init").ok("warning: git ignores work/checks/settings.json")
+        repo.cli("install").ok()
+        repo.cli("doctor").refused("git ignores work/checks/settings.json", "1 thing")
+        repo.write(".gitignore", "")
+        repo.cli("doctor").ok()
+
+    def test_plain_hooks_under_a_framework_that_runs_them_again(self, hooked):
+        hooked.write(".pre-commit-config.yaml", pin_lines("somewhere", "v1"))
+        hooked.run("pre-commit", "install").ok()
+        hooked.cli("doctor").refused("runs phasegate twice", "phasegate uninstall")
+        hooked.cli("uninstall").ok()
+        hooked.cli("doctor").ok()
+
+    def test_an_ignored_state_and_an_old_defer(self, hooked):
+        hooked.git("rm", "--quiet", "--cached", STATE)
+        hooked.write(".gitignore", "state.json")
+        defer = {"reason": "why", "by": "me", "at": "2020-01-01T00:00:00Z"}
+        hooked.state = state("M0", entry("M0", "M0", "defer set: why"), defer=defer)
+        assert self.kinds(hooked) == ["ignored", "defer"]
+
+    @posix_only
+    def test_inputs_exposes_an_incomplete_list(self, hooked):
+        (hooked.path / "link").symlink_to("proof")
+        hooked.check("020", "grep ok link/1 proof/0")
+        hooked.configure(checks={"010": {"inputs": ["proof"]}, "020": {"inputs": ["link/1"]}})
+        assert self.kinds(hooked) == []
+        hooked.cli("doctor", "--inputs").refused(
+            "check 020 passes, but not on its declared inputs", "proof/0", "1 thing"
+        )

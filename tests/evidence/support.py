@@ -1,0 +1,2 @@
+def result(repo, *options, **more):
+    return repo.cli("run", "010", "--json", *options, **more).json["results"][0]

@@ -1,0 +1,72 @@
+import os
+import sys
+
+import pytest
+
+from tests.evidence.support import result
+from tests.support import posix_only
+
+
+def test_a_check_gets_no_stdin_and_none_of_gits_variables(repo):
+    repo.single_check("cat; env")
+    env = {"GIT_INDEX_FILE": ".git/index", "GIT_DIR": ".git", "GIT_AUTHOR_NAME": "x", "MINE": "1"}
+    seen = repo.run("phasegate", "run", "010", env=env, stdin="typed").ok("MINE=1").out
+    assert {"PHASEGATE_PHASE=M0", "PHASEGATE_CHECK=010"} <= set(seen.split())
+    assert not any(word in seen for word in ("GIT_INDEX_FILE=", "GIT_DIR=", "GIT_AUTHOR_", "typed"))
+
+
+def make_environment(repo, folder):
+    repo.run(sys.executable, "-m", "venv", "--without-pip", folder).ok()
+    return str(folder)
+
+
+@posix_only
+def test_the_projects_venv_is_used_unless_another_is_active(repo, tmp_path):
+    repo.single_check('python3 -c "import sys; print(sys.prefix)"; echo "$VIRTUAL_ENV"')
+    local = make_environment(repo, repo.path / ".venv")
+    assert result(repo)["stdout"].split() == [local, local]
+    active = make_environment(repo, tmp_path / "active")
+    env = {"VIRTUAL_ENV": active, "PATH": f"{active}/bin:{os.environ['PATH']}"}
+    assert result(repo, env=env)["stdout"].split() == [active, active]
+
+
+@posix_only
+@pytest.mark.parametrize("install", ["path", "hook", "variable"])
+def test_imports_resolve_to_the_checkout(repo, install):
+    repo.write(".gitignore", ".venv/\n__pycache__/")
+    repo.write("src/model/__init__.py", "GOOD = False")
+    repo.single_check("python3 -c 'import model, sys; print(sys.mine); sys.exit(not model.GOOD)'")
+    make_environment(repo, repo.path / ".venv")
+    site = next(repo.path.glob(".venv/lib/*/site-packages"))
+    source = repo.path / "src"
+    (site / "sitecustomize.py").write_text("import sys; sys.mine = 'still runs'")
+    (site / "finder.py").write_text(
+        "import importlib.util, sys\n"
+        "class Finder:\n"
+        "    def find_spec(name, path, target=None):\n"
+        "        if name == 'model':\n"
+        f"            file = '{source}/model/__init__.py'\n"
+        "            return importlib.util.spec_from_file_location(name, file)\n"
+        "sys.meta_path.append(Finder)\n"
+    )
+    (site / "editable.pth").write_text(
+        {"path": str(source), "hook": "import finder"}.get(install, "")
+    )
+    env = {"PYTHONPATH": str(source)} if install == "variable" else {}
+    repo.write("src/model/__init__.py", "GOOD = True  # but not staged")
+    repo.cli("run", "010", env=env).ok("still runs")
+    repo.cli("run", "010", "--staged", env=env).refused("still runs", "in a private checkout")
+    repo.git("rm", "--cached", "-r", "--quiet", "src")
+    assert "No module named 'model'" in result(repo, "--staged", env=env)["stderr"]
+
+
+@posix_only
+def test_imports_resolve_to_the_checkout_in_a_project_inside_pythons_prefix(repo):
+    make_environment(repo, repo.path)
+    repo.write(".gitignore", "/bin\n/lib*\n/include\n/pyvenv.cfg\n__pycache__")
+    (next(repo.path.glob("lib/*/site-packages")) / "own.pth").write_text(str(repo.path / "src"))
+    repo.write("src/model.py", "raise SystemExit('the committed one')")
+    repo.single_check(f"{repo.path}/bin/python3 -c 'import model'")
+    repo.write("src/model.py", "")
+    repo.cli("run", "010").ok()
+    repo.cli("run", "010", "--staged").refused("the committed one")

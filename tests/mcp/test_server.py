@@ -1,0 +1,57 @@
+import asyncio
+import os
+
+import pytest
+from mcp import Client, StdioServerParameters
+from mcp.types import Implementation
+
+from tests.support import AUTHOR, STATE
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_the_mcp_server_with_the_sdks_client(at_m2, mode):
+    async def converse(client):
+        async def call(name, **arguments):
+            result = await client.call_tool(f"ml_phase_{name}", arguments)
+            return result.structured_content or result.content[0].text
+
+        tools = (await client.list_tools()).tools
+        assert [tool.name for tool in tools] == [
+            f"ml_phase_{n}" for n in ("status", "phases", "advance", "defer")
+        ]
+        assert all(
+            tool.output_schema and not tool.input_schema["additionalProperties"] for tool in tools
+        )
+        assert (await call("status", projectRoot=str(at_m2.path)))["evidenced"] == "M3"
+        assert (await call("phases"))["next"] is None
+        assert (await call("status", projectRoot="../.."))["error"][
+            "code"
+        ] == "E_PROJECT_ROOT_FORBIDDEN"
+        assert "'passed' was unexpected" in await call("advance", to="M3", passed=True)
+        assert "'by' was unexpected" in await call("defer", reason="why", by="a person")
+        assert "there is no tool" in await call("other")
+        assert (await call("defer", reason=" "))["error"]["code"] == "E_DEFERRED"
+        at_m2.write("proof/3", "bad")
+        assert (await call("advance", to="M3"))["blockers"][0]["check"] == "040"
+        at_m2.write("proof/3")
+        assert (await call("advance", to="M3"))["state"]["declared"] == "M3"
+        assert (await call("defer", reason="why", scope="M4"))["state"]["defer"][
+            "by"
+        ] == "test-agent"
+        at_m2.configure(activationMode="off")
+        assert "activationMode is off" in (await call("status"))["error"]["message"]
+
+    async def connect():
+        server = StdioServerParameters(
+            command="phasegate", args=["mcp"], cwd=at_m2.path / "work", env=dict(os.environ)
+        )
+        async with Client(
+            server, client_info=Implementation(name="test-agent", version="1"), mode=mode
+        ) as client:
+            await converse(client)
+
+    head = at_m2.head
+    asyncio.run(connect())
+    assert (at_m2.head, at_m2.git("diff", "--cached", "--name-only")) == (head, STATE)
+    at_m2.cli("commit").ok()
+    assert f"Signed-off-by: {AUTHOR}" in at_m2.git("log", "-1")

@@ -1,0 +1,27 @@
+import ast
+import re
+
+from phasegate_hooks.cli.main import phasegate
+from phasegate_hooks.contract.reasons import Why
+from phasegate_hooks.views.doctor import FIXES
+from phasegate_hooks.views.sentences import SENTENCES, STEPS
+from tests.support import TOP
+
+
+def test_every_reason_has_its_words_or_is_never_shown():
+    silent = {Why.NOT_AFFECTED, Why.SKIP_IN, Why.BEYOND_CLAIM, Why.NO_DEFER}
+    assert set(Why) - {*SENTENCES, *STEPS, *FIXES} == silent
+
+
+def test_nothing_below_the_views_spells_a_command():
+    command = re.compile(rf"phasegate ({'|'.join(phasegate.commands)})\b")
+    spelt = {
+        file.name
+        for layer in ("contract", "rules", "git", "evidence", "project", "actions")
+        for file in (TOP / "phasegate_hooks" / layer).glob("*.py")
+        for statement in ast.walk(ast.parse(file.read_text("utf-8")))
+        if isinstance(statement, ast.Assign | ast.Raise | ast.Return | ast.Yield | ast.Call)
+        and command.search(ast.unparse(statement))
+    }
+    # The demo types commands, and the installed hooks name the one that wrote them.
+    assert spelt == {"demo.py", "install.py"}
