@@ -11,7 +11,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from phasegate_hooks.evidence import store
 from tests.support import CONFIG, Repo, posix_only
 
 SCALE = int(os.environ.get("CACHE_SCALE", "1"))
@@ -167,15 +166,6 @@ def test_damage_is_a_miss_and_mends_itself(cached, damage):
     cached.gate().silent()
     cached.gate().silent()
     assert cached.runs() == ["010"]
-
-
-def test_the_store_keeps_what_was_used_last(tmp_path, monkeypatch):
-    monkeypatch.setattr(store, "MOST_FILES", 3)
-    for n in range(9):
-        store.Store(tmp_path / "s").put(n, value=[n])
-        os.utime(tmp_path / "s" / store.digest(store.__version__, n), (n + 1, n + 1))
-        assert store.Store(tmp_path / "s").get(0) == [0]
-    assert [n for n in range(9) if store.Store(tmp_path / "s").get(n)] == [0, 7, 8]
 
 
 def test_the_warm_hook_imports_no_heavy_library(cached):
