@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from phasegate_hooks.contract.layout import STATE, is_within
 from phasegate_hooks.evidence.environment import RECEIPT
 from phasegate_hooks.git import walks
+from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.pushes import Push
 from phasegate_hooks.git.subjects import Tree, roots_among
 from phasegate_hooks.project.clone import clone_settings
-from phasegate_hooks.project.gate import Verdict, checks_of, judge, receipt
+from phasegate_hooks.project.gate import Verdict, judge, receipt
 from phasegate_hooks.project.history import successions
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.ranges import RangeValidation
@@ -33,7 +34,9 @@ def judge_commit(
         project = validation.project
         # With only states changed, what counts is the step from HEAD, even in a merge.
         is_affected = (
-            validation.moves_forward(slice(1)) if is_state_only else _is_touched(project, changed)
+            validation.moves_forward(slice(1))
+            if is_state_only
+            else _is_touched(workspace, project, changed, parents)
         )
         if is_state_only and not is_affected:
             validation = validation.forgiving(workspace.at(parents[0], project.root))
@@ -63,7 +66,7 @@ def judge_push(
     # Today's ignored data says nothing about a tag on an old commit.
     is_old_tag = bool(push.ref and not push.branch and walks.is_empty(repo, push.unpublished))
     for validation, mode in _active(found.values(), only):
-        is_affected = _is_touched(validation.project, changed)
+        is_affected = _is_touched(workspace, validation.project, changed, bases)
         change = Change(is_affected, validation.moves_forward(), is_old_tag, push.branch)
         yield judge(workspace, validation, Occasion.PUSH, options, change, mode=mode)
 
@@ -84,9 +87,13 @@ def _active(found: Iterable[Validation], only: str | None) -> Iterator[tuple[Val
             yield validation, settings.mode
 
 
-def _is_touched(project: Project, changed: Sequence[str]) -> bool:
+def _is_touched(
+    workspace: Workspace, project: Project, changed: Sequence[str], bases: Sequence[Commit]
+) -> bool:
     """With no change to go by, as under `pre-commit run --all-files`, every project counts."""
     if not project.root or not changed or any(is_within(path, project.root) for path in changed):
         return True
-    inputs = [p for check in checks_of(project).values() for p in check.patterns.values()]
-    return any(p.matches(path) or is_within(p.prefix, path) for p in inputs for path in changed)
+    from phasegate_hooks.project.reach import is_reached
+
+    before = [Tree.of(workspace.repo, base) for base in bases]
+    return project.has_state and is_reached(project, changed, before, workspace.store)
