@@ -23,6 +23,7 @@ TOP = Path(__file__).parent.parent
 STATE = ".dsh-ml-phase/state.json"
 PHASES = ".dsh-ml-phase/phases.yml"
 CONFIG = ".dsh-ml-phase/config.yml"
+ML = ".dsh-ml-phase/ml.yml"
 AUTHOR = "Test Author <author@example.com>"
 LONG_AGO = 1_700_000_000
 
@@ -200,6 +201,14 @@ class Repo:
     def check(self, prefix, body):
         note = f'echo "{prefix} $PWD" >> "$RUN_LOG"'
         self.write(f"work/checks/{prefix}-check.sh", f"{note}\n{body}\n")
+
+    def builtin(self, prefix, uses, **options):
+        self.write(f"work/checks/{prefix}-{uses}.check.yml", json.dumps({"uses": uses, **options}))
+
+    def describe(self, **keys):
+        """Sets these keys of ml.yml, and keeps the others."""
+        known = json.loads(self.read(ML)) if (self.path / ML).exists() else {}
+        self.write(ML, json.dumps(known | keys, indent=1))
 
     def standard_project(self, phases=4):
         """Phase N passes while proof/N says ok."""

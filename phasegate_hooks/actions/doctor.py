@@ -170,7 +170,7 @@ def _entry(project: Project, probes: Probes, checks: list[Check]) -> Iterator[Re
 
 def _incomplete_inputs(project: Project, probes: Probes, checks: list[Check]) -> Iterator[Reason]:
     for check in checks:
-        if check.inputs and probes.run(check).status is Status.PASS:
+        if check.inputs and not check.builtin and probes.run(check).status is Status.PASS:
             alone = probes.run_on_inputs_alone(check)
             if alone.status is not Status.PASS:
                 said = alone.last_line or alone.status

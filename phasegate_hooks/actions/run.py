@@ -4,6 +4,7 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 
 from phasegate_hooks.contract.errors import Code, RefusalError
+from phasegate_hooks.contract.layout import BUILTIN_SUFFIXES, STATE
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.results import CheckRun
 from phasegate_hooks.evidence.gathering import gather
@@ -30,6 +31,10 @@ def run(
         known, label = [*project.scripts], project.subject.label
         reason = Why.UNKNOWN_CHECK(label=label, prefix=unknown[0], known=known)
         raise RefusalError(Code.UNKNOWN_CHECK, reason)
+    # A built-in check must not run on blanks in place of what cannot be read.
+    is_builtin = any(project.scripts[prefix][0].endswith(BUILTIN_SUFFIXES) for prefix in chosen)
+    if is_builtin and any(problem.file != project.files[STATE] for problem in project.unreadable):
+        raise refusal(project)
     for problem in binding_problems((((), prefix) for prefix in chosen), project.scripts):
         raise RefusalError(Code.PHASES_INVALID, problem.reason)
     plan = plan_for(project, occasion, options, Change(chosen=chosen))

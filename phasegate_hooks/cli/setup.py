@@ -76,7 +76,7 @@ def doctor(inputs: bool, target: Target, output: Output) -> int:
 @click.command()
 @click.argument("name", type=click.Choice(list(FORMATS)))
 def schema(name: str) -> None:
-    """Print the JSON Schema of phases.yml, state.json or config.yml."""
+    """Print the JSON Schema of one of phasegate's files."""
     from phasegate_hooks.contract.schema import schema_text
 
     click.echo(schema_text(FORMATS[name]), nl=False)

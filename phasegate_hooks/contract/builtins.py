@@ -1,12 +1,14 @@
 """The built-in checks: the keys of ml.yml that each uses, its options, and the files it reads."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
+from phasegate_hooks.contract.checks import BuiltinCall
 from phasegate_hooks.contract.layout import FOLDER, normal_path
+from phasegate_hooks.contract.layout import ML_FILE as ML_FILE
 
-ML_FILE = f"{FOLDER}/ml.yml"
 SPLITS = ("train", "validation", "test")
 LOCK_FILES = (
     "uv.lock",
@@ -37,6 +39,14 @@ class Builtin(NamedTuple):
     """From the options and those keys."""
 
 
+class Builtins(NamedTuple):
+    """What a project says to its built-in checks, as far as that can be read."""
+
+    ml: Document
+    files: Mapping[str, Document]
+    """The content of each check file, by prefix."""
+
+
 def used_keys(uses: str, ml: Document | None) -> dict[str, Any]:
     """The part of ml.yml that a check gets to see, without blanks."""
     filled = without_blanks(ml or {})
@@ -52,6 +62,12 @@ def with_defaults(uses: str, options: Document) -> dict[str, Any]:
     """Every option of a check, given the content of its file."""
     given = without_blanks(options)
     return {name: given.get(name, default) for name, default in BUILTINS[uses].defaults.items()}
+
+
+def call(check_file: Document, ml: Document | None) -> BuiltinCall:
+    uses = check_file["uses"]
+    arguments = {"options": with_defaults(uses, check_file), "ml": used_keys(uses, ml)}
+    return BuiltinCall(uses, json.dumps(arguments))
 
 
 def inputs(uses: str, options: Document, ml: Document | None) -> Inputs:

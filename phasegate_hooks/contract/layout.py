@@ -11,8 +11,10 @@ FOLDER = ".dsh-ml-phase"
 PHASES_FILE = f"{FOLDER}/phases.yml"
 STATE_FILE = f"{FOLDER}/state.json"
 CONFIG_FILE = f"{FOLDER}/config.yml"
+ML_FILE = f"{FOLDER}/ml.yml"
 PLUGIN_LOCK_FILE = f"{FOLDER}/state.lock"
 CHECKS_FOLDER = "work/checks"
+BUILTIN_SUFFIXES = (".check.yml", ".check.yaml")
 VERIFY_ENTRIES = ("work/verify.cmd", "work/verify.ps1", "work/verify.mjs", "work/verify.sh")
 MARKERS = (FOLDER, *VERIFY_ENTRIES)
 
@@ -29,12 +31,16 @@ class Format(NamedTuple):
     name: str
     code: Code
     max_bytes: int
+    is_json: bool = False
 
 
 PHASES = Format("phases", Code.PHASES_INVALID, MIB)
-STATE = Format("state", Code.STATE_CORRUPT, 32 * MIB)
+STATE = Format("state", Code.STATE_CORRUPT, 32 * MIB, is_json=True)
 CONFIG = Format("config", Code.CONFIG_INVALID, MIB)
-FORMATS = {format.name: format for format in (PHASES, STATE, CONFIG)}
+ML = Format("ml", Code.CONFIG_INVALID, MIB)
+CHECK = Format("check", Code.CONFIG_INVALID, MIB)
+MEASUREMENTS = Format("measurements", Code.CHECK_FAILED, MIB, is_json=True)
+FORMATS = {format.name: format for format in (PHASES, STATE, CONFIG, ML, CHECK, MEASUREMENTS)}
 
 
 def join(*parts: str) -> str:

@@ -37,6 +37,10 @@ class Pattern:
         self.key = f"{type(self).__name__} {base!r} {segments}"
 
     @property
+    def is_literal(self) -> bool:
+        return not self._segments
+
+    @property
     def leaves_repository(self) -> bool:
         return is_within(self.prefix, "..") or ".." in self._segments
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from phasegate_hooks.contract import json_syntax, schema, yaml_syntax
 from phasegate_hooks.contract.errors import MalformedError, Pointer, Problem
-from phasegate_hooks.contract.layout import CONFIG, MIB, PHASES, STATE, Format
+from phasegate_hooks.contract.layout import CONFIG, MIB, ML, PHASES, STATE, Format
 from phasegate_hooks.contract.reasons import Why
 
 MAX_PROBLEMS = 200
@@ -78,20 +78,25 @@ class Reader:
             by_hand = "the file holds git conflict markers; finish the merge by hand"
             reason = Why.STATE_IN_CONFLICT() if self.format == STATE else by_hand
             raise MalformedError.at(self._text, marker.start(), reason)
-        if self.format == STATE:
+        if self.format.is_json:
+            if self.format != STATE and not self._text.strip():
+                raise MalformedError("the file is empty")
             return json_syntax.parse(self._text)
-        return {} if self._yaml.value is None and self.format == CONFIG else self._yaml.value
+        return {} if self._yaml.value is None and self.format in (CONFIG, ML) else self._yaml.value
 
     def _faults(self, value: Any, is_known_entry: Callable[[Any], bool]) -> Iterator[Problem]:
         if self.format == STATE:
             yield from _state_faults(value, is_known_entry)
             return
-        yield from schema.problems_in(self.format, value, lambda at: self._yaml.find(at).typed)
+        yield from schema.problems_in(self.format, value, self._as_typed)
         if self.format == PHASES:
             yield from _repeats(self._yaml)
 
+    def _as_typed(self, pointer: Pointer) -> str | None:
+        return None if self.format.is_json else self._yaml.find(pointer).typed
+
     def _positions(self, pointers: set[Pointer]) -> dict[Pointer, tuple[int, int]]:
-        if self.format == STATE:
+        if self.format.is_json:
             return json_syntax.positions(self._text, pointers)
         nodes = {pointer: self._yaml.find(pointer) for pointer in pointers}
         return {pointer: (node.line, node.column) for pointer, node in nodes.items()}

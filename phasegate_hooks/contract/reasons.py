@@ -73,6 +73,7 @@ class Why(Enum):
     SKIP_IN = auto()
     BEYOND_CLAIM = auto()
     NO_INPUTS = auto()
+    READS_RECORDS = auto()
     CACHE_OFF = auto()
     BEING_DECLARED = auto()
 
@@ -90,6 +91,11 @@ class Why(Enum):
     FOLLOWS_PRIVATE_CHECK = auto()
     ISOLATION_OFF = auto()
     CHECKOUT_BUSY = auto()
+
+    # Long work
+    RUNNING = auto()
+    HASHING = auto()
+    FILE_IN_FLUX = auto()
 
     # Blockers
     EMPTY_EXIT = auto()

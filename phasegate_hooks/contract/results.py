@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.errors import Code
 from phasegate_hooks.contract.flow import Phase
+from phasegate_hooks.contract.measurements import Measurement
 from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.contract.state import CheckResult, Defer, Status
 
@@ -15,6 +16,7 @@ class Place(StrEnum):
 
     WORKING_TREE = "in place"
     CHECKOUT = "in a private checkout"
+    RECORDS = "on the records"
     CACHE = "cached"
 
 
@@ -32,6 +34,7 @@ class CheckRun(NamedTuple):
     """Of a check that did not pass, the inputs that are git-ignored and not on this machine."""
     has_started: bool = True
     """If not, its stderr is phasegate's, and says why."""
+    measurements: tuple[Measurement, ...] = ()
 
     @property
     def passed(self) -> bool:

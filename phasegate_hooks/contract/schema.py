@@ -2,7 +2,7 @@
 
 import difflib
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from importlib import resources
 from typing import Any
@@ -12,8 +12,8 @@ from jsonschema import Draft202012Validator, ValidationError, validators
 from phasegate_hooks.contract.errors import Pointer, Problem
 from phasegate_hooks.contract.layout import (
     COMPUTED_KEYS,
-    CONFIG,
     MAX_DEPTH,
+    PHASES,
     STATE,
     TOO_DEEP,
     Format,
@@ -39,7 +39,7 @@ def problems_in(
         if len(pointer) > MAX_DEPTH:
             yield Problem(pointer, TOO_DEEP)
             return
-        if pointer[-1] in COMPUTED_KEYS and format != CONFIG:
+        if pointer[-1] in COMPUTED_KEYS and format in (PHASES, STATE):
             yield Problem(pointer, Why.COMPUTED_KEY(key=pointer[-1]))
     for error in _validator(format).iter_errors(value):
         yield from _explain(format, error, in_file(tuple(error.absolute_path)), as_typed)
@@ -56,6 +56,8 @@ def _validator(format: Format) -> Any:
 
 def _inlined(schema: Any, definitions: dict[str, Any]) -> Any:
     """Resolving a reference costs as much as checking the value, and a history has thousands."""
+    if isinstance(schema, list):
+        return [_inlined(item, definitions) for item in schema]
     if not isinstance(schema, dict):
         return schema
     shared = definitions[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else {}
@@ -76,7 +78,9 @@ def _explain(
     schema: Any = error.schema
     value: Any = error.instance
     if error.validator == "required":
-        meant = {_nearest(key, schema) for key in value if key not in schema["properties"]}
+        meant = {
+            _nearest(key, schema["properties"]) for key in value if key not in schema["properties"]
+        }
         for key in schema["required"]:
             if key not in value and key not in meant:
                 what = schema["properties"][key]["title"]
@@ -84,7 +88,7 @@ def _explain(
     elif error.validator == "additionalProperties":
         for key in value:
             is_extension = key.startswith("x-") and "patternProperties" in schema
-            is_computed = key in COMPUTED_KEYS and format != CONFIG
+            is_computed = key in COMPUTED_KEYS and format in (PHASES, STATE)
             if key not in schema["properties"] and not is_extension and not is_computed:
                 yield Problem((*pointer, key), _unknown_key(key, schema))
     elif "propertyNames" in error.schema_path:
@@ -94,24 +98,27 @@ def _explain(
         yield Problem(pointer, f'{typed} without quotes is {kind}, not text; write "{typed}"')
     else:
         typed = as_typed(pointer)
-        is_empty = value is None and not typed and format != STATE
+        is_empty = value is None and not typed and not format.is_json
         instead = "but it is empty" if is_empty else f"not {_shown(value, typed)}"
+        words = [word for word in schema.get("enum", ()) if isinstance(word, str)]
+        if isinstance(value, str) and (nearest := _nearest(value, words)):
+            instead += f'; did you mean "{nearest}"?'
         yield Problem(pointer, f"{_name(pointer)} must be {schema['title']}, {instead}")
 
 
 def _lacks_quotes(value: Any, schema: dict[str, Any]) -> bool:
-    return isinstance(value, int | float) and schema.get("type") == "string"
+    return isinstance(value, int | float) and schema.get("type") in ("string", ["string", "null"])
 
 
 def _unknown_key(key: str, schema: dict[str, Any]) -> str:
     shown = shortened(key, 60)
-    if nearest := _nearest(key, schema):
+    if nearest := _nearest(key, schema["properties"]):
         return f'unknown key "{shown}"; did you mean "{nearest}"?'
     return f'unknown key "{shown}"; delete it (known here: {", ".join(schema["properties"])})'
 
 
-def _nearest(key: str, schema: dict[str, Any]) -> str | None:
-    known = {name.lower(): name for name in schema["properties"]}
+def _nearest(key: str, names: Iterable[str]) -> str | None:
+    known = {name.lower(): name for name in names}
     close = difflib.get_close_matches(key[:60].lower(), known, n=1)
     return known[close[0]] if close else None
 

@@ -1,18 +1,17 @@
 """Is an artifact there, in the subject's sense?"""
 
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from phasegate_hooks.contract.layout import KIB, is_within, join
+from phasegate_hooks.contract.layout import is_within, join
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.results import Artifact
+from phasegate_hooks.git import lfs
 from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.subjects import Node, Subject, Tree
 
 _LITTER = ("/__pycache__", "/.DS_Store", "/Thumbs.db", "/desktop.ini", "/.ipynb_checkpoints")
-_LFS_POINTER = rb"version https://git-lfs\S+\r?\n(?:.*\n)*?size (\d+)\s*"
 
 
 def look_at(subject: Subject, root: str, relative: str, disks: Sequence[Disk]) -> Artifact:
@@ -62,7 +61,7 @@ def _stored_size(tree: Tree, node: Node) -> int | None:
         return None if tree.children(node) else 0
     header = tree.repo.objects.header(node.oid)
     size = header.size if header else 0
-    return _stated_size(tree.repo.objects.read(node.oid)) if size < KIB else size
+    return _stated_size(tree.repo.objects.read(node.oid)) if size < lfs.LARGEST_POINTER else size
 
 
 def _size_on_disk(file: Path) -> int | None:
@@ -70,10 +69,8 @@ def _size_on_disk(file: Path) -> int | None:
         with os.scandir(file) as entries:
             return None if any(f"/{entry.name}" not in _LITTER for entry in entries) else 0
     size = file.stat().st_size
-    return _stated_size(file.read_bytes()) if 0 < size < KIB else size
+    return _stated_size(file.read_bytes()) if 0 < size < lfs.LARGEST_POINTER else size
 
 
 def _stated_size(content: bytes) -> int:
-    is_candidate = content.startswith(b"version ")
-    pointer = re.fullmatch(_LFS_POINTER, content) if is_candidate else None
-    return int(pointer[1]) if pointer else len(content)
+    return pointer.size if (pointer := lfs.parse_pointer(content)) else len(content)

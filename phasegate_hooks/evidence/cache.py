@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from phasegate_hooks.contract.checks import Check
+from phasegate_hooks.contract.measurements import Measured, Measurement
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.state import CheckResult
 from phasegate_hooks.evidence.environment import python_name, which
@@ -32,7 +33,7 @@ class Cache:
         self._python_paths: list[str] | None = None
 
     def fingerprint(self, check: Check) -> Fingerprint | None:
-        if not check.inputs:
+        if not check.has_inputs:
             return None
         if self._python_paths is None:
             self._python_paths = self._locate_python(self._top / check.root)
@@ -43,11 +44,15 @@ class Cache:
         }
         return Fingerprint(self._placement.scanner, check, facts)
 
-    def find(self, check: Check, fingerprint: Fingerprint) -> CheckResult | None:
+    def find(self, check: Check, fingerprint: Fingerprint) -> Measured | None:
         # A check is told its phase, so a pass in one phase says nothing about another.
         stored = self._store.get("pass", check.phase, fingerprint.key)
         is_usable = stored and not self._doubt(fingerprint) and not self._lost(stored)
-        return CheckResult.from_json(stored) if is_usable else None
+        if not is_usable:
+            return None
+        return CheckResult.from_json(stored), tuple(
+            Measurement(*m) for m in stored.get("measurements", ())
+        )
 
     def why_missed(self, check: Check, fingerprint: Fingerprint) -> Reason:
         if doubt := self._doubt(fingerprint):
@@ -59,9 +64,10 @@ class Cache:
         return Why.INPUTS_CHANGED(parts=changed) if changed else Why.NOT_CACHED()
 
     def keep(
-        self, check: Check, fingerprint: Fingerprint, result: CheckResult, outputs: dict[str, Stamp]
+        self, check: Check, fingerprint: Fingerprint, found: Measured, outputs: dict[str, Stamp]
     ) -> None:
-        value = result.to_json() | {"outputs": outputs}
+        result, measurements = found
+        value = result.to_json() | {"outputs": outputs, "measurements": measurements}
         self._store.put("pass", check.phase, fingerprint.key, value=value)
         self._store.put("last pass", check.root, check.prefix, value=fingerprint.parts)
 

@@ -3,6 +3,7 @@
 import json
 import os
 import posixpath
+import sys
 from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
@@ -52,6 +53,8 @@ class Commands:
         self._entries = [entry for entry in VERIFY_ENTRIES if subject.exists(join(root, entry))]
 
     def entries(self, check: Check) -> list[str]:
+        if check.builtin:
+            return []
         return [check.verify_command] if check.verify_command else self._entries
 
     def script(self, check: Check) -> str:
@@ -65,6 +68,10 @@ class Commands:
             "PHASEGATE_CHECK": check.prefix,
             "PHASEGATE_INPUTS": json.dumps(check.inputs),
         }
+        if check.builtin:
+            # Our own Python, deaf to the variables that steer the project's.
+            ours = [sys.executable, "-P", "-E", "-m", "phasegate_hooks.ml", check.builtin.uses]
+            return Invocation(check, [*check.launcher, *ours], variables)
         candidates = self.entries(check) or check.files
         possible = [path for path in candidates if self._interpreter(path) is not None]
         # A launcher may bring an interpreter that this machine lacks.

@@ -32,11 +32,14 @@ class Fingerprint:
         self._scanner = scanner
         inputs = check.patterns
         found = {text: scanner.matches(pattern) for text, pattern in inputs.items()}
-        self.idle_inputs = {text: inputs[text] for text in found if found[text].is_empty}
+        idle = (text for text in found if found[text].is_empty and text not in check.optional)
+        self.idle_inputs = {text: inputs[text] for text in idle}
         groups = {text: [matches] for text, matches in found.items()}
         # An entry finds the script by its prefix, so a draft beside it could run in its place.
         code = {"its script": [Pattern(join(check.root, CHECKS_FOLDER), f"{check.prefix}-*")]}
         code |= _shared_code(check.root, check.verify_command)
+        if check.builtin:
+            code = {}  # Its file and ml.yml reach it as settings, and never from the disk.
         for name, patterns in code.items():
             groups[name] = [*groups.get(name, []), *map(scanner.matches, patterns)]
         self._matches = [matches for group in groups.values() for matches in group]

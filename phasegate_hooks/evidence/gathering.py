@@ -36,7 +36,7 @@ def gather(
         with placement.lock:
             return look_at(subject, root, path, placement.disks)
 
-    with closing(placement), ExitStack() as cleanup:
+    with closing(placement), closing(runner), ExitStack() as cleanup:
         reused, pool = {}, None
         if (jobs := (os.cpu_count() or 1) if plan.jobs == "auto" else plan.jobs) > 1:
             rounds = [*map(plan.tasks_of, plan.phases)]

@@ -26,7 +26,8 @@ def read_after(plan: Plan, check: Check) -> list[Pattern]:
             if later == check.prefix:
                 return [*{pattern.key: pattern for pattern in patterns}.values()]
             task = plan.tasks.get(later)
-            patterns += (task and task.check.patterns.values()) or [Pattern("")]
+            is_known = task and task.check.has_inputs
+            patterns += task.check.patterns.values() if task and is_known else [Pattern("")]
     return []
 
 

@@ -4,6 +4,7 @@ import os
 import shutil
 import stat
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 from phasegate_hooks.contract.checks import Check
@@ -15,6 +16,7 @@ from phasegate_hooks.evidence.environment import in_checkout, user_environment
 from phasegate_hooks.evidence.fingerprint import Fingerprint
 from phasegate_hooks.evidence.process import Child
 from phasegate_hooks.evidence.scanner import Scanner
+from phasegate_hooks.evidence.scratch import Scratch
 from phasegate_hooks.evidence.stamps import walk
 from phasegate_hooks.evidence.store import Store
 from phasegate_hooks.git.disk import Disk
@@ -52,7 +54,9 @@ class Probes:
             return self._run(self.commands.invocation(check), bare, env)
 
     def _run(self, invocation: Invocation, root: Path, env: dict[str, str]) -> CheckResult:
-        return Child().run(invocation, root / invocation.check.root, env, Progress().output)
+        with closing(Scratch(self._repo)) as scratch:
+            env = env | scratch.variables(invocation.check)
+            return Child().run(invocation, root / invocation.check.root, env, Progress().output)
 
 
 def _provide(origin: Path, bare: Path, path: str, status: os.stat_result) -> None:

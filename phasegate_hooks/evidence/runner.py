@@ -6,21 +6,25 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from phasegate_hooks.contract.checks import Check
+from phasegate_hooks.contract.measurements import Measured
 from phasegate_hooks.contract.progress import Progress
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.results import CheckRun, Place
 from phasegate_hooks.contract.state import CheckResult, Status, now
+from phasegate_hooks.evidence import records
 from phasegate_hooks.evidence.cache import Cache
 from phasegate_hooks.evidence.command import Commands
 from phasegate_hooks.evidence.environment import in_checkout, python_name, user_environment, which
 from phasegate_hooks.evidence.fingerprint import Fingerprint
 from phasegate_hooks.evidence.ledger import Attempt, FileVersions, Ledger
 from phasegate_hooks.evidence.placement import Placement
+from phasegate_hooks.evidence.scratch import Scratch
 from phasegate_hooks.evidence.stamps import ChangeDetector
 from phasegate_hooks.evidence.store import Store
 from phasegate_hooks.rules.plan import Plan, Policy, Task
 
 if TYPE_CHECKING:
+    from phasegate_hooks.evidence.contents import Contents
     from phasegate_hooks.evidence.process import Child
 
 
@@ -53,39 +57,62 @@ class Runner:
         self._commands = Commands(placement.subject, root, self._env)
         self._cache = Cache(store, placement, self._env)
         self._ledger = Ledger(repo, root)
+        self._scratch = Scratch(repo)
+
+    def close(self) -> None:
+        self._scratch.close()
 
     def reused(self, task: Task) -> CheckRun | None:
         """The result from a source that needs no process."""
         check = task.check
         with self._placement.lock:
             fingerprint = self._cache.fingerprint(check) if task.policy is Policy.REUSE else None
-            if not fingerprint or not (result := self._cache.find(check, fingerprint)):
+            if not fingerprint or not (found := self._cache.find(check, fingerprint)):
                 return None
+            result, measurements = found
             if self._ledger.is_failing(check.prefix):
                 self._note(result, fingerprint.key, self._files(check, fingerprint))
             why = Why.CACHED(at=result.ran_at)
-            return CheckRun(check, result, self._commands.script(check), Place.CACHE, why)
+            script = self._commands.script(check)
+            return CheckRun(check, result, script, Place.CACHE, why, measurements=measurements)
 
     def run(self, task: Task, child: "Child") -> CheckRun:
         check = task.check
+        if check.builtin and check.builtin.reads_records:
+            return self._read_records(task)
         with self._placement.lock:
             script, invocation = self._commands.script(check), self._commands.invocation(check)
             launch = self._launch(task)
-        self._progress.started(check.prefix, script)
-        try:
-            folder = launch.top / check.root
-            result = child.run(invocation, folder, launch.env, self._progress.output)
-        finally:
-            self._progress.finished(check.prefix)
+            env = launch.env | self._scratch.variables(check)
+        doing = Why.RUNNING(prefix=check.prefix, script=script)
+        with self._progress.working(doing, lambda: self._scratch.step(check)):
+            result = child.run(invocation, launch.top / check.root, env, self._progress.output)
         ended_ns = time.perf_counter_ns()
+        result, measurements = found = self._scratch.collect(check, result)
         with self._placement.lock:
             self._placement.check_has_run(ended_ns, private=bool(launch.apart))
             if not child.cancelled:
-                self._remember(check, launch, result)
+                self._remember(check, launch, found)
         place = Place.CHECKOUT if launch.apart else Place.WORKING_TREE
         absent = () if result.status is Status.PASS else self._absent_data(launch.fingerprint)
         run = CheckRun(check, result, script, place, launch.why, self._python, launch.apart, absent)
-        return run._replace(has_started=child.has_started)
+        return run._replace(has_started=child.has_started, measurements=measurements)
+
+    def _read_records(self, task: Task) -> CheckRun:
+        check = task.check
+        with self._placement.lock:
+            result = records.run(check, self.contents())
+            fingerprint = self._cache.fingerprint(check)
+            self._note(result, None, self._files(check, fingerprint))
+            absent = () if result.status is Status.PASS else self._absent_data(fingerprint)
+        assert task.why
+        self._progress.output("stdout", result.stdout.encode(errors="replace"))
+        return CheckRun(check, result, check.files[0], Place.RECORDS, task.why, absent=absent)
+
+    def contents(self) -> "Contents":
+        from phasegate_hooks.evidence.contents import Contents
+
+        return Contents(self._placement.subject, self._placement.disk, self._progress)
 
     @cached_property
     def _python(self) -> str | None:
@@ -105,7 +132,8 @@ class Runner:
         files = self._files(check, fingerprint)
         return _Launch(top, env, apart, why, fingerprint, detector, files, time.time_ns())
 
-    def _remember(self, check: Check, launch: _Launch, result: CheckResult) -> None:
+    def _remember(self, check: Check, launch: _Launch, found: Measured) -> None:
+        result, _ = found
         steady = self._steady_fingerprint(check, launch)
         if launch.fingerprint and result.status is not Status.PASS:
             self._cache.take_back(check, launch.fingerprint)
@@ -115,7 +143,7 @@ class Runner:
             disk = self._placement.checkout().disk if launch.apart else self._placement.disk
             watched = read_after(self._plan, check)
             outputs = written(disk, self._placement.tree.oid, watched, launch.started_ns)
-            self._cache.keep(check, steady, result, outputs)
+            self._cache.keep(check, steady, found, outputs)
         self._note(result, steady.key if steady else None, launch.files)
 
     def _steady_fingerprint(self, check: Check, launch: _Launch) -> Fingerprint | None:

@@ -77,3 +77,8 @@ def nul_joined(paths: Iterable[str]) -> bytes:
 
 def literal(path: str) -> str:
     return f":(literal){path}" if path else "."
+
+
+def c_quoted(path: str) -> str:
+    """For a command that reads one path a line."""
+    return '"{}"'.format(path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n"))

@@ -1,27 +1,28 @@
-"""Reading the three files from a subject, and remembering those that have passed their schema.
+"""Reading a project's files from a subject, and remembering those that have passed their schema.
 
 What is remembered lets a hook skip PyYAML and jsonschema, which cost more than all else it does.
 """
 
 import json
 import marshal
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from phasegate_hooks.contract.errors import Problem
 from phasegate_hooks.contract.flow import Flow
-from phasegate_hooks.contract.layout import PHASES, STATE, Format
+from phasegate_hooks.contract.layout import CONFIG, PHASES, STATE, Format
 from phasegate_hooks.contract.settings import Settings
 from phasegate_hooks.contract.state import Entry, State
 from phasegate_hooks.evidence.store import Store, checksum, digest
 from phasegate_hooks.git.subjects import Subject
 
-_MOST_IN_MEMORY = 12
+_MOST_IN_MEMORY = 64
+_TYPES: dict[Format, Callable[[Any], Any]] = {PHASES: Flow.from_json, CONFIG: Settings.from_json}
 
 
 class Document(NamedTuple):
     value: Any = None
-    """A Flow, a State or Settings. None if the file is absent or has problems."""
+    """A Flow, a State, Settings, or else what the file holds. None if it is absent or invalid."""
     problems: tuple[Problem, ...] = ()
     untyped: Any = None
     """What a YAML file holds, valid or not."""
@@ -53,7 +54,7 @@ class Documents:
     def parse(self, format: Format, path: str, data: bytes, identity: str = "") -> Document:
         identity = identity or digest(data)
         if (known := self._store.get(format.name, identity)) is not None:
-            return self._valid(format, json.loads(data) if format == STATE else known)
+            return self._valid(format, json.loads(data) if format.is_json else known)
         from phasegate_hooks.contract.reading import Reader
 
         entries: list[str] = []
@@ -68,8 +69,8 @@ class Documents:
         if entries and not self._entries_known_for(path).issuperset(entries):
             self._entries_known_for(path).update(entries)
             self._store.put("entries", path, value=entries)
-        # A state is JSON already, and can be large, so only the fact that it is valid is kept.
-        self._store.put(format.name, identity, value=format == STATE or _without_extensions(value))
+        # JSON is quick to read, and can be large, so only the fact that it is valid is kept.
+        self._store.put(format.name, identity, value=format.is_json or _without_extensions(value))
         return self._valid(format, value)
 
     def _load(self, subject: Subject, format: Format, path: str, blob: str | None) -> Document:
@@ -81,7 +82,8 @@ class Documents:
 
     def _valid(self, format: Format, value: Any) -> Document:
         if format != STATE:
-            return Document((Flow if format == PHASES else Settings).from_json(value), (), value)
+            typed = _TYPES[format](value) if format in _TYPES else value
+            return Document(typed, (), value)
         # A walk reads one state after another, each with nearly the history of the last.
         history, (seen, entries) = value["history"], self._last_history
         shared = min(len(history), len(seen))

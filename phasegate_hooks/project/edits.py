@@ -3,7 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from phasegate_hooks.contract.layout import CHECKS_FOLDER, CONFIG, PHASES, VERIFY_ENTRIES, is_within
+from phasegate_hooks.contract.layout import (
+    CHECKS_FOLDER,
+    CONFIG,
+    ML,
+    PHASES,
+    VERIFY_ENTRIES,
+    is_within,
+)
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.objects import Commit
@@ -24,7 +31,7 @@ class Edit(NamedTuple):
 
 def criteria_paths(project: Project) -> list[str]:
     code = filter(None, (CHECKS_FOLDER, *VERIFY_ENTRIES, project.settings.verify_command))
-    return [*map(project.path, code), project.files[CONFIG], project.files[PHASES]]
+    return [*map(project.path, code), *(project.files[f] for f in (CONFIG, ML, PHASES))]
 
 
 def edits(
@@ -71,7 +78,7 @@ def _role(
         old = before.flow.phases if before.flow else ()
         moved = [p.id for p in old if p.id in ids and exits.get(p.id) != (p.checks, p.artifacts)]
         return Why.EDIT_OF_EXIT(phases=moved) if moved else None
-    if path == tip.files[CONFIG]:
+    if path in (tip.files[CONFIG], tip.files[ML]):
         return Why.EDIT_OF_SETTINGS()
     if not is_within(path, folder := tip.path(CHECKS_FOLDER)):
         return Why.EDIT_OF_ENTRY()

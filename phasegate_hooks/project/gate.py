@@ -10,7 +10,9 @@ from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.layout import STATE
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.results import Evaluation
+from phasegate_hooks.contract.settings import Settings
 from phasegate_hooks.contract.state import CheckResult, now
+from phasegate_hooks.evidence import records
 from phasegate_hooks.evidence.gathering import gather
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.project.clone import clone_settings
@@ -46,9 +48,10 @@ class Verdict(NamedTuple):
         return [*self.warnings, *notes]
 
 
-def checks_of(project: Project) -> dict[str, Check]:
-    flow = project.flow or Flow(())
-    return resolve_checks(project.root, flow, project.scripts, clone_settings(project))
+def checks_of(project: Project, settings: Settings | None = None) -> dict[str, Check]:
+    flow, settings = project.flow or Flow(()), settings or clone_settings(project)
+    checks = resolve_checks(project.root, flow, project.scripts, settings, project.builtins)
+    return {prefix: records.with_inputs(check, project.subject) for prefix, check in checks.items()}
 
 
 def plan_for(
@@ -62,7 +65,7 @@ def plan_for(
     assert project.flow
     # A server has no clone's settings to go by.
     settings = project.settings if occasion is Occasion.VALIDATE else clone_settings(project)
-    checks = [*resolve_checks(project.root, project.flow, project.scripts, settings).values()]
+    checks = [*checks_of(project, settings).values()]
     settings, change = settings._replace(mode=mode or settings.mode), change or Change()
     return make_plan(project.flow, project.declared, checks, settings, occasion, change, options)
 

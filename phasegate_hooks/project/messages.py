@@ -4,10 +4,13 @@ import json
 from collections.abc import Iterator, Sequence
 
 from phasegate_hooks.contract.flow import Flow
+from phasegate_hooks.contract.measurements import table
 from phasegate_hooks.contract.results import PhaseEvidence
 from phasegate_hooks.contract.state import Entry
 from phasegate_hooks.contract.text import file_size, one_line, seconds
 from phasegate_hooks.rules.entries import Action, action_of, stated_reason
+
+MOST_MEASUREMENTS = 40
 
 
 def headline(entry: Entry, flow: Flow) -> str:
@@ -55,6 +58,7 @@ def _evidence_lines(evidence: PhaseEvidence) -> Iterator[str]:
     for run in evidence.runs:
         took = seconds(run.result.duration_ms)
         yield f"  {run.result.status}  {run.result.check}  {one_line(run.script)}  {took}"
+        yield from (f"{'':13}{row}" for row in table(run.measurements, MOST_MEASUREMENTS))
     for artifact in evidence.artifacts:
         size = "" if artifact.size is None else f", {file_size(artifact.size)}"
         yield f"  ok    {one_line(artifact.path)}" + (f" (git-ignored{size})" * artifact.ignored)

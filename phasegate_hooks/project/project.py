@@ -1,15 +1,21 @@
 """One project, as one subject has it."""
 
+import posixpath
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from phasegate_hooks.contract.builtins import Builtins
 from phasegate_hooks.contract.errors import Location, Pointer, Problem
 from phasegate_hooks.contract.flow import BUILT_IN_FLOW, Flow
 from phasegate_hooks.contract.layout import (
+    BUILTIN_SUFFIXES,
+    CHECK,
     CHECKS_FOLDER,
     CONFIG,
     CONFIG_FILE,
     FOLDER,
+    ML,
+    ML_FILE,
     PHASES,
     STATE,
     Format,
@@ -37,6 +43,7 @@ class Project(NamedTuple):
     scripts: dict[str, list[str]]
     listed: list[tuple[Pointer, str]]
     """The check prefixes in the flow, even in one that has problems."""
+    builtins: Builtins
     unreadable: tuple[Problem, ...]
 
     @property
@@ -70,9 +77,19 @@ def load(documents: Documents, subject: Subject, root: str) -> Project:
     config = documents.load(subject, CONFIG, join(root, CONFIG_FILE))
     settings: Settings = config.value or Settings.from_json({})
     paths = {CONFIG: CONFIG_FILE, PHASES: settings.phases_file, STATE: settings.state_file}
+    paths[ML] = ML_FILE
     files = {format: join(root, path) for format, path in paths.items()}
     phases, state = (documents.load(subject, format, files[format]) for format in (PHASES, STATE))
     folder = subject.follow(join(root, CHECKS_FOLDER))
+    scripts = scripts_by_prefix(() if folder is None else subject.file_names(folder))
+    ml = documents.load(subject, ML, files[ML])
+    check_files = {
+        prefix: documents.load(subject, CHECK, join(folder or "", posixpath.basename(path)))
+        for prefix, paths in scripts.items()
+        for path in paths
+        if path.endswith(BUILTIN_SUFFIXES)
+    }
+    read = (config, phases, state, ml, *check_files.values())
     return Project(
         subject,
         root,
@@ -82,7 +99,8 @@ def load(documents: Documents, subject: Subject, root: str) -> Project:
         flow=phases.value if phases.exists else BUILT_IN_FLOW,
         state=state.value,
         has_state=state.exists,
-        scripts=scripts_by_prefix(() if folder is None else subject.file_names(folder)),
+        scripts=scripts,
         listed=list(listed_checks(phases.untyped)),
-        unreadable=(*config.problems, *phases.problems, *state.problems),
+        builtins=Builtins(ml.value or {}, {p: d.value for p, d in check_files.items() if d.value}),
+        unreadable=tuple(problem for document in read for problem in document.problems),
     )

@@ -4,10 +4,11 @@ import posixpath
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from phasegate_hooks.contract.builtins import Builtins, call, inputs
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.errors import Code, Pointer, Problem
 from phasegate_hooks.contract.flow import Flow
-from phasegate_hooks.contract.layout import CHECKS_FOLDER
+from phasegate_hooks.contract.layout import BUILTIN_SUFFIXES, CHECKS_FOLDER
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.settings import Settings
 
@@ -29,19 +30,19 @@ def binding_problems(
         paths = tuple(scripts.get(prefix, ()))
         if not paths:
             yield Problem(pointer, Why.UNBOUND_CHECK(prefix=prefix), Code.UNKNOWN_CHECK)
-        elif len({posixpath.splitext(path)[0] for path in paths}) > 1:
+        elif len({_without_platform(path) for path in paths}) > 1:
             yield Problem(pointer, Why.AMBIGUOUS_CHECK(prefix=prefix, files=paths))
 
 
 def resolve_checks(
-    root: str, flow: Flow, scripts: dict[str, list[str]], settings: Settings
+    root: str, flow: Flow, scripts: dict[str, list[str]], settings: Settings, builtins: Builtins
 ) -> dict[str, Check]:
     """Every check that has a file, by prefix: those of the flow first, and in its order."""
     phases = {prefix: phase.id for phase in flow.phases for prefix in phase.checks}
 
     def resolved(prefix: str) -> Check:
         own = settings.checks.get(prefix, {})
-        return Check(
+        check = Check(
             root,
             prefix,
             phases.get(prefix, ""),
@@ -49,8 +50,14 @@ def resolve_checks(
             own.get("timeoutMs") or settings.timeout_ms,
             settings.verify_command,
             tuple(own.get("launcher", settings.launcher)),
-            *(tuple(own.get(key, ())) for key in ("inputs", "env", "skipIn")),
+            tuple(own.get("inputs", ())),
+            tuple(own.get("env", ())),
+            tuple(own.get("skipIn", ())),
         )
+        if not (file := builtins.files.get(prefix)):
+            return check
+        check = check._replace(builtin=call(file, builtins.ml), verify_command=None)
+        return check.with_inputs(*inputs(file["uses"], file, builtins.ml))
 
     return {prefix: resolved(prefix) for prefix in (*phases, *scripts) if prefix in scripts}
 
@@ -61,6 +68,10 @@ def listed_checks(document: Any) -> Iterator[tuple[Pointer, str]]:
         for m, prefix in enumerate(_list_at(phase, "exit", "checks")):
             if isinstance(prefix, str) and _is_prefix(prefix):
                 yield ("phases", n, "exit", "checks", m), prefix
+
+
+def _without_platform(path: str) -> str:
+    return path if path.endswith(BUILTIN_SUFFIXES) else posixpath.splitext(path)[0]
 
 
 def _list_at(value: Any, *keys: str) -> list[Any]:

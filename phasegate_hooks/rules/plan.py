@@ -144,8 +144,10 @@ def _phases(
 def _task(check: Check, occasion: Occasion, change: Change, options: Options) -> Task:
     if occasion in check.skip_in and not change.moves_forward:
         return Task(check, Policy.LEAVE_OUT, Why.SKIP_IN())
-    if not check.inputs:
+    if not check.has_inputs:
         return Task(check, Policy.RUN, Why.NO_INPUTS())
+    if check.builtin and check.builtin.reads_records:
+        return Task(check, Policy.RUN, Why.READS_RECORDS())
     if not options.use_cache or occasion is Occasion.RUN:
         return Task(check, Policy.RUN, Why.CACHE_OFF())
     if check.phase in change.declaring:

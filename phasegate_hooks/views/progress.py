@@ -3,11 +3,13 @@
 import codecs
 import re
 import threading
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple
 
 from phasegate_hooks.contract.progress import Progress
 from phasegate_hooks.contract.reasons import Reason
-from phasegate_hooks.contract.text import without_colour
+from phasegate_hooks.contract.text import one_line, without_colour
 from phasegate_hooks.views.terminal import Terminal, line
 
 if TYPE_CHECKING:
@@ -29,41 +31,57 @@ class Notes(Progress):
         self._terminal.print([refusals.warning(say(reason))])
 
 
+class _Live(NamedTuple):
+    """Text that is fetched anew each time that it is drawn."""
+
+    step: Callable[[], str]
+    terminal: Terminal
+
+    def __str__(self) -> str:
+        return self.terminal.safe(one_line(self.step()))
+
+
 class LongChecks(Notes):
-    """Shows a check once it has kept the user waiting: with a spinner, or in a log by one line."""
+    """Shows work once it has kept the user waiting: with a spinner, or in a log by one line."""
 
     def __init__(self) -> None:
         super().__init__()
         self._lock = threading.Lock()
-        self._timers: dict[str, threading.Timer] = {}
-        self._tasks: dict[str, rich.progress.TaskID] = {}
+        self._tasks: dict[threading.Timer, rich.progress.TaskID | None] = {}
         self._display: rich.progress.Progress | None = None
 
-    def started(self, prefix: str, script: str) -> None:
-        timer = threading.Timer(PATIENCE_SECONDS, self._show, [prefix, script])
+    @contextmanager
+    def working(self, doing: Reason, step: Callable[[], str]) -> Iterator[None]:
+        timer = threading.Timer(PATIENCE_SECONDS, lambda: self._show(timer, doing, step))
         timer.daemon = True
-        self._timers[prefix] = timer
-        timer.start()
+        self._tasks[timer] = None
+        try:
+            timer.start()
+            yield
+        finally:
+            timer.cancel()
+            self._hide(timer)
 
-    def finished(self, prefix: str) -> None:
+    def _hide(self, timer: threading.Timer) -> None:
         with self._lock:
-            self._timers.pop(prefix).cancel()
-            if self._display and prefix in self._tasks:
-                self._display.remove_task(self._tasks.pop(prefix))
-                if not self._tasks:
+            if (task := self._tasks.pop(timer)) is not None and self._display:
+                self._display.remove_task(task)
+                if not self._display.tasks:
                     self._display.stop()
                     self._display = None
 
-    def _show(self, prefix: str, script: str) -> None:
-        text = f"running {prefix}  {script}"
+    def _show(self, timer: threading.Timer, doing: Reason, step: Callable[[], str]) -> None:
+        from phasegate_hooks.views.wording import say
+
         with self._lock:
-            if prefix not in self._timers:
+            if timer not in self._tasks:
                 return
             if not self._terminal.is_interactive:
-                self._terminal.print([line(f"phasegate: {text}")])
+                self._terminal.print([line(f"phasegate: {say(doing)}")])
                 return
             self._display = self._display or self._open_display()
-            self._tasks[prefix] = self._display.add_task(self._terminal.safe(text), total=None)
+            text, now = self._terminal.safe(say(doing)), _Live(step, self._terminal)
+            self._tasks[timer] = self._display.add_task(text, total=None, step=now)
 
     def _open_display(self) -> "rich.progress.Progress":
         from rich import progress
@@ -72,6 +90,7 @@ class LongChecks(Notes):
             progress.SpinnerColumn("dots" if self._terminal.is_unicode else "line"),
             progress.TextColumn("{task.description}", markup=False),
             progress.TimeElapsedColumn(),
+            progress.TextColumn("{task.fields[step]}", style="dim", markup=False),
             console=self._terminal.console,
             transient=True,
             redirect_stdout=False,
@@ -100,6 +119,8 @@ class LiveOutput(Notes):
             stream
         )
 
-    def finished(self, prefix: str) -> None:
+    @contextmanager
+    def working(self, doing: Reason, step: Callable[[], str]) -> Iterator[None]:
+        yield
         for stream in list(self._unfinished):
             self.output(stream, b"\n")

@@ -91,8 +91,9 @@ def summary(run: CheckRun) -> str:
 
 
 def circumstances(run: CheckRun, indent: int) -> Iterator[Line]:
-    python = run.python or "no Python on PATH"
-    yield line(Span(f"ran {run.place}, with {python}", "dim"), indent=indent)
+    python = f", with {run.python or 'no Python on PATH'}" * (not run.check.builtin)
+    if run.place is not Place.RECORDS:
+        yield line(Span(f"ran {run.place}{python}", "dim"), indent=indent)
     if run.apart:
         yield line(Span(f"(not in place, since {say(run.apart)})", "dim"), indent=indent)
     if run.absent:

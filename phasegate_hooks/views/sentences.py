@@ -82,6 +82,7 @@ SENTENCES = {
     Why.VALIDATE_MODE: "mode is validate",
     Why.OUTSIDE_EVIDENCE_BRANCHES: "branch {branch} is outside evidenceBranches",
     Why.NO_INPUTS: "it declares no inputs",
+    Why.READS_RECORDS: "it only compares records with remembered hashes",
     Why.CACHE_OFF: "the cache is not used here",
     Why.BEING_DECLARED: "the phase being declared always runs afresh",
     # The cache, and where a check runs
@@ -98,6 +99,10 @@ SENTENCES = {
     Why.FOLLOWS_PRIVATE_CHECK: "it may depend on what an earlier check did there",
     Why.ISOLATION_OFF: "isolation is off, and {why}",
     Why.CHECKOUT_BUSY: "waiting for another run to finish with the private checkout",
+    # Long work
+    Why.RUNNING: "running {prefix}  {script}",
+    Why.HASHING: "hashing {paths:some}",
+    Why.FILE_IN_FLUX: "{path} changed while it was being read; try again once it is written",
     # Blockers
     Why.EMPTY_EXIT: "{phase} has no check and no artifact, so nothing can prove it; give it one",
     Why.CHECK_FAILED: "{script} did not pass ({result:ending})"

@@ -128,6 +128,7 @@ def runs(done: Sequence[CheckRun]) -> Json:
     return {
         "ok": all(run.passed for run in done),
         "results": [run.result.to_json() for run in done],
+        "measurements": [found.to_json() for run in done for found in run.measurements],
     }
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from phasegate_hooks.actions.status import ProjectStatus
 from phasegate_hooks.contract.errors import Step
 from phasegate_hooks.contract.flow import BUILT_IN_FLOW, Phase
+from phasegate_hooks.contract.measurements import table
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.results import CheckRun, Evaluation, Place
 from phasegate_hooks.contract.text import counted
@@ -113,6 +114,7 @@ def _reasons(found: ProjectStatus) -> Iterator[Line]:
         how = "skipped, cached" if run.place is Place.CACHE else f"ran {run.place}"
         why = "; ".join(map(say, filter(None, (run.why, run.apart))))
         yield line(f"{run.result.status}  {run.result.check}  {how}: {why}", indent=2)
+        yield from (line(Span(row, "dim"), indent=13) for row in table(run.measurements))
     for phase in found.flow.phases[len(evaluation.evidence) :]:
         for prefix in phase.checks:
             yield line(

@@ -193,7 +193,7 @@ def damaged_examples(draw):
     return data[:start] + patch + data[start + draw(st.integers(0, 20)) :]
 
 
-@pytest.mark.parametrize("format", FORMATS.values(), ids=FORMATS)
+@pytest.mark.parametrize("format", TYPES, ids=lambda format: format.name)
 @given(st.binary() | damaged_examples())
 def test_any_bytes_give_a_document_or_coded_problems(format, data):
     result = read(format, data)

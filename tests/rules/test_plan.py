@@ -1,5 +1,6 @@
 import pytest
 
+from phasegate_hooks.contract.builtins import Builtins
 from phasegate_hooks.contract.flow import Flow, Phase
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.settings import Settings
@@ -20,7 +21,7 @@ COMMIT, PUSH, STOP, VALIDATE, ADVANCE, VERIFY, LOOK, RUN, PAST = Occasion
 def plan(occasion, change=None, options=None, **settings):
     """B is declared. 010 has no inputs, 030 skips the commit hook, and no phase lists 999."""
     settings = Settings.from_json({"checks": OWN, **settings})
-    checks = [*resolve_checks("", FLOW, SCRIPTS, settings).values()]
+    checks = [*resolve_checks("", FLOW, SCRIPTS, settings, Builtins({}, {})).values()]
     change, options = Change(**change or {}), Options(**options or {})
     return make_plan(FLOW, "B", checks, settings, occasion, change, options)
 

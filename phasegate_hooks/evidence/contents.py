@@ -1,0 +1,179 @@
+"""The files that a pattern selects in a subject, and what they hold, as every machine sees it."""
+
+import hashlib
+import io
+import os
+import stat
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from phasegate_hooks.contract.layout import MIB, is_within, join
+from phasegate_hooks.contract.manifest import Manifest, Resource
+from phasegate_hooks.contract.patterns import NEVER_AN_INPUT, Pattern
+from phasegate_hooks.contract.progress import Progress
+from phasegate_hooks.evidence.hashes import Hashes
+from phasegate_hooks.git import lfs, process
+from phasegate_hooks.git.disk import Disk
+from phasegate_hooks.git.subjects import Node, Subject, Tree, WorkingTree
+
+MOST_LISTED = 100
+
+
+class Files(NamedTuple):
+    """By the repository paths that a check would use, which may lead through links."""
+
+    tracked: dict[str, str]
+    """Each with its object id. In the working tree, also those that `git add` would take."""
+    ignored: dict[str, os.stat_result]
+    """Without the hidden ones below the pattern's folder, which differ between machines."""
+
+
+class Contents:
+    """Looks once. A new one is needed when files may have changed."""
+
+    def __init__(self, subject: Subject, disk: Disk, progress: Progress) -> None:
+        assert isinstance(subject, Tree | WorkingTree)
+        self.subject = subject
+        self.hashes = Hashes(subject.repo, progress)
+        self._tree = subject if isinstance(subject, Tree) else subject.base
+        self._disk = disk
+        self._top = subject.repo.root
+        self._files: dict[str, Files] = {}
+
+    def files(self, pattern: Pattern) -> Files:
+        if pattern.key not in self._files:
+            self._files[pattern.key] = files = Files({}, {})
+            self._add(files, pattern, pattern.prefix, ())
+        return self._files[pattern.key]
+
+    def manifest(self, root: str, patterns: Mapping[str, Pattern]) -> Manifest:
+        """`patterns` are by their text. Names in a manifest start at the project's root."""
+        resources: set[Resource] = set()
+        for text, pattern in patterns.items():
+            tracked, ignored = self.files(pattern)
+            if len(tracked) > MOST_LISTED:
+                resources.add(
+                    Resource(text, "gitListing", _listing(pattern, tracked), len(tracked))
+                )
+            else:
+                resources.update(
+                    Resource(name_in(root, p), "gitBlob", id) for p, id in tracked.items()
+                )
+            if ignored:
+                resources.add(_resource(root, text, pattern, self.hashes.of(ignored)))
+        return tuple(sorted(resources))
+
+    def sha256(self, root: str, text: str) -> Resource | None:
+        """The resource that an input would have if git ignored all of it. None if it is absent."""
+        tracked, ignored = self.files(pattern := Pattern(root, text))
+        shown = (path for path in tracked if not _is_hidden(path, pattern))
+        digests = self.hashes.of(ignored) | {path: self._sha256(path, tracked) for path in shown}
+        return _resource(root, text, pattern, digests) if digests else None
+
+    def unfetched(self, pattern: Pattern) -> list[str]:
+        """The Git LFS files that stand on this disk as pointers."""
+        paths = self.files(pattern).tracked
+        return [path for path in paths if lfs.pointer_on_disk(f"{self._top}/{path}")]
+
+    def _sha256(self, path: str, tracked: Mapping[str, str]) -> str:
+        repo = self.subject.repo
+        if not isinstance(self.subject, Tree) or not repo.objects.header(tracked[path]):
+            pointer = lfs.pointer_on_disk(file := f"{self._top}/{path}")
+            return pointer.sha256 if pointer else self.hashes.of({path: os.stat(file)})[path]
+        start = repo.objects.read(tracked[path], MIB)
+        if len(start) < MIB:
+            pointer = lfs.parse_pointer(start)
+            return pointer.sha256 if pointer else hashlib.sha256(start).hexdigest()
+        with repo.start("cat-file", "blob", tracked[path]) as git:
+            assert isinstance(git.stdout, io.BufferedReader)
+            return hashlib.file_digest(git.stdout, "sha256").hexdigest()
+
+    def _add(self, files: Files, pattern: Pattern, start: str, seen: tuple[str, ...]) -> None:
+        """`seen` are the places that links have led to on the way, so that a loop ends."""
+        if (real := self.subject.follow(start)) is None:
+            files.ignored.update(self._walk(pattern, start, ()))  # A link leaves the repository.
+            return
+        if real in seen:
+            return
+
+        def as_named(path: str) -> str:
+            return join(start, path[len(real) :].removeprefix("/"))
+
+        found = self._tree.find(real)
+        nodes = dict(_nodes(*found, pattern, start)) if found else {}
+        if isinstance(self.subject, WorkingTree):
+            differing = self._disk.differences(self._tree.oid).all
+            below = (as_named(path) for path in differing if is_within(path, real))
+            nodes |= self._as_git_would_add([*filter(pattern.reaches, below)])
+        for path in self._disk.ignored(real):
+            top = start if is_within(real, path) else as_named(path)
+            files.ignored.update(it for it in self._walk(pattern, top, ()) if it[0] not in nodes)
+        for path, node in nodes.items():
+            if node.is_link:
+                self._add(files, pattern, path, (*seen, real))
+            elif node.oid and (node.is_submodule or pattern.matches(path)):
+                files.tracked[path] = node.oid
+
+    def _as_git_would_add(self, paths: list[str]) -> dict[str, Node]:
+        """With an empty id for a file that is gone."""
+        nodes = {p: Node(b"120000" * os.path.islink(self._top / p), "") for p in paths}
+        regular = [p for p in paths if not nodes[p].is_link and os.path.isfile(self._top / p)]
+        if not regular:
+            return nodes
+        quoted = "".join(f"{process.c_quoted(path)}\n" for path in regular)
+        ids = self.subject.repo.run("hash-object", "--stdin-paths", stdin=os.fsencode(quoted))
+        pairs = zip(regular, ids.decode().split(), strict=True)
+        return nodes | {path: Node(b"100644", oid) for path, oid in pairs}
+
+    def _walk(
+        self, pattern: Pattern, path: str, above: tuple[tuple[int, int], ...]
+    ) -> Iterator[tuple[str, os.stat_result]]:
+        if _is_hidden(path, pattern):
+            return
+        try:
+            status = os.stat(f"{self._top}/{path}")
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        identity = status.st_dev, status.st_ino
+        if stat.S_ISREG(status.st_mode) and pattern.matches(path):
+            yield path, status
+        elif stat.S_ISDIR(status.st_mode) and pattern.reaches(path) and identity not in above:
+            for name in os.listdir(f"{self._top}/{path}"):
+                yield from self._walk(pattern, join(path, name), (*above, identity))
+
+
+def name_in(root: str, path: str) -> str:
+    """A repository path, as seen from a project's root."""
+    return os.path.relpath(f"/{path}", f"/{root}").replace(os.sep, "/") if root else path
+
+
+def _nodes(tree: Tree, node: Node, pattern: Pattern, path: str) -> Iterator[tuple[str, Node]]:
+    """A submodule stands as its commit, which is the same whether or not it is checked out."""
+    if not node.is_folder:
+        yield path, node
+        return
+    for name, child in tree.children(node).items():
+        if pattern.reaches(below := join(path, name)):
+            yield from _nodes(tree, child, pattern, below)
+
+
+def _is_hidden(path: str, pattern: Pattern) -> bool:
+    below = f"/{path}"[len(pattern.prefix) + bool(pattern.prefix) :]
+    return "/." in below or f"/{NEVER_AN_INPUT}/" in f"{below}/"
+
+
+def _resource(root: str, text: str, pattern: Pattern, digests: Mapping[str, str]) -> Resource:
+    name = name_in(root, pattern.prefix) if pattern.is_literal else text
+    if pattern.prefix in digests:
+        return Resource(name, "sha256", digests[pattern.prefix])
+    return Resource(name, "sha256", _listing(pattern, digests), len(digests))
+
+
+def _listing(pattern: Pattern, digests: Mapping[str, str]) -> str:
+    """The SHA-256 of what `sha256sum` prints for the files, in the folder and in sorted order."""
+    import unicodedata
+
+    start = len(pattern.prefix) + bool(pattern.prefix)
+    names = {os.fsencode(unicodedata.normalize("NFC", p[start:])): d for p, d in digests.items()}
+    lines = (b"%s  %s\n" % (names[name].encode(), name) for name in sorted(names))
+    return hashlib.sha256(b"".join(lines)).hexdigest()
