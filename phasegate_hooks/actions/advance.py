@@ -5,7 +5,6 @@ from typing import NamedTuple
 from phasegate_hooks.actions.transition import StateWriter, Transition, Written, evaluation_after
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.flow import Flow
-from phasegate_hooks.contract.layout import STATE
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.results import Blocker, Evaluation
 from phasegate_hooks.contract.state import State, now
@@ -16,11 +15,11 @@ from phasegate_hooks.project.gate import (
 )
 from phasegate_hooks.project.history import claim_at
 from phasegate_hooks.project.project import Project
-from phasegate_hooks.project.validation import refusal, well_formed_flow
+from phasegate_hooks.project.validation import record_problems, refusal, well_formed_flow
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules import transitions
 from phasegate_hooks.rules.evaluation import unproven
-from phasegate_hooks.rules.history import declared_is_recorded, starting_position
+from phasegate_hooks.rules.history import starting_position
 from phasegate_hooks.rules.plan import Change, Occasion, Options
 
 
@@ -93,7 +92,7 @@ class _Mover:
         if is_renamed:
             # The new id takes the old one's place, so it is the first step, and needs evidence.
             project, start = project._replace(state=None), start - 1
-        elif state and (problems := project.locate(STATE, declared_is_recorded(state))):
+        elif problems := record_problems(project):
             raise refusal(project, problems)
         steps = transitions.forward_steps(flow, start, self.to, through=self._move.through)
         return self._forward(project, steps)

@@ -30,6 +30,8 @@ class Why(Enum):
     MOVE_WITHOUT_ENTRY = auto()
     PHASES_WITHOUT_ENTRY = auto()
     ROLLBACK_WITHOUT_REASON = auto()
+    ENTRY_REFUTED = auto()
+    FIRST_ENTRY_REFUTED = auto()
     CRITERIA_DROPPED = auto()
     RETIRED = auto()
     RETIRED_WITHOUT_LEAVE = auto()

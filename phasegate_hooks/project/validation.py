@@ -14,7 +14,12 @@ from phasegate_hooks.project.history import history_problems, successions
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.binding import binding_problems
-from phasegate_hooks.rules.history import Claim, declared_is_recorded, moved_forward
+from phasegate_hooks.rules.history import (
+    Claim,
+    declared_is_recorded,
+    gains_are_proven,
+    moved_forward,
+)
 
 
 class Validation(NamedTuple):
@@ -29,10 +34,9 @@ class Validation(NamedTuple):
     @classmethod
     def of(cls, project: Project) -> "Validation":
         """As far as that needs no parent."""
-        problems, state = file_problems(project), project.state
-        by_hand = project.locate(STATE, declared_is_recorded(state) if state else ())
+        problems = file_problems(project)
         warnings = project.locate(CONFIG, _idle_settings(project))
-        return cls(project, not problems, [*problems, *by_hand], warnings, [])
+        return cls(project, not problems, [*problems, *record_problems(project)], warnings, [])
 
     def add(self, problem: Problem, *, allow_retire: bool) -> None:
         if problem.kind is Why.RETIRED and not allow_retire:
@@ -86,6 +90,13 @@ def file_problems(project: Project) -> list[Problem]:
         *project.locate(PHASES, binding_problems(project.listed, project.scripts)),
         *project.locate(STATE, _unknown_declared(project)),
     ]
+
+
+def record_problems(project: Project) -> list[Problem]:
+    """What the history, by itself, has to say against the claim."""
+    by_hand = declared_is_recorded(project.state) if project.state else ()
+    refuted = gains_are_proven(project.claim) if project.claim else ()
+    return project.locate(STATE, (*by_hand, *refuted))
 
 
 def well_formed_flow(project: Project) -> Flow:

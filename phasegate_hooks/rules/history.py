@@ -6,7 +6,7 @@ from typing import NamedTuple
 from phasegate_hooks.contract.errors import Code, Pointer, Problem
 from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.reasons import Reason, Why
-from phasegate_hooks.contract.state import Entry, State
+from phasegate_hooks.contract.state import Entry, State, Status
 from phasegate_hooks.rules.entries import (
     Action,
     action_of,
@@ -36,6 +36,24 @@ def declared_is_recorded(state: State) -> Iterator[Problem]:
     """The half of rule 2 that needs no parent."""
     if state.declared != (last := last_target(state)):
         yield _problem(("declared",), Why.DECLARED_BY_HAND(declared=state.declared, last=last))
+
+
+def gains_are_proven(claim: Claim) -> Iterator[Problem]:
+    """No claimed phase rests on a forward entry whose own snapshot says that it did not pass.
+
+    An entry cannot be taken out, so a later step back beyond it withdraws it. Nothing lies before
+    the first phase, and there a step back to it, or a defer at it, does the same.
+    """
+    flow, state = claim
+    for n, entry in enumerate(state.history):
+        for m, result in enumerate(entry.evidence):
+            if (result.status is not Status.PASS or result.exit_code) and _stands(claim, n):
+                position = flow.position(entry.to)
+                is_only = state.declared == flow.ids[0]
+                why = Why.FIRST_ENTRY_REFUTED if is_only else Why.ENTRY_REFUTED
+                reason = why(entries=(entry,), result=result, back=flow.ids[max(0, position - 1)])
+                yield _problem(("history", n, "evidenceSnapshot", m), reason)
+                break
 
 
 def changes_recorded(before: Claim, after: Claim) -> Iterator[Problem]:
@@ -76,6 +94,18 @@ def moved_forward(before: Claim, after: Claim) -> bool:
     return any(
         entry.to == state.declared and action_of(entry, flow) is Action.ADVANCE
         for entry in new_entries(state.history, before.state.history)
+    )
+
+
+def _stands(claim: Claim, n: int) -> bool:
+    flow, state = claim
+    entry, later = state.history[n], state.history[n + 1 :]
+    position = flow.position(entry.to)
+    is_claimed = 0 <= position <= flow.position(state.declared)
+    return (is_claimed and action_of(entry, flow) is Action.ADVANCE) and not any(
+        action_of(other, flow) in (Action.ROLLBACK, Action.DEFER)
+        and flow.position(other.to) < max(1, position)
+        for other in later
     )
 
 

@@ -6,6 +6,10 @@ A sentence gives the cause, and after its first semicolon the way on.
 from phasegate_hooks.contract.reasons import Why
 
 _RECORDED = "every change is recorded:"
+_REFUTED = (
+    _RECORDED + " the entry {entries:entries} records that check {result.check} did not pass "
+    "({result.status}, exit {result.exit_code}); undo it, or, if it is committed,"
+)
 _RETIRED = "the project was retired: its folder was deleted, and its history with it"
 _NO_SIGN_OFF = "commit {commit:.7} adds to the history without a Signed-off-by trailer;"
 _NO_PROJECT = "{label} has no project at {folder}: found no {markers:either}"
@@ -37,6 +41,10 @@ SENTENCES = {
     "put {start} back, and use `{phasegate:advance}` for each phase",
     Why.ROLLBACK_WITHOUT_REASON: _RECORDED + " the step back from {start} to {end} has no reason; "
     'undo it, and use `{end:advance:--reason "..."}`',
+    Why.ENTRY_REFUTED: _REFUTED
+    + ' step back with `{back:advance:--reason "..."}`, and advance again',
+    Why.FIRST_ENTRY_REFUTED: _REFUTED
+    + ' put that on record with `{phasegate:defer --reason "..."}`',
     Why.CRITERIA_DROPPED: "goalposts move in the open: {criteria:criteria} left the phases that "
     "were reached; restore that, or fill in the reason in these lines"
     "{has_list:if: under supersedes}:{has_list:unless:\nsupersedes:}\n"

@@ -21,6 +21,43 @@ def test_a_hand_edit_is_blocked_with_both_the_rule_and_the_gap(at_m2):
     at_m2.cli("advance", "M2", "--reason", "undo").ok()
 
 
+def refuted(origin, to, status="fail", code=1, **more):
+    said = {"stdout": "", "stderr": "", "durationMs": 1, "ranAt": "then"}
+    result = {"stage": to, "check": "040", "exitCode": code, "status": status, **said}
+    return entry(origin, to, evidenceSnapshot=[result], **more)
+
+
+def test_an_entry_that_records_a_failure_proves_nothing_until_it_is_withdrawn(at_m2):
+    base = at_m2.head
+    at_m2.state = state("M3", *at_m2.state["history"], refuted("M2", "M3"))
+    said = ("E_INVALID_TRANSITION", "check 040 did not pass (fail, exit 1)", "advance M2 --reason")
+    at_m2.gate().refused(*said)
+    tip = at_m2.commit()
+    at_m2.cli("validate").refused(*said)
+    at_m2.cli("verify", "--no-evidence").refused(*said)
+    at_m2.hook("push", "origin", stdin=f"HEAD {tip} refs/heads/main {base}").refused(*said)
+    (at_m2 / ".git").hook("receive", stdin=f"{base} {tip} refs/heads/main").refused(*said)
+    at_m2.cli("install").ok()
+    at_m2.cli("advance", "M2", "--reason", "it never passed").ok()
+    at_m2.cli("advance").ok()
+    at_m2.cli("verify").ok()
+
+
+@pytest.mark.parametrize(("status", "code"), [("skip", 2), ("timeout", -1), ("pass", 1)])
+def test_a_first_state_is_held_to_its_snapshots_too(repo, status, code):
+    repo.standard_project().state = state("M0", refuted(None, "M0", status, code))
+    repo.commit()
+    repo.cli("verify", "--no-evidence").refused("did not pass", "phasegate defer")
+    repo.cli("advance").refused("did not pass")
+    repo.cli("defer", "--reason", "it never passed").ok()
+    repo.cli("advance").ok()
+
+
+def test_a_step_back_may_record_the_failure_that_caused_it(at_m2):
+    at_m2.state = state("M1", *at_m2.state["history"], refuted("M2", "M1", reason="rollback: x"))
+    at_m2.gate().silent()
+
+
 def test_the_plugins_transitions_are_accepted_from_plain_git(hooked):
     defer = {"reason": "why", "by": "agent", "at": "2026-01-02"}
     steps = [entry("M2", "M3"), entry("M3", "M3", "defer set: why")]
