@@ -272,7 +272,7 @@ def is_alive(pid):
 def isolated_environment(home):
     """This process's environment, cut off from the user's git, Python and hook settings."""
     foreign = ("GIT_", "GITHUB_", "PRE_COMMIT", "PREK_", "CONDA_", "XDG_", "PHASEGATE_", "LC_")
-    dropped = ("VIRTUAL_ENV", "NO_COLOR", "FORCE_COLOR", "COLUMNS", "EMAIL")
+    dropped = ("VIRTUAL_ENV", "NO_COLOR", "FORCE_COLOR", "COLUMNS", "EMAIL", "CLAUDE_PROJECT_DIR")
     dropped += ("PYTHONDONTWRITEBYTECODE",)  # Each process would compile the package anew.
     env = {k: v for k, v in os.environ.items() if not k.startswith(foreign) and k not in dropped}
     home.mkdir(exist_ok=True)

@@ -3,15 +3,18 @@
 from typing import NamedTuple
 
 from phasegate_hooks.actions.explain import Explanation, explanation
+from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.evidence.ledger import FileVersions, Ledger
-from phasegate_hooks.evidence.store import digest
+from phasegate_hooks.evidence.store import Store, digest
 from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.subjects import Tree, WorkingTree
 from phasegate_hooks.project.clone import clone_settings
-from phasegate_hooks.project.gate import Verdict, judge
+from phasegate_hooks.project.gate import Verdict, defer_lapse, judge
+from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.validation import Validation, validate
 from phasegate_hooks.project.workspace import Workspace
+from phasegate_hooks.rules.entries import new_entries
 from phasegate_hooks.rules.plan import Change, Occasion, Options
 
 MOST_RETURNS = 3
@@ -24,7 +27,13 @@ class Stop(NamedTuple):
     gave_up: Reason | None = None
 
 
-def stop(workspace: Workspace, session: str, only: str | None, options: Options) -> Stop:
+class Turn(NamedTuple):
+    session: str
+    is_new: bool
+    """The agent has not been sent back since its user last spoke."""
+
+
+def stop(workspace: Workspace, turn: Turn, only: str | None, options: Options) -> Stop:
     repo = workspace.repo
     subject, head = WorkingTree(repo), repo.head()
     roots = [*subject.project_roots(), *(Tree.of(repo, head).project_roots() if head else ())]
@@ -38,27 +47,29 @@ def stop(workspace: Workspace, session: str, only: str | None, options: Options)
     )
     verdicts = [verdict for verdict in judged if verdict]
     if not (blocked := [verdict for verdict in verdicts if verdict.blocks]):
-        workspace.store.drop("returns", session)
+        workspace.store.lasting.drop("returns", turn.session)
         return Stop(verdicts, [])
-    situation = _situation(workspace, blocked)
-    returns = workspace.store.get("returns", session) or []
-    gave_up = None
-    if len(returns) >= MOST_RETURNS:
-        gave_up = Why.SENT_BACK_OFTEN(times=MOST_RETURNS)
-    elif situation in returns[-1:]:
-        gave_up = Why.NOTHING_CHANGED()
-    else:
-        workspace.store.put("returns", session, value=[*returns, situation])
-        if workspace.store.get("returns", session) is None:
-            gave_up = Why.CANNOT_COUNT_RETURNS()
+    gave_up = _count_return(workspace.store.lasting, turn, _situation(workspace, blocked))
     explanations = [
         explanation(workspace, v.project, v.problems, v.evaluation, options) for v in blocked
     ]
     return Stop(verdicts, explanations, gave_up)
 
 
+def _count_return(store: Store, turn: Turn, situation: str) -> Reason | None:
+    """Why not to send the agent back once more."""
+    returns = [] if turn.is_new else store.get("returns", turn.session) or []
+    if len(returns) >= MOST_RETURNS:
+        return Why.SENT_BACK_OFTEN(times=MOST_RETURNS)
+    if situation in returns[-1:]:
+        return Why.NOTHING_CHANGED()
+    store.put("returns", turn.session, value=[*returns, situation])
+    is_bounded = turn.is_new or store.get("returns", turn.session) == [*returns, situation]
+    return None if is_bounded else Why.CANNOT_COUNT_RETURNS()
+
+
 def _judge(workspace: Workspace, validation: Validation, options: Options) -> Verdict | None:
-    """An agent can edit the files, so only what a person has committed can excuse it."""
+    """An agent can edit the files, so only what is committed, and so on record, can excuse it."""
     project = validation.project
     committed = workspace.at_head(project.root)
     settings = clone_settings(committed or project)
@@ -66,11 +77,9 @@ def _judge(workspace: Workspace, validation: Validation, options: Options) -> Ve
         return None
     change = Change(moves_forward=validation.moves_forward())
     is_excused = settings.mode == "validate" and not change.moves_forward
-    defer = project.state.defer if project.state else None
-    is_committed = committed and committed.state and committed.state.defer == defer
-    if committed and is_committed and defer:
+    refusal = _why_no_defer(project, committed)
+    if committed and not refusal:
         validation = validation.forgiving(committed)
-    refusal = None if is_committed or is_excused else Why.DEFER_UNCOMMITTED()
     return judge(
         workspace,
         validation,
@@ -78,8 +87,18 @@ def _judge(workspace: Workspace, validation: Validation, options: Options) -> Ve
         options,
         change,
         mode=settings.mode,
-        refuse_defer=refusal,
+        refuse_defer=None if is_excused else refusal,
     )
+
+
+def _why_no_defer(project: Project, committed: Project | None) -> Reason | None:
+    """A defer counts for the history, and under the limit, that HEAD has."""
+    now, then = project.state, committed.state if committed else None
+    if not committed or not now or not then or now.defer != then.defer:
+        return Why.DEFER_UNCOMMITTED()
+    if new_entries(now.history, then.history):
+        return Why.DEFER_UNCOMMITTED()
+    return defer_lapse(committed._replace(flow=committed.flow or Flow(())))
 
 
 def _situation(workspace: Workspace, blocked: list[Verdict]) -> str:

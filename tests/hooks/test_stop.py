@@ -2,12 +2,15 @@ import json
 
 import pytest
 
-from tests.support import STATE, Repo
+from tests.support import STATE, Repo, entry
 
 
 class TestStop:
-    def stop(self, repo, session="one", **event):
-        return repo.hook("stop", stdin=json.dumps({"session_id": session, **event}))
+    def stop(self, repo, session="one", *options, home=None, **event):
+        env = {"CLAUDE_PROJECT_DIR": str(home.path)} if home else {}
+        return repo.hook(
+            "stop", *options, stdin=json.dumps({"session_id": session, **event}), env=env
+        )
 
     def test_it_lets_finished_work_go_and_is_silent_elsewhere(self, at_m2, tmp_path):
         for place in (at_m2, Repo(tmp_path / "home"), Repo.create(tmp_path / "plain")):
@@ -32,9 +35,45 @@ class TestStop:
         at_m2.cli("defer", "--reason", "by an agent", "--no-commit").ok()
         self.stop(at_m2).expect(2)
         at_m2.cli("commit").ok()
-        self.stop(at_m2).ok("was deferred")
+        assert "was deferred by Test Author" in self.stop(at_m2).ok().json["systemMessage"]
         at_m2.commit()
         self.stop(at_m2).silent()
+
+    def test_a_committed_defer_is_not_stretched_by_what_is_not_committed(self, at_m2):
+        at_m2.write("proof/1", "bad")
+        at_m2.cli("defer", "--reason", "later").ok()
+        at_m2.configure(maxDeferDays=0)
+        at_m2.commit()
+        at_m2.configure(maxDeferDays=99)
+        self.stop(at_m2).expect(2)
+        at_m2.commit()
+        self.stop(at_m2).ok("was deferred")
+        more = [entry("M2", "M3"), entry("M3", "M3", "defer set: later")]
+        at_m2.state |= {"declared": "M3", "history": at_m2.state["history"] + more}
+        self.stop(at_m2).expect(2)
+
+    def test_each_turn_of_the_user_starts_the_count_anew(self, at_m2):
+        at_m2.write("proof/1", "bad")
+        for _ in range(2):
+            self.stop(at_m2, stop_hook_active=False).expect(2)
+            told = self.stop(at_m2, stop_hook_active=True).ok().json["systemMessage"]
+            assert "proof 1 is bad" in told
+
+    def test_the_sessions_project_is_judged_wherever_the_agent_stands(self, at_m2, tmp_path):
+        at_m2.write("proof/1", "bad")
+        places = (Repo.create(at_m2.path / "vendor/clone"), Repo(tmp_path / "home"))
+        for n, place in enumerate(places):
+            self.stop(place, f"s{n}", home=at_m2).expect(2, f"this is about {at_m2.path}")
+        self.stop(at_m2 / ".git/refs", "git", home=at_m2).expect(2, "proof 1 is bad")
+        self.stop(at_m2 / "work", "named", "--project", ".", home=at_m2).expect(2)
+        self.stop(at_m2, "from above", home=Repo(tmp_path)).expect(2)
+
+    def test_an_agent_in_a_worktree_answers_for_that_one(self, at_m2, tmp_path):
+        at_m2.git("worktree", "add", "--quiet", (own := Repo(tmp_path / "own")).path)
+        at_m2.write("proof/1", "bad")
+        assert "still blocked" in self.stop(own, home=at_m2).ok().json["systemMessage"]
+        own.write("proof/2", "bad")
+        self.stop(own, home=at_m2).expect(2, "proof 2 is bad")
 
     @pytest.mark.parametrize("target", [STATE, ".dsh-ml-phase"])
     def test_deleting_the_claim_is_no_way_out(self, at_m2, target):
