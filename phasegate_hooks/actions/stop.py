@@ -105,7 +105,7 @@ def _situation(workspace: Workspace, blocked: list[Verdict]) -> str:
     """The same text if the same things fail on the same files. Output may vary with the clock."""
     repo = workspace.repo
     tree = WorkingTree(repo).base
-    parts: list[object] = [FileVersions.of(tree, Disk(repo).differences(tree.oid).all, ())]
+    parts: list[object] = [FileVersions.of(tree, Disk(repo).differences(tree.oid).all, {})]
     for verdict in blocked:
         parts.append([(problem.file, problem.line, problem.code) for problem in verdict.problems])
         for blocker in verdict.evaluation.blockers if verdict.evaluation else ():

@@ -83,7 +83,7 @@ class Cache:
             return []
         from phasegate_hooks.evidence.outputs import no_longer_there
 
-        return no_longer_there(self._top, stored["outputs"])
+        return no_longer_there(self._top, stored["outputs"], self._placement.stamps)
 
     def _locate_python(self, folder: Path) -> list[str]:
         """The active Python and its site-packages, as it tells them itself."""

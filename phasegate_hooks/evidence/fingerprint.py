@@ -1,7 +1,6 @@
 """All that a check with `inputs` depends on, as one key."""
 
 import os
-import time
 from collections.abc import Iterable, Mapping
 from functools import cache
 
@@ -12,9 +11,6 @@ from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.evidence.scanner import Scanner
 from phasegate_hooks.evidence.stamps import Stamp
 from phasegate_hooks.evidence.store import digest
-
-# Some file systems keep times in steps of 2 s, so a second write within one may not show.
-SETTLING_NS = 2 * 10**9
 
 
 @cache
@@ -56,10 +52,9 @@ class Fingerprint:
         """Why the key cannot be trusted to stand for the inputs."""
         for text in self.idle_inputs:
             return Why.INPUT_IDLE(input=text)
-        now = time.time_ns()
         for matches in self._matches:
-            for path, (_, _, modified) in matches.stamps.items():
-                if abs(now - modified) < SETTLING_NS:
+            for path, stamp in matches.stamps.items():
+                if not self._scanner.stamps.settle(stamp):
                     return Why.INPUT_UNSETTLED(path=path)
             for path in matches.submodules:
                 if path in self._scanner.disk.differences(self._scanner.tree.oid).all:

@@ -1,13 +1,13 @@
 """What each check has passed and failed on lately. It informs `explain`, and never a verdict."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from phasegate_hooks.contract.layout import KIB, MIB
-from phasegate_hooks.evidence.stamps import stamp
+from phasegate_hooks.evidence.stamps import Stamp, stamp
 from phasegate_hooks.evidence.store import digest, sealed, unsealed, write_atomically
 from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.git.subjects import Tree
@@ -24,9 +24,11 @@ class FileVersions(NamedTuple):
     overlay: dict[str, str]
 
     @classmethod
-    def of(cls, tree: Tree, differing: Iterable[str], ignored: Iterable[str]) -> "FileVersions":
+    def of(
+        cls, tree: Tree, differing: Iterable[str], ignored: Mapping[str, Stamp]
+    ) -> "FileVersions":
         paths = list(dict.fromkeys([*sorted(differing), *sorted(ignored)]))
-        overlay = {path: _identify(tree, path) for path in paths[:MOST_PATHS]}
+        overlay = {path: _identify(tree, path, ignored.get(path)) for path in paths[:MOST_PATHS]}
         return cls(tree.oid, overlay)
 
     def changes_to(self, later: "FileVersions", repo: Repository) -> list[str] | None:
@@ -105,13 +107,13 @@ def _thinned(attempts: list[Attempt]) -> list[Attempt]:
     return attempts
 
 
-def _identify(tree: Tree, path: str) -> str:
+def _identify(tree: Tree, path: str, known: Stamp | None) -> str:
     """A small file gets its blob id, so that committing it later does not look like a change."""
     file = tree.repo.root / path
     try:
         status = file.lstat()
         if status.st_size > MIB or file.is_symlink() or not file.is_file():
-            return str(stamp(status))
+            return str(known or stamp(status))
         data = file.read_bytes()
     except OSError:
         return ""

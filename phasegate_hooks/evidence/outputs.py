@@ -8,13 +8,12 @@ from pathlib import Path
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.layout import join
 from phasegate_hooks.contract.patterns import Pattern
-from phasegate_hooks.evidence.stamps import Stamp, stamp, walk
+from phasegate_hooks.evidence.scanner import Scanner
+from phasegate_hooks.evidence.stamps import Stamp, Stamps, changed_ns, walk
+from phasegate_hooks.git.ctimes import TICK_NS
 from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.links import is_tool_folder
 from phasegate_hooks.rules.plan import Plan
-
-# File times come from a clock that lags by up to one tick of the kernel.
-_TICK_NS = 10**7
 
 
 def read_after(plan: Plan, check: Check) -> list[Pattern]:
@@ -31,24 +30,29 @@ def read_after(plan: Plan, check: Check) -> list[Pattern]:
     return []
 
 
-def written(disk: Disk, tree: str, patterns: Iterable[Pattern], since_ns: int) -> dict[str, Stamp]:
+def written(
+    disk: Disk, scanner: Scanner, patterns: Iterable[Pattern], since_ns: int
+) -> dict[str, Stamp]:
     """The files that have been written since then, and that the tree does not hold as they are."""
-    root, differing = disk.repo.root, disk.differences(tree).all
-    return {
-        path: stamp(status)
+    root, differing = disk.repo.root, disk.differences(scanner.tree.oid).all
+    found = {
+        path: stamp
         for pattern in patterns
         for start in (*disk.ignored(pattern.prefix), *differing)
         if pattern.reaches(start) and not is_tool_folder(start, root / start)
         for path, status in walk(root, start, pattern)
         if stat.S_ISREG(status.st_mode)
-        and max(status.st_ctime_ns, status.st_mtime_ns) >= since_ns - _TICK_NS
+        and changed_ns(stamp := scanner.stamps.of(status)) >= since_ns - TICK_NS
     }
+    if found:
+        scanner.stamps.settle(max(found.values(), key=changed_ns))
+    return found
 
 
-def no_longer_there(root: Path, outputs: Mapping[str, Sequence[int]]) -> list[str]:
+def no_longer_there(root: Path, outputs: Mapping[str, Sequence[int]], stamps: Stamps) -> list[str]:
     def is_there(path: str) -> bool:
         try:
-            return stamp(os.lstat(root / path)) == tuple(outputs[path])
+            return stamps.of(os.lstat(root / path)) == tuple(outputs[path])
         except OSError:
             return False
 

@@ -12,7 +12,7 @@ from phasegate_hooks.contract.progress import Progress
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.evidence.fingerprint import Fingerprint
 from phasegate_hooks.evidence.scanner import Scanner
-from phasegate_hooks.evidence.stamps import Stamp, stamp, walk
+from phasegate_hooks.evidence.stamps import Stamp, Stamps, stamp, walk
 from phasegate_hooks.evidence.store import Store
 from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.subjects import Subject, Tree, WorkingTree
@@ -31,6 +31,7 @@ class Placement:
         self.lock = Lock()
         self.disk = disk
         self.subject = subject
+        self.stamps = Stamps(subject.repo)
         self._isolation = isolation
         self._store = store
         self._progress = progress
@@ -56,7 +57,9 @@ class Placement:
     @property
     def scanner(self) -> Scanner:
         if not self._scanner:
-            self._scanner = Scanner(self.tree, self.disk, self._store, as_on_disk=self.as_on_disk)
+            self._scanner = Scanner(
+                self.tree, self.disk, self._store, self.stamps, as_on_disk=self.as_on_disk
+            )
         return self._scanner
 
     @property
@@ -108,7 +111,9 @@ class Placement:
         if not self._checkout:
             from phasegate_hooks.git.checkout import private_checkout
 
-            opening = private_checkout(self.tree, lambda: self._progress.note(Why.CHECKOUT_BUSY()))
+            opening = private_checkout(
+                self.tree, self.stamps.ctimes, lambda: self._progress.note(Why.CHECKOUT_BUSY())
+            )
             self._checkout = self._cleanup.enter_context(opening)
         elif self._links_are_stale:
             self._checkout.link_ignored()

@@ -17,10 +17,10 @@ from phasegate_hooks.evidence.fingerprint import Fingerprint
 from phasegate_hooks.evidence.process import Child
 from phasegate_hooks.evidence.scanner import Scanner
 from phasegate_hooks.evidence.scratch import Scratch
-from phasegate_hooks.evidence.stamps import walk
+from phasegate_hooks.evidence.stamps import Stamps, walk
 from phasegate_hooks.evidence.store import Store
 from phasegate_hooks.git.disk import Disk
-from phasegate_hooks.git.links import Links, link_file
+from phasegate_hooks.git.links import Links
 from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.git.subjects import WorkingTree
 
@@ -32,7 +32,10 @@ class Probes:
         self._repo = repo
         self.env = user_environment(repo, root)
         self.commands = Commands(WorkingTree(repo), root, self.env)
-        self._scanner = Scanner(WorkingTree(repo).base, Disk(repo), store, as_on_disk=True)
+        self._stamps = Stamps(repo)
+        self._scanner = Scanner(
+            WorkingTree(repo).base, Disk(repo), store, self._stamps, as_on_disk=True
+        )
 
     def idle_inputs(self, check: Check) -> list[str]:
         return [*Fingerprint(self._scanner, check, {}).idle_inputs]
@@ -45,13 +48,15 @@ class Probes:
         self._repo.own_dir.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(prefix="inputs-", dir=self._repo.own_dir) as folder:
             bare = Path(folder)
-            for pattern in Fingerprint(self._scanner, check, {}).patterns:
-                for path, status in walk(origin, "", pattern):
-                    _provide(origin, bare, path, status)
             env = in_checkout(self.env, origin, bare) | {
                 "GIT_CEILING_DIRECTORIES": str(bare.parent)
             }
-            return self._run(self.commands.invocation(check), bare, env)
+            with closing(Links(origin, bare, self._stamps.ctimes)) as links:
+                for pattern in Fingerprint(self._scanner, check, {}).patterns:
+                    for path, status in walk(origin, "", pattern):
+                        _provide(links, origin, bare, path, status)
+                self._stamps.ctimes.settle()
+                return self._run(self.commands.invocation(check), bare, env)
 
     def _run(self, invocation: Invocation, root: Path, env: dict[str, str]) -> CheckResult:
         with closing(Scratch(self._repo)) as scratch:
@@ -59,13 +64,15 @@ class Probes:
             return Child().run(invocation, root / invocation.check.root, env, Progress().output)
 
 
-def _provide(origin: Path, bare: Path, path: str, status: os.stat_result) -> None:
+def _provide(links: Links, origin: Path, bare: Path, path: str, status: os.stat_result) -> None:
     source, target = origin / path, bare / path
     if os.path.lexists(target):
         return
     if stat.S_ISDIR(status.st_mode):
         target.mkdir()
     elif stat.S_ISLNK(status.st_mode):
-        target.symlink_to(Links(origin, bare).retarget(path, os.readlink(source)))
+        target.symlink_to(links.retarget(path, os.readlink(source)))
+    elif status.st_size > MIB:
+        links.link_file(path)
     else:
-        (link_file if status.st_size > MIB else shutil.copy)(source, target)
+        shutil.copy(source, target)

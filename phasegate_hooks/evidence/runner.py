@@ -127,7 +127,7 @@ class Runner:
             top, env = checkout, in_checkout(env, top, checkout)
         detector = None
         if fingerprint and not fingerprint.doubt():
-            detector = ChangeDetector(top, fingerprint.patterns)
+            detector = ChangeDetector(top, fingerprint.patterns, self._placement.stamps)
         assert why
         files = self._files(check, fingerprint)
         return _Launch(top, env, apart, why, fingerprint, detector, files, time.time_ns())
@@ -142,7 +142,7 @@ class Runner:
 
             disk = self._placement.checkout().disk if launch.apart else self._placement.disk
             watched = read_after(self._plan, check)
-            outputs = written(disk, self._placement.tree.oid, watched, launch.started_ns)
+            outputs = written(disk, self._placement.scanner, watched, launch.started_ns)
             self._cache.keep(check, steady, found, outputs)
         self._note(result, steady.key if steady else None, launch.files)
 
@@ -168,7 +168,7 @@ class Runner:
     def _files(self, check: Check, fingerprint: Fingerprint | None) -> FileVersions:
         placement = self._placement
         differing = placement.differing(check) if placement.as_on_disk else ()
-        return FileVersions.of(placement.tree, differing, fingerprint.stamps if fingerprint else ())
+        return FileVersions.of(placement.tree, differing, fingerprint.stamps if fingerprint else {})
 
     def _note(self, result: CheckResult, key: str | None, files: FileVersions) -> None:
         if self._plan.is_present:

@@ -2,14 +2,14 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from phasegate_hooks.contract.layout import is_within, join
 from phasegate_hooks.contract.patterns import Pattern
-from phasegate_hooks.evidence.stamps import Stamp, stamp, walk
+from phasegate_hooks.evidence.stamps import Stamp, Stamps, walk
 from phasegate_hooks.evidence.store import Store, digest
 from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.subjects import Node, Tree
@@ -18,7 +18,8 @@ from phasegate_hooks.git.subjects import Node, Tree
 class Matches:
     """What a pattern selects, with links followed."""
 
-    def __init__(self) -> None:
+    def __init__(self, select: Callable[[Pattern], dict[str, Node]]) -> None:
+        self._select = select
         self.patterns: list[Pattern] = []
         """The pattern, and one for each place in the repository that its links lead to."""
         self.tracked: list[str] = []
@@ -29,6 +30,12 @@ class Matches:
         self.is_empty = True
 
     @cached_property
+    def tracked_files(self) -> dict[str, str]:
+        """Object ids by path. A file that `ways` marks as differing counts as it is on disk."""
+        nodes = (item for pattern in self.patterns for item in self._select(pattern).items())
+        return {path: node.oid for path, node in nodes if node.is_file}
+
+    @cached_property
     def digest(self) -> str:
         return digest(self.tracked, sorted(self.stamps.items()), sorted(self.ways.items()))
 
@@ -36,10 +43,13 @@ class Matches:
 class Scanner:
     """Finds what patterns match now. A new scanner is needed once a check has run."""
 
-    def __init__(self, tree: Tree, disk: Disk, store: Store, *, as_on_disk: bool) -> None:
+    def __init__(
+        self, tree: Tree, disk: Disk, store: Store, stamps: Stamps, *, as_on_disk: bool
+    ) -> None:
         """`as_on_disk` counts what differs from the tree too, for a check that will see it."""
         self.tree = tree
         self.disk = disk
+        self.stamps = stamps
         self._store = store
         self._as_on_disk = as_on_disk
         self._root = tree.repo.root
@@ -47,7 +57,7 @@ class Scanner:
 
     def matches(self, pattern: Pattern) -> Matches:
         if pattern.key not in self._matches:
-            self._matches[pattern.key] = matches = Matches()
+            self._matches[pattern.key] = matches = Matches(self._nodes)
             self._add(matches, pattern)
         return self._matches[pattern.key]
 
@@ -81,7 +91,7 @@ class Scanner:
                     matches.ways[shown] = f"-> {target}"
                     self._follow(matches, pattern, shown, target)
             elif not stat.S_ISDIR(status.st_mode):
-                matches.stamps[shown] = stamp(status)
+                matches.stamps[shown] = self.stamps.of(status)
                 matches.is_empty = False
             elif pattern.matches(path):
                 matches.ways[shown] = "folder"
@@ -104,7 +114,7 @@ class Scanner:
         is_folder = top is not None and top[1].is_folder
         if is_folder and (known := self._store.get("tracked", pattern.key, top)):
             return dict(known)
-        nodes = dict(self._select(pattern, *top)) if top else {}
+        nodes = self._nodes(pattern)
         summary = {
             "digest": digest(sorted(nodes.items())),
             "files": sum(node.is_file for node in nodes.values()),
@@ -114,6 +124,10 @@ class Scanner:
         if is_folder:
             self._store.put("tracked", pattern.key, top, value=summary)
         return summary
+
+    def _nodes(self, pattern: Pattern) -> dict[str, Node]:
+        top = self.tree.deepest(pattern.prefix)
+        return dict(self._select(pattern, *top)) if top else {}
 
     def _select(self, pattern: Pattern, path: str, node: Node) -> Iterator[tuple[str, Node]]:
         if not (pattern.matches(path) if node.is_file else pattern.reaches(path)):

@@ -17,8 +17,9 @@ from filelock import FileLock, Timeout
 
 from phasegate_hooks.contract.layout import MIB
 from phasegate_hooks.git import process
+from phasegate_hooks.git.ctimes import Ctimes
 from phasegate_hooks.git.disk import Disk
-from phasegate_hooks.git.links import Links, link_file
+from phasegate_hooks.git.links import Links
 from phasegate_hooks.git.process import GitError
 from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.git.subjects import Node, Tree
@@ -48,7 +49,9 @@ _CONFIG = """
 
 
 @contextmanager
-def private_checkout(tree: Tree, on_wait: Callable[[], None]) -> Iterator["Checkout"]:
+def private_checkout(
+    tree: Tree, ctimes: Ctimes, on_wait: Callable[[], None]
+) -> Iterator["Checkout"]:
     home = tree.repo.own_dir.resolve()
     home.mkdir(exist_ok=True)
     lock = FileLock(home / "checkout.lock", thread_local=False)
@@ -57,7 +60,7 @@ def private_checkout(tree: Tree, on_wait: Callable[[], None]) -> Iterator["Check
     except Timeout:
         on_wait()
         lock.acquire()
-    checkout = Checkout(tree, home / "checkout", home / "checkout.index")
+    checkout = Checkout(tree, home / "checkout", home / "checkout.index", ctimes)
     try:
         try:
             checkout.lay()
@@ -76,7 +79,7 @@ def private_checkout(tree: Tree, on_wait: Callable[[], None]) -> Iterator["Check
 
 
 class Checkout:
-    def __init__(self, tree: Tree, root: Path, index: Path) -> None:
+    def __init__(self, tree: Tree, root: Path, index: Path, ctimes: Ctimes) -> None:
         """The index lies outside the checkout's own .git, where no check can change it."""
         self.root = root
         self._tree = tree
@@ -84,7 +87,8 @@ class Checkout:
         self._index = index
         self._stand_ins: dict[str, tuple[int, int]] = {}
         self._submodules: list[Checkout] = []
-        self._links = Links(source.root, root)
+        self._ctimes = ctimes
+        self._links = Links(source.root, root, ctimes)
         git_dir = root / ".git"
         env = source.detached_environment(source.env) | {
             "GIT_DIR": str(git_dir),
@@ -142,6 +146,7 @@ class Checkout:
             self.discard()
             return
         try:
+            self._links.close()
             for submodule in self._submodules:
                 submodule.discard()
             for path in self._stand_ins:
@@ -154,10 +159,11 @@ class Checkout:
             self.discard()
 
     def discard(self) -> None:
+        self._links.close()
         remove(self.root)
         remove(self._index)
         self._stand_ins, self._submodules = {}, []
-        self._links = Links(self._source.root, self.root)
+        self._links = Links(self._source.root, self.root, self._ctimes)
 
     def _make_repository(self) -> None:
         """Made anew for each run, so that nothing a check did to it can last."""
@@ -189,7 +195,7 @@ class Checkout:
         (self.root / path).mkdir()
         if inner := self._tree.submodule(path, node):
             self._submodules.append(
-                Checkout(inner, self.root / path, self.root / path / ".git/own")
+                Checkout(inner, self.root / path, self.root / path / ".git/own", self._ctimes)
             )
             self._submodules[-1].lay()
 
@@ -215,8 +221,10 @@ class Checkout:
             self._stand_ins[path] = self._identity(path)
         for path in converted - differing:
             (own / path).unlink()
-            is_large = (source / path).stat().st_size > LARGEST_COPIED_FILE
-            (link_file if is_large else shutil.copy)(source / path, own / path)
+            if (source / path).stat().st_size > LARGEST_COPIED_FILE:
+                self._links.link_file(path)
+            else:
+                shutil.copy(source / path, own / path)
             self._stand_ins[path] = self._identity(path)
 
     def _filtered_among(self, files: list[str]) -> set[str]:

@@ -3,10 +3,12 @@
 import os
 import shutil
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from phasegate_hooks.contract.layout import join
 from phasegate_hooks.contract.patterns import NEVER_AN_INPUT
+from phasegate_hooks.git.ctimes import Ctimes
 
 _TOOL_FOLDERS = (
     *("/node_modules", "/.tox", "/.nox", "/.pixi", "/.dvc/cache", "/.dvc/tmp"),
@@ -18,7 +20,9 @@ _ENVIRONMENT_SIGNS = ("pyvenv.cfg", "conda-meta")
 class Links:
     """Real folders of hard links: `find` and `os.walk` would not descend into a linked folder."""
 
-    def __init__(self, source: Path, target: Path) -> None:
+    def __init__(self, source: Path, target: Path, ctimes: Ctimes) -> None:
+        self._ctimes = ctimes
+        self._hard: set[str] = set()
         self._source = source
         self._target = target
         self._made: dict[str, int] = {}
@@ -33,15 +37,42 @@ class Links:
                 del stale[path]
                 continue
             if stale.pop(path, None):
-                (self._target / path).unlink(missing_ok=True)
+                self._unlink(path)
             try:
                 self._link(path, entry)
             except (FileExistsError, FileNotFoundError):
                 continue  # The subject tracks this path, or the file has just been deleted.
             self._made[path] = entry.inode()
         for path in stale:
-            (self._target / path).unlink(missing_ok=True)
+            self._unlink(path)
             del self._made[path]
+        self._ctimes.settle()
+
+    def link_file(self, path: str) -> None:
+        source, target = f"{self._source}/{path}", f"{self._target}/{path}"
+        try:
+            self._ctimes.link(source, target)
+            self._hard.add(path)
+        except (FileExistsError, FileNotFoundError):
+            raise
+        except OSError:
+            # Hard links cannot cross file systems, and Linux refuses them on other users' files.
+            (shutil.copy2 if os.name == "nt" else os.symlink)(source, target)
+
+    def close(self) -> None:
+        """Take the hard links away."""
+        # Deleting through a link that a check has left here could reach the user's own files.
+        folders = {path.rpartition("/")[0] for path in self._hard}
+        real = {f for f in folders if (self._target / f).resolve() == self._target / f}
+        for path in [path for path in self._hard if path.rpartition("/")[0] in real]:
+            with suppress(OSError):
+                self._unlink(path)
+        self._ctimes.save()
+
+    def _unlink(self, path: str) -> None:
+        self._hard.discard(path)
+        with suppress(FileNotFoundError):
+            self._ctimes.unlink(f"{self._source}/{path}", f"{self._target}/{path}")
 
     def retarget(self, path: str, link: str) -> str:
         """A link's target, such that from the checkout it leads to the equivalent place."""
@@ -100,17 +131,7 @@ class Links:
             _link_folder(entry.path, target)
             self.whole.append(path)
         else:
-            link_file(entry.path, target)
-
-
-def link_file(source: str | Path, target: str | Path) -> None:
-    try:
-        os.link(source, target)
-    except (FileExistsError, FileNotFoundError):
-        raise
-    except OSError:
-        # Hard links cannot cross file systems, and Linux refuses them on other users' files.
-        (shutil.copy2 if os.name == "nt" else os.symlink)(source, target)
+            self.link_file(path)
 
 
 def _link_folder(source: str, target: str) -> None:

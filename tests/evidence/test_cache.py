@@ -1,4 +1,3 @@
-import itertools
 import os
 import re
 import shutil
@@ -8,10 +7,11 @@ import time
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from tests.support import CONFIG, Repo, posix_only
+from tests.evidence.support import REPLACEMENTS, replace_keeping_time
+from tests.support import CONFIG, LONG_AGO, Repo, posix_only
 
 SCALE = int(os.environ.get("CACHE_SCALE", "1"))
 
@@ -21,7 +21,7 @@ def cached(repo):
     repo.write(".gitignore", "data/\n__pycache__/")
     repo.write("src/a.py")
     repo.write("src/notes.txt")
-    repo.write("data/rows", settled=True)
+    repo.write("data/rows")
     repo.single_check(
         "grep -q ok src/a.py", checks={"010": {"inputs": ["src/**/*.py", "data"], "env": ["SEED"]}}
     )
@@ -62,7 +62,7 @@ def test_what_is_no_input_leaves_the_pass_standing(cached):
     ],
 )
 def test_a_miss_names_what_changed(cached, path, named):
-    cached.write(path, "true", settled=True)
+    cached.write(path, "true")
     assert named in why(cached)
     cached.git("add", ".")
     assert "ran in place" in why(cached, "--staged") or path == "data/rows"
@@ -80,9 +80,9 @@ def test_settings_variables_and_the_python_count(cached):
     assert "its settings" in why(cached)
 
 
-def test_a_fresh_file_and_an_idle_pattern_are_never_trusted(cached, monkeypatch):
+def test_an_unsettled_file_and_an_idle_pattern_are_never_trusted(cached, monkeypatch):
     written = cached.write("data/rows").stat().st_mtime_ns
-    monkeypatch.setattr(time, "time_ns", lambda: written)
+    monkeypatch.setattr(time, "time_ns", lambda: written - 10**9)
     assert "data/rows changed in the last 2 s" in why(cached)
     shutil.rmtree(cached.path / "data")
     for _ in range(2):
@@ -137,7 +137,7 @@ def test_a_cached_check_runs_again_to_make_its_missing_artifact(repo):
 def test_a_check_that_reads_what_another_made_privately_runs_there_too(repo):
     repo.flow(["010", "020", "030", "040"])
     repo.write(".gitignore", "*.out")
-    repo.write("a.out", "ok", settled=True)
+    repo.write("a.out", "ok")
     repo.check("010", "rm a.out; cp source a.out")
     repo.check("020", "grep -q ok a.out")
     repo.check("030", "echo new > b.out")
@@ -210,7 +210,13 @@ exit $verdict
 paths = st.sampled_from([*READ, "real/file"])
 words = st.sampled_from(["ok!", "bad"])
 edits = st.one_of(
-    st.tuples(st.just("write"), paths, words, st.booleans()),
+    st.tuples(st.just("write"), paths, words),
+    st.tuples(
+        st.just("replace"),
+        st.sampled_from(["data/x", "data/out/file"]),
+        words,
+        st.sampled_from(REPLACEMENTS),
+    ),
     st.tuples(st.just("delete"), paths),
     st.tuples(
         st.just("git"), st.sampled_from(["add -A", "commit -qm x", "checkout -q -- .", "reset -q"])
@@ -227,7 +233,7 @@ class Editor:
 
     def __init__(self, folder):
         self.repo = repo = Repo.create(folder / "repo")
-        self.env, self.clock = {}, itertools.count(1_600_000_000)
+        self.env = {}
         for path in (
             "src/a.py",
             "data/x",
@@ -236,7 +242,7 @@ class Editor:
             "../out/file",
             "../other/file",
         ):
-            self.write(path, "bad" if "other" in path else "ok!", True)
+            os.utime(self.write(path, "bad" if "other" in path else "ok!"), (LONG_AGO,) * 2)
         self.ignore("data/")
         self.relink("via", False)
         self.relink("data/out", False)
@@ -244,10 +250,13 @@ class Editor:
         self.setting("ok!")
         repo.commit()
 
-    def write(self, path, word, is_settled):
-        file = self.repo.write(path, word)
-        if is_settled:
-            os.utime(file, (next(self.clock),) * 2)
+    def write(self, path, word):
+        return self.repo.write(path, word)
+
+    def replace(self, path, word, how):
+        """git judges the tracked files, and it reads their ctime only to the second."""
+        if (self.repo.path / path).exists() and not self.repo.git("ls-files", path):
+            replace_keeping_time(self.repo, path, word, how)
 
     def delete(self, path):
         (self.repo.path / path).unlink(missing_ok=True)
@@ -280,7 +289,7 @@ class Editor:
 
     def race(self, path, is_undone):
         """The file is bad, but someone makes it good just while the check reads it."""
-        self.write(path, "bad", True)
+        self.write(path, "bad")
         self.git("add -A")
         file = self.repo.path / path
         env = {"BEFORE": f"printf ok! > {file}", "AFTER": f"printf bad > {file}" * is_undone}
@@ -296,6 +305,7 @@ class Editor:
 
 @posix_only
 @settings(max_examples=15 * SCALE)
+@example([(("replace", "data/x", "bad", REPLACEMENTS[0]), ("commit",))])
 @given(
     st.lists(
         st.tuples(edits, st.sampled_from([(), ("--staged",), ("--rev", "HEAD"), ("commit",)])),

@@ -63,7 +63,7 @@ def test_a_file_that_the_commit_stops_tracking_is_not_overlooked(at_m2):
 def test_isolation_off_runs_in_place_and_warns(repo):
     repo.write("proof", "bad")
     repo.single_check("grep -q ok proof", isolation="off", checks={"010": {"inputs": ["proof"]}})
-    repo.write("proof", "ok", settled=True)
+    repo.write("proof", "ok")
     repo.hook("commit").ok("isolation is off, and proof on disk differs")
     repo.git("checkout", "proof")
     repo.hook("commit").refused()
@@ -230,7 +230,7 @@ class TestSubmodules:
         inner.commit()
         repo.git("submodule", "--quiet", "add", inner.path, "lib")
         repo.git("config", "submodule.recurse", "true")
-        repo.write("lib/model", settled=True)
+        repo.write("lib/model")
         return repo
 
     def test_a_clean_one_can_be_walked_and_holds_artifacts(self, parent):
@@ -243,7 +243,7 @@ class TestSubmodules:
 
     def test_a_dirty_one_is_judged_as_committed_and_never_cached(self, parent):
         parent.single_check("grep -q ok lib/rows", checks={"010": {"inputs": ["lib/rows"]}})
-        parent.write("lib/rows", "bad", settled=True)
+        parent.write("lib/rows", "bad")
         for _ in range(2):
             parent.cli("status", "--staged", "-v").ok(
                 "backed by the evidence", "submodule lib is dirty"
