@@ -96,6 +96,7 @@ def source(once):
             "LICENSE",
             ".pre-commit-hooks.yaml",
             ".gitattributes",
+            ".hatch_build.py",
         ):
             shutil.copy(TOP / name, folder)
         repo.commit()
