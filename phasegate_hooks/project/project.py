@@ -23,8 +23,8 @@ from phasegate_hooks.contract.layout import (
 )
 from phasegate_hooks.contract.settings import Settings
 from phasegate_hooks.contract.state import State
+from phasegate_hooks.evidence.documents import Documents, locate
 from phasegate_hooks.git.subjects import Subject
-from phasegate_hooks.project.documents import Documents, locate
 from phasegate_hooks.rules.binding import listed_checks, scripts_by_prefix
 from phasegate_hooks.rules.history import Claim
 

@@ -9,11 +9,11 @@ from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.layout import FOLDER, MARKERS, join
 from phasegate_hooks.contract.progress import Progress
 from phasegate_hooks.contract.reasons import Why
+from phasegate_hooks.evidence.documents import Documents
 from phasegate_hooks.evidence.store import Store
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.repository import NotARepositoryError, Repository
 from phasegate_hooks.git.subjects import Subject, Tree, WorkingTree
-from phasegate_hooks.project.documents import Documents
 from phasegate_hooks.project.project import Project, load
 
 
