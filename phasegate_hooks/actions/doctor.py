@@ -1,20 +1,23 @@
 """What would make the gate silently useless, or wrong."""
 
 import os
+import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from itertools import chain
-from pathlib import Path
 from typing import NamedTuple
 
-from phasegate_hooks.actions.install import HOOK_TYPES, owner
+from phasegate_hooks.actions.install import HOOK_TYPES, owner, python_word
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.layout import CHECKS_FOLDER, CONFIG, PHASES, STATE, VERIFY_ENTRIES
+from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.state import Status
 from phasegate_hooks.evidence.environment import which
 from phasegate_hooks.evidence.probes import Probes
+from phasegate_hooks.git import lfs_hook
+from phasegate_hooks.git.hooks import SIGNATURE, Hook, hooks_for
 from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.project.clone import clone_settings
 from phasegate_hooks.project.gate import checks_of, defer_lapse
@@ -25,6 +28,7 @@ from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules import verdict
 
 OLD_DEFER_DAYS = 14
+_US = r"phasegate-hook|phasegate_hooks\.hooks"
 _FRAMEWORK_CONFIGS = (".pre-commit-config.yaml", ".pre-commit-config.yml", "prek.toml")
 
 
@@ -60,19 +64,18 @@ def doctor(workspace: Workspace, project: Project, *, inputs: bool) -> Iterator[
 
 
 def _hooks(repo: Repository) -> Iterator[Reason]:
-    folder = repo.hooks_dir
     configs = [repo.root / name for name in _FRAMEWORK_CONFIGS if (repo.root / name).is_file()]
-    config = b"".join(file.read_bytes() for file in configs)
-    pinned = set(re.findall(rb"^[^#\n]*?\bid\W+(phasegate[\w-]*)", config, re.MULTILINE))
+    config = Hook("\n".join(file.read_text("utf-8", errors="replace") for file in configs))
+    pinned = set(re.findall(r"(?m)^[^#\n]*?\bid\W+(phasegate[\w-]*)", config.text))
     owners = {name: owner(repo, name) for name in HOOK_TYPES}
     framework = next(filter(None, owners.values()), None)
     for name in HOOK_TYPES:
         hook_id = "phasegate-push" if name == "pre-push" else "phasegate"
-        is_pinned = owners[name] and (hook_id.encode() in pinned or b"phasegate-hook" in config)
-        is_plain = _calls_us(folder / name, under_framework=bool(owners[name]))
-        if is_pinned and is_plain:
+        is_pinned = bool(owners[name]) and (hook_id in pinned or config.runs(_US))
+        plain = [hook for hook in hooks_for(repo, name) if hook.runs(_US)]
+        if (is_pinned and plain) or (plain[1:] and any(SIGNATURE in hook.text for hook in plain)):
             yield Why.HOOK_RUNS_TWICE(hook=name)
-        elif is_pinned or is_plain:
+        elif is_pinned or plain:
             continue
         elif owners[name]:
             yield Why.HOOK_NOT_CONFIGURED(hook=name, id=hook_id)
@@ -80,16 +83,20 @@ def _hooks(repo: Repository) -> Iterator[Reason]:
             yield Why.FRAMEWORK_HOOK_NOT_INSTALLED(hook=name, framework=framework or "pre-commit")
         else:
             yield Why.HOOK_NOT_INSTALLED(hook=name)
+    if lfs_hook.is_in_use(repo) and not lfs_hook.is_installed(repo):
+        yield from _lfs_upload(repo)
 
 
-def _calls_us(hook: Path, *, under_framework: bool) -> bool:
-    # A framework goes on running the hook that it moved aside. husky runs a script one folder up.
-    helper = hook.with_suffix(".legacy") if under_framework else hook.parent.parent / hook.name
-    return os.access(hook, os.X_OK) and (_mentions_us(hook) or _mentions_us(helper))
-
-
-def _mentions_us(script: Path) -> bool:
-    return script.is_file() and b"phasegate-hook" in script.read_bytes()
+def _lfs_upload(repo: Repository) -> Iterator[Reason]:
+    """Our push hook uploads in place of LFS's, if it is this version and is told every ref."""
+    hooks = hooks_for(repo, "pre-push")
+    ours = [hook for hook in hooks if hook.runs(_US)]
+    if any(SIGNATURE not in hook.text or f"python={python_word()}\n" in hook.text for hook in ours):
+        return
+    if ours:
+        yield Why.LFS_LEFT_TO_OTHER_COPY()
+    elif first := next((hook for hook in hooks if hook.file), None):
+        yield Why.LFS_NOT_UPLOADED(path=f"{first.file}{'.legacy' if first.framework else ''}")
 
 
 def _settings(project: Project) -> Iterator[Reason]:
@@ -144,7 +151,16 @@ def _idle_inputs(project: Project, probes: Probes, checks: list[Check]) -> Itera
     claimed = [phase.id for phase in well_formed_flow(project).through(project.declared)]
     for check in checks:
         for text in probes.idle_inputs(check) if check.phase in claimed else ():
-            yield Why.INPUT_NEVER_CACHED(input=text, check=check, file=project.files[CONFIG])
+            if not _is_ignored(project, check.patterns[text]):
+                yield Why.INPUT_NEVER_CACHED(input=text, check=check, file=project.files[CONFIG])
+            elif clone_settings(project).mode != "validate":
+                yield Why.INPUT_NOT_FETCHED(input=text, check=check, file=project.files[CONFIG])
+
+
+def _is_ignored(project: Project, pattern: Pattern) -> bool:
+    """Read as a name, a glob such as data/*.csv also meets a rule that ignores what it matches."""
+    paths = (pattern.prefix, f"{pattern.prefix}/", posixpath.normpath(pattern.text))
+    return bool(project.subject.repo.ignored_among(paths))
 
 
 def _interpreters(probes: Probes, checks: list[Check]) -> Iterator[Reason]:

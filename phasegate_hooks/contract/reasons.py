@@ -127,6 +127,11 @@ class Why(Enum):
     DEFER_UNCOMMITTED = auto()
     DEFER_FORBIDDEN = auto()
 
+    # The push hook
+    LFS_FIRST_REF_ONLY = auto()
+    LFS_REMOTE_UNKNOWN = auto()
+    PUSH_TOOK_LONG = auto()
+
     # explain, and the Stop hook
     HEAD_PASSES = auto()
     NEVER_PASSED = auto()
@@ -142,6 +147,8 @@ class Why(Enum):
     HOOK_NOT_CONFIGURED = auto()
     HOOK_NOT_INSTALLED = auto()
     FRAMEWORK_HOOK_NOT_INSTALLED = auto()
+    LFS_NOT_UPLOADED = auto()
+    LFS_LEFT_TO_OTHER_COPY = auto()
     ACTIVATION_OFF = auto()
     PROJECT_OBSERVES = auto()
     CLONE_OBSERVES = auto()
@@ -152,6 +159,7 @@ class Why(Enum):
     FILE_INVALID = auto()
     CHECK_UNLISTED = auto()
     INPUT_NEVER_CACHED = auto()
+    INPUT_NOT_FETCHED = auto()
     INPUTS_INCOMPLETE = auto()
     CANNOT_START = auto()
     LAUNCHER_MISSING = auto()

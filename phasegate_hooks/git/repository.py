@@ -1,4 +1,4 @@
-"""A repository, and the askeds that we ask about it as a whole."""
+"""A repository, and the questions that we ask about it as a whole."""
 
 import os
 import subprocess
@@ -223,14 +223,6 @@ class Repository:
     @cached_property
     def hooks_dir(self) -> Path:
         return self.root / self.text("rev-parse", "--git-path", "hooks")
-
-    def configured_hooks(self, event: str) -> list[str]:
-        """The commands that newer gits run for an event beside the file in the hooks folder."""
-        keys = (
-            key for key, values in self.config.items() if key[:5] == "hook." and event in values
-        )
-        commands = (f"{key.removesuffix('.event')}.command" for key in keys)
-        return [self.config.get(command, [""])[-1] for command in commands]
 
     def ignored_among(self, paths: Sequence[str]) -> set[str]:
         """The untracked ones that an ignore rule matches, whether or not they exist."""

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Iterable
 
 from phasegate_hooks.actions.hooks import judge_commit, judge_push, judge_received
@@ -25,14 +26,19 @@ def commit(staged: Tree, arguments: Arguments) -> int:
 
 
 def push(repo: Repository, arguments: Arguments) -> int:
+    from phasegate_hooks.actions import push as action
+
+    started = time.monotonic()
     workspace, options, only = _prepare(repo, arguments)
     lines = "" if sys.stdin.isatty() else os.fsdecode(sys.stdin.buffer.read())
-    if arguments.remote or lines.strip():
-        sent = pushes.from_pre_push(repo, lines, arguments.remote)
-    else:
-        sent = pushes.from_framework(repo, os.environ)
-    outcomes = [_tell(judge_push(workspace, push, options, only), _name(push)) for push in sent]
-    return max(outcomes, default=Exit.DONE)
+    sending = action.sending(repo, lines, arguments.remote, arguments.url, os.environ)
+    judged = ((judge_push(workspace, push, options, only), _name(push)) for push in sending.pushes)
+    if sum(_tell(*found) for found in judged):
+        return Exit.REFUSED
+    took = time.monotonic() - started
+    for note in (*action.upload_for_lfs(repo, sending), *action.lateness(sending, took)):
+        workspace.progress.note(note)
+    return Exit.DONE
 
 
 def receive(repo: Repository, arguments: Arguments) -> int:

@@ -22,6 +22,15 @@ FIXES = {
         "the {hook} hook is not installed",
         "{framework} install --hook-type {hook}",
     ),
+    Why.LFS_NOT_UPLOADED: (
+        "Git LFS has no pre-push hook, so a push can leave its objects behind",
+        'have {path} run `git lfs pre-push "$@"`, as an executable script',
+    ),
+    Why.LFS_LEFT_TO_OTHER_COPY: (
+        "Git LFS has no pre-push hook, and ours runs another copy of phasegate, "
+        "which may be too old to upload for it",
+        "phasegate install",
+    ),
     Why.ACTIVATION_OFF: (
         "activationMode is off, so the hooks do nothing",
         "remove activationMode from {file}",
@@ -49,6 +58,11 @@ FIXES = {
     Why.INPUT_NEVER_CACHED: (
         'the input "{input}" of check {check.prefix} matches nothing, so it is never cached',
         "create it, or correct it in {file}",
+    ),
+    Why.INPUT_NOT_FETCHED: (
+        'the input "{input}" of check {check.prefix} is git-ignored, and matches nothing here',
+        "fetch it, or correct it in {file}; in a clone that is not meant to have it, "
+        "run `git config phasegate.mode validate`",
     ),
     Why.INPUTS_INCOMPLETE: (
         "check {check.prefix} passes, but not on its declared inputs alone: {said}",

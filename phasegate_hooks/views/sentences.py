@@ -143,6 +143,15 @@ SENTENCES = {
     Why.DEFER_OLD: "it is over {days} days old",
     Why.DEFER_UNCOMMITTED: "it is not committed",
     Why.DEFER_FORBIDDEN: "--no-defer was given",
+    # The push hook
+    Why.LFS_FIRST_REF_ONLY: "Git LFS has no pre-push hook, so phasegate uploaded for it, but only "
+    "for {ref}, the one ref that it is told of; see `phasegate doctor`",
+    Why.LFS_REMOTE_UNKNOWN: "Git LFS has no pre-push hook, and phasegate cannot upload for it "
+    'without the name of the remote; have the hook run `phasegate-hook push "$@"`',
+    Why.PUSH_TOOK_LONG: "the gate passed, but took {seconds:.0f} s, and the server may have hung "
+    "up meanwhile; if git now fails or ends without a word (exit 141), nothing was pushed. "
+    "Push again, which reuses cached passes, and set `ServerAliveInterval 30` in ~/.ssh/config, "
+    "or give slow checks `skipIn: [push]`",
     # explain, and the Stop hook
     Why.HEAD_PASSES: "HEAD passes, so the cause is in what is not committed yet",
     Why.NEVER_PASSED: "no commit is known on which it passed",

@@ -68,6 +68,34 @@ class TestDoctor:
         hooked.cli("uninstall").ok()
         hooked.cli("doctor").ok()
 
+    def test_hooks_in_gits_config_count_where_git_runs_them(self, at_m2):
+        def is_found():
+            at_m2.write("proof/0", "bad")
+            is_run = at_m2.try_commit().code == 1
+            assert self.kinds(at_m2).count("hook") == (0 if is_run else 2 + (not has_push))
+            return is_run
+
+        at_m2.git("config", "hook.gate.command", "phasegate-hook commit")
+        at_m2.git("config", "hook.sent.command", "phasegate-hook push")
+        for name, event in (("gate", "commit"), ("gate", "merge-commit"), ("sent", "push")):
+            at_m2.git("config", "--add", f"hook.{name}.event", f"pre-{event}")
+        has_push = at_m2.run("git", "hook", "list", "pre-push").code == 0
+        assert is_found() == has_push
+        at_m2.git("config", "hook.gate.enabled", "false")
+        assert not is_found()
+
+    def test_a_hook_that_only_mentions_us_does_not_count(self, hooked):
+        hooked.write(".git/hooks/pre-push", "#!/bin/sh\n# phasegate-hook push\n")
+        hooked.cli("doctor").refused("pre-push hook is not installed")
+
+    @pytest.mark.parametrize("rule", ["data/", "*.csv"])
+    def test_a_clone_that_is_not_meant_to_have_the_data(self, hooked, rule):
+        hooked.write(".gitignore", rule)
+        hooked.configure(checks={"010": {"inputs": ["data/*.csv"]}})
+        hooked.cli("doctor").refused("git config phasegate.mode validate")
+        hooked.git("config", "phasegate.mode", "validate")
+        hooked.cli("doctor").ok()
+
     def test_an_ignored_state_and_an_old_defer(self, hooked):
         hooked.git("rm", "--quiet", "--cached", STATE)
         hooked.write(".gitignore", "state.json")
