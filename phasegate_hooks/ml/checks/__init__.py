@@ -1,0 +1,1 @@
+"""A module for each check, with a function `check(job, report)`."""

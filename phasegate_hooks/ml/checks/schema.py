@@ -1,0 +1,94 @@
+"""The splits are tables of one shape, with a target in every row."""
+
+from phasegate_hooks.contract.builtins import ML_FILE
+from phasegate_hooks.contract.text import counted
+from phasegate_hooks.ml import kinds, labels
+from phasegate_hooks.ml.job import Job
+from phasegate_hooks.ml.report import Finding, Report, rows
+from phasegate_hooks.ml.splits import Splits
+from phasegate_hooks.ml.tables.forms import Form
+from phasegate_hooks.ml.tables.table import Table
+
+
+def check(job: Job, report: Report) -> None:
+    splits = Splits.all(job)
+    train, *later = splits.tables.values()
+    for role in ("group", "time", "text"):
+        splits.role(role)
+    for split, table in splits.tables.items():
+        report.measure("rows", table.size, split=split)
+        if name := splits.role("id"):
+            _ids(report, table, name)
+    for table in later:
+        _features(report, splits, train, table)
+    _targets(job, report, splits)
+    sizes = ", ".join(f"{split} {table.size:,}" for split, table in splits.tables.items())
+    report.summary = f"the splits agree on {counted(len(splits.features(train)), 'feature')}"
+    report.summary += f" (rows: {sizes})"
+
+
+def _ids(report: Report, table: Table, name: str) -> None:
+    ids = table.extract(lambda cells: {"id": cells.identifier(name)})
+    if (missing := ids.where("id IS NULL")).rows:
+        cause = f"the id is missing in {rows(missing.rows)} of {table.shown}"
+        report.fail(cause, "give every row an id", missing.where)
+    if (repeated := ids.repeated("id")).rows:
+        cause = f"ids are not unique: {rows(repeated.rows)} of {table.shown} share theirs"
+        fix = f"remove the repeats; if rows belong together, that is columns.group in {ML_FILE}"
+        report.fail(cause, fix, repeated.where)
+
+
+def _features(report: Report, splits: Splits, train: Table, other: Table) -> None:
+    for has, lacks in ((train, other), (other, train)):
+        if only := [name for name in splits.features(has) if name not in lacks.names]:
+            cause = f"{lacks.shown} lacks {has.spelt(only)}, which {has.shown} has"
+            report.fail(cause, f"add it there, or list it under columns.ignore in {ML_FILE}")
+    # Groups and texts are read as text, whatever they look like.
+    untyped = splits.role("group"), splits.role("text")
+    for name in splits.features(train):
+        if name in other.names and name not in untyped:
+            report.findings += _type_conflicts(name, train, other)
+
+
+def _type_conflicts(name: str, train: Table, other: Table) -> list[Finding]:
+    if kinds.are_disjoint(name, train, other):
+        return [kinds.mismatch(name, train, other)]
+    # The other way round is no fault: a small split may lack the "5+" among 1, 2, 3 and 4.
+    found = kinds.kinds(train, name)
+    is_typed = len(found) == 1 and not train.form(name) & Form.TEXT
+    if is_typed and len(kinds.kinds(other, name)) > 1 and kinds.is_filled(train, name):
+        return [kinds.mismatch(name, train, other, _strangers(other, name, found[0]))]
+    for table in (train, other):
+        _refuse_unclear(table, name)
+    return []
+
+
+def _strangers(table: Table, name: str, kind: str) -> str:
+    found = table.extract(
+        lambda cells: {
+            "cell": cells.text(name),
+            "value": cells.number(name) if kind == "numbers" else cells.moment(name),
+        }
+    )
+    return found.where("cell IS NOT NULL AND value IS NULL").where
+
+
+def _refuse_unclear(table: Table, name: str) -> None:
+    if table.form(name) & (Form.FORMATTED | Form.LOCAL):
+        table.extract(lambda cells: {"x": cells.quantity(name)}, only_head=True)
+
+
+def _targets(job: Job, report: Report, splits: Splits) -> None:
+    train = splits["train"]
+    if not labels.is_classification(job, train, splits.target):
+        for table in splits.tables.values():
+            labels.numbers(table, splits.target)
+        return
+    classes = labels.Classes()
+    classes.read(train, splits.target)
+    known = len(classes)
+    for table in list(splits.tables.values())[1:]:
+        if (new := table.marked(classes.read(table, splits.target) >= known)).rows:
+            cause = f"{table.shown} has a class that {train.shown} lacks, in {rows(new.rows)}"
+            fix = "spell the labels alike in all splits, or split again by class"
+            report.fail(cause, fix, new.where)

@@ -1,0 +1,1 @@
+"""Reading tables: every row, and equal values as equal."""

@@ -1,0 +1,155 @@
+"""SQL that reads a file's cells as values, so that equal values are equal however spelt."""
+
+from collections.abc import Sequence
+
+from phasegate_hooks.ml.tables import forms, spelling
+from phasegate_hooks.ml.tables.engine import literal
+from phasegate_hooks.ml.tables.forms import PATTERNS, Form, fits, trimmed
+from phasegate_hooks.ml.tables.part import Part
+
+_KEPT_BITS = 36
+"""Of a double's 53: about eleven digits."""
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+_SPELT_DAYS = ("%d %b %y", "%d %B %y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %m %d")
+
+
+class Cells:
+    """Each method takes a folded name, and gives an expression over `source`. Missing is null."""
+
+    def __init__(self, part: Part, peers: Sequence[Part]) -> None:
+        self.part = part
+        self._peers = peers
+        self._names: dict[str, str] = {}
+
+    def source(self, rows: str) -> str:
+        named = "".join(f", {sql} AS {name}" for sql, name in self._names.items())
+        return f"(SELECT *{named} FROM {rows})"
+
+    def label(self, name: str) -> str:
+        """Text in which only an empty cell is missing."""
+        if (column := self.part.by_name.get(name)) is None:
+            return "NULL::VARCHAR"
+        if column.type in ("FLOAT", "DOUBLE"):
+            return f"if(isnan({column.sql}), NULL, {column.text})"
+        return f"nullif({trimmed(column.text)}, '')" if column.is_text else column.text
+
+    def text(self, name: str) -> str:
+        column = self.part.by_name.get(name)
+        if column is None or not column.is_text:
+            return self.label(name)
+        text = f"nfc_normalize({trimmed(column.text)})"
+        if self.part.form(name) & Form.LINES:
+            text = rf"regexp_replace({text}, '\r\n?', chr(10), 'g')"
+        return f"if({fits(column.text, forms.MISSING)}, NULL, {text})"
+
+    def identifier(self, name: str) -> str:
+        """Text, though 7.0 is 7: a data frame turns whole numbers into floats if one is missing."""
+        column = self.part.by_name.get(name)
+        if column is None or column.is_integer:
+            return self.label(name)
+        if column.is_date or self._is_only(name, forms.DATE):
+            return f"coalesce(make_timestamp({self.moment(name)})::VARCHAR, {self.text(name)})"
+        if column.type in ("FLOAT", "DOUBLE"):
+            whole = f"try_cast({column.sql} AS HUGEINT)::VARCHAR"
+            return f"if({column.sql} = round({column.sql}), {whole}, {self.label(name)})"
+        return rf"regexp_replace({self.text(name)}, '^(-?\d+)[.,]0+$', '\1')"
+
+    def number(self, name: str) -> str:
+        form = self.part.form(name)
+        if not form & forms.NUMBER:
+            return "NULL::DOUBLE"
+        column = self.part.by_name[name]
+        if column.is_number:
+            number = f"{column.sql}::DOUBLE"
+            return f"if(isnan({number}), NULL, {number})" if column.type[0] in "FD" else number
+        cell = column.text
+        if form == Form.PLAIN and not self.part.hints:
+            return f"nullif(try_cast({cell} AS DOUBLE), 'nan'::DOUBLE)"
+        readings = self._formatted(name, cell) if self.part.hints else {}
+        readings[forms.is_plain(cell)] = cell
+        if form & Form.WORD:
+            word = f"replace(replace(lower({trimmed(cell)}), 'true', '1'), 'false', '0')"
+            readings[fits(cell, PATTERNS[Form.WORD])] = word
+        return f"try_cast({_first(readings)} AS DOUBLE)"
+
+    def moment(self, name: str) -> str:
+        """Microseconds since 1970, in UTC unless the cell names a zone."""
+        form = self.part.form(name)
+        if not form & forms.DATE:
+            return "NULL::BIGINT"
+        column = self.part.by_name[name]
+        if column.is_date:
+            return f"epoch_us({column.sql})"
+        readings = {
+            fits(column.text, PATTERNS[it]): f"epoch_us({self._date(name, it)})"
+            for it in form & forms.DATE
+        }
+        return _first(readings)
+
+    def quantity(self, name: str) -> str:
+        """A number or a date, as something that can be ordered."""
+        return f"coalesce({self.number(name)}, {self.moment(name)}::DOUBLE)"
+
+    def key(self, name: str, is_single: bool = False) -> str:
+        """A hash of the value. `is_single` compares numbers as float32."""
+        form, readings = self.part.form(name), {}
+        if form & forms.NUMBER:
+            number = self._named(self.number(name))
+            single = f"hash(coalesce(try_cast({number} AS FLOAT), {number}))"
+            readings[f"{number} IS NOT NULL"] = single if is_single else self._hashed(name, number)
+        if form & forms.DATE:
+            moment = self._named(self.moment(name))
+            readings[f"{moment} IS NOT NULL"] = f"hash({moment})"
+        if form & ~forms.NUMBER and self.part.by_name[name].is_text:
+            text = self._named(self.text(name))
+            readings[f"{text} NOT IN ('-', '--', '?', '.')"] = f"hash({text})"
+        return _first(readings) if readings else "NULL::UBIGINT"
+
+    def _named(self, sql: str) -> str:
+        """DuckDB would compute an expression anew in each branch that mentions it."""
+        return self._names.setdefault(sql, f"v{len(self._names)}")
+
+    def _is_only(self, name: str, kind: Form) -> bool:
+        found = [peer.form(name) for peer in self._peers if name in peer.by_name]
+        return bool(self.part.form(name) & kind) and not any(form & ~kind for form in found)
+
+    def _hashed(self, name: str, number: str) -> str:
+        """Without the last bits, by Veltkamp's splitting. Whole numbers keep every digit."""
+        column = self.part.by_name[name]
+        scaled = f"({number} * {2 ** (53 - _KEPT_BITS) + 1})"
+        rounded = number if column.is_integer else f"{scaled} - ({scaled} - {number})"
+        digits = f"try_cast({column.sql} AS HUGEINT), try_cast({number} AS HUGEINT)"
+        return f"""CASE WHEN abs({number}) < {2**_KEPT_BITS} THEN hash({rounded})
+            WHEN abs({number}) < {2**53} THEN hash(round({number}))
+            ELSE hash(coalesce(coalesce({digits})::VARCHAR, {number}::VARCHAR)) END"""
+
+    def _formatted(self, name: str, cell: str) -> dict[str, str]:
+        gaps = literal(f"[{forms.GAP}]")
+        bare = f"regexp_replace(replace({cell}, '\N{MINUS SIGN}', '-'), {gaps}, '', 'g')"
+        readings = [
+            (fits(cell, forms.WITH_DOT), f"replace({bare}, ',', '')"),
+            (fits(cell, forms.WITH_COMMA), f"replace(replace({bare}, '.', ''), ',', '.')"),
+        ]
+        if spelling.has_decimal_comma(self.part, name, self._peers):
+            readings.reverse()
+        return dict(readings)
+
+    def _date(self, name: str, form: Form) -> str:
+        cell = f"upper({trimmed(self.part.by_name[name].text)})"
+        if form == Form.ISO:
+            return f"try_cast({cell} AS TIMESTAMP)"
+        if form == Form.ZONED:
+            seconds = rf"regexp_replace({cell}, '([T ]\d+:\d\d) ?([-+ZU])', '\1:00\2')"
+            tight = rf"regexp_replace(replace({seconds}, 'UTC', 'Z'), ' ([-+Z])', '\1')"
+            return f"try_cast({tight} AS TIMESTAMPTZ)"
+        days: Sequence[str] = _SPELT_DAYS
+        if form == Form.LOCAL:
+            order = "%d %m" if spelling.has_day_first(self.part, name, self._peers) else "%m %d"
+            days = f"{order} %y", f"{order} %Y"
+        spaced = rf"regexp_replace({cell}, '^(\w+)\W+(\w+)\W+(\w+),?', '\1 \2 \3')"
+        formats = [*(day + clock for day in days for clock in _CLOCKS), "%Y-%m"]
+        return rf"try_strptime(regexp_replace({spaced}, '(\d)([AP]M)', '\1 \2'), {formats})"
+
+
+def _first(readings: dict[str, str]) -> str:
+    return f"CASE {' '.join(f'WHEN {test} THEN {it}' for test, it in readings.items())} END"
