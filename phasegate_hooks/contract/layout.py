@@ -12,6 +12,7 @@ PHASES_FILE = f"{FOLDER}/phases.yml"
 STATE_FILE = f"{FOLDER}/state.json"
 CONFIG_FILE = f"{FOLDER}/config.yml"
 ML_FILE = f"{FOLDER}/ml.yml"
+RUNS_FOLDER = f"{FOLDER}/runs"
 PLUGIN_LOCK_FILE = f"{FOLDER}/state.lock"
 CHECKS_FOLDER = "work/checks"
 BUILTIN_SUFFIXES = (".check.yml", ".check.yaml")
@@ -40,7 +41,8 @@ CONFIG = Format("config", Code.CONFIG_INVALID, MIB)
 ML = Format("ml", Code.CONFIG_INVALID, MIB)
 CHECK = Format("check", Code.CONFIG_INVALID, MIB)
 MEASUREMENTS = Format("measurements", Code.CHECK_FAILED, MIB, is_json=True)
-FORMATS = {format.name: format for format in (PHASES, STATE, CONFIG, ML, CHECK, MEASUREMENTS)}
+RUN = Format("run", Code.CONFIG_INVALID, MIB, is_json=True)
+FORMATS = {format.name: format for format in (PHASES, STATE, CONFIG, ML, CHECK, MEASUREMENTS, RUN)}
 
 
 def join(*parts: str) -> str:

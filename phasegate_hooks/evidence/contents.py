@@ -1,17 +1,16 @@
 """The files that a pattern selects in a subject, and what they hold, as every machine sees it."""
 
 import hashlib
-import io
 import os
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from phasegate_hooks.contract.layout import MIB, is_within, join
+from phasegate_hooks.contract.layout import is_within, join
 from phasegate_hooks.contract.manifest import Manifest, Resource
 from phasegate_hooks.contract.patterns import NEVER_AN_INPUT, Pattern
 from phasegate_hooks.contract.progress import Progress
-from phasegate_hooks.evidence.hashes import Hashes
+from phasegate_hooks.evidence.hashes import Hasher, Hashes
 from phasegate_hooks.git import lfs, process
 from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.subjects import Node, Subject, Tree, WorkingTree
@@ -65,28 +64,63 @@ class Contents:
 
     def sha256(self, root: str, text: str) -> Resource | None:
         """The resource that an input would have if git ignored all of it. None if it is absent."""
-        tracked, ignored = self.files(pattern := Pattern(root, text))
-        shown = (path for path in tracked if not _is_hidden(path, pattern))
-        digests = self.hashes.of(ignored) | {path: self._sha256(path, tracked) for path in shown}
+        pattern = Pattern(root, text)
+        tracked, ignored = self.shown(pattern)
+        digests = self.hashes.of(ignored) | self.of_tracked(tracked)
         return _resource(root, text, pattern, digests) if digests else None
+
+    def as_stored(self, root: str, text: str) -> Resource | None:
+        """Like `sha256`, but with tracked files by object id. None if git tracks none of it.
+
+        Only this stays the same where git converts line ends.
+        """
+        pattern = Pattern(root, text)
+        tracked, ignored = self.shown(pattern)
+        if not tracked:
+            return None
+        found = _resource(root, text, pattern, self.hashes.of(ignored) | tracked)
+        return found._replace(algorithm="gitListing" if found.files else "gitBlob")
+
+    def shown(self, pattern: Pattern) -> Files:
+        """Without any hidden file, tracked or not."""
+        tracked, ignored = self.files(pattern)
+        return Files({p: id for p, id in tracked.items() if not _is_hidden(p, pattern)}, ignored)
+
+    def is_as_on_disk(self, path: str) -> bool:
+        """Does the disk hold the subject's version of this file or folder?"""
+        if isinstance(self.subject, WorkingTree):
+            return True
+        differing = self._disk.differences(self._tree.oid).all
+        return not any(is_within(other, path) or is_within(path, other) for other in differing)
+
+    def of_tracked(
+        self,
+        tracked: Mapping[str, str],
+        algorithm: str = "sha256",
+        new: Callable[[], Hasher] | None = None,
+    ) -> dict[str, str]:
+        """Hashes of what files hold. A Git LFS pointer gives the SHA-256 that it stands for."""
+        objects, is_tree = self.subject.repo.objects, isinstance(self.subject, Tree)
+        digests, on_disk = {}, {}
+        for path, oid in tracked.items():
+            if is_tree and (header := objects.header(oid)) and header.type == "blob":
+                small = objects.read(oid) if header.size < lfs.LARGEST_POINTER else b""
+                if algorithm == "sha256" and (pointer := lfs.parse_pointer(small)):
+                    digests[path] = pointer.sha256
+                else:
+                    digests[path] = self.hashes.of_blob(header, algorithm, new)
+            elif not os.path.isfile(file := f"{self._top}/{path}"):
+                digests[path] = oid  # A submodule.
+            elif algorithm == "sha256" and (pointer := lfs.pointer_on_disk(file)):
+                digests[path] = pointer.sha256
+            else:
+                on_disk[path] = os.stat(file)
+        return digests | self.hashes.of(on_disk, algorithm, new)
 
     def unfetched(self, pattern: Pattern) -> list[str]:
         """The Git LFS files that stand on this disk as pointers."""
         paths = self.files(pattern).tracked
         return [path for path in paths if lfs.pointer_on_disk(f"{self._top}/{path}")]
-
-    def _sha256(self, path: str, tracked: Mapping[str, str]) -> str:
-        repo = self.subject.repo
-        if not isinstance(self.subject, Tree) or not repo.objects.header(tracked[path]):
-            pointer = lfs.pointer_on_disk(file := f"{self._top}/{path}")
-            return pointer.sha256 if pointer else self.hashes.of({path: os.stat(file)})[path]
-        start = repo.objects.read(tracked[path], MIB)
-        if len(start) < MIB:
-            pointer = lfs.parse_pointer(start)
-            return pointer.sha256 if pointer else hashlib.sha256(start).hexdigest()
-        with repo.start("cat-file", "blob", tracked[path]) as git:
-            assert isinstance(git.stdout, io.BufferedReader)
-            return hashlib.file_digest(git.stdout, "sha256").hexdigest()
 
     def _add(self, files: Files, pattern: Pattern, start: str, seen: tuple[str, ...]) -> None:
         """`seen` are the places that links have led to on the way, so that a loop ends."""

@@ -13,6 +13,8 @@ from phasegate_hooks.contract.progress import Progress
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.text import file_size
 from phasegate_hooks.evidence.stamps import stamp
+from phasegate_hooks.git.objects import Header
+from phasegate_hooks.git.process import GitError
 from phasegate_hooks.git.repository import Repository
 
 _TABLE = "hashes (algorithm, path, stamp, digest, PRIMARY KEY (algorithm, path)) WITHOUT ROWID"
@@ -37,6 +39,8 @@ class Hashes:
         new: Callable[[], Hasher] | None = None,
     ) -> dict[str, str]:
         """`files` are repository paths, each with its `stat`. `new` is for a hash of one's own."""
+        if not files:
+            return {}
         new = new or (lambda: hashlib.new(algorithm, usedforsecurity=False))
         stamps = {path: str(stamp(status)) for path, status in files.items()}
         digests = self._recall(algorithm, stamps)
@@ -59,6 +63,23 @@ class Hashes:
             # Also after Ctrl-C: an hour of hashing must not start again.
             self._remember(algorithm, [(p, stamps[p], digests[p]) for p in unknown if p in digests])
         return digests
+
+    def of_blob(self, blob: Header, algorithm: str, new: Callable[[], Hasher] | None) -> str:
+        """A large one is remembered, with its id in place of a path and a stamp."""
+        hasher = new() if new else hashlib.new(algorithm, usedforsecurity=False)
+        if blob.size < MIB:
+            hasher.update(self._repo.objects.read(blob.oid))
+            return hasher.hexdigest()
+        if known := self._recall(algorithm, {blob.oid: blob.oid}):
+            return known[blob.oid]
+        with self._repo.start("cat-file", "blob", blob.oid) as git:
+            assert git.stdout
+            while block := git.stdout.read(MIB):
+                hasher.update(block)
+        if git.returncode:
+            raise GitError(f"object {blob.oid} cannot be read; run `git fsck`")
+        self._remember(algorithm, [(blob.oid, blob.oid, hasher.hexdigest())])
+        return hasher.hexdigest()
 
     def _recall(self, algorithm: str, stamps: Mapping[str, str]) -> dict[str, str]:
         query = "SELECT digest FROM hashes WHERE (algorithm, path, stamp) = (?, ?, ?)"

@@ -1,0 +1,75 @@
+"""A file, a folder or a glob that a record or ml.yml names."""
+
+import posixpath
+import re
+from functools import cached_property
+
+from phasegate_hooks.contract.layout import is_within, join
+from phasegate_hooks.contract.manifest import Manifest
+from phasegate_hooks.contract.patterns import Pattern
+from phasegate_hooks.evidence.records.shelf import Shelf
+
+
+class Place:
+    def __init__(
+        self,
+        shelf: Shelf,
+        name: str,
+        recorded: Manifest = (),
+        *,
+        is_literal: bool = False,
+        is_legacy: bool = False,
+    ) -> None:
+        """`name` is from the project's root. `recorded` are digests, of which one has to match."""
+        self._shelf = shelf
+        self.name = name = posixpath.normpath(name)
+        self.recorded = recorded
+        self.is_legacy = is_legacy
+        """DVC hashed it as it did before version 3."""
+        self.input = re.sub(r"[*?[\\]", r"\\\g<0>", name) if is_literal else name
+        """As one of a check's inputs."""
+        special = None if is_literal else re.search(r"[^/]*[*?[\\]", name)
+        start = special.start() if special else len(name)
+        self.glob = name[start:]
+        self.path = normalised(shelf.root, name[:start])
+        """In the repository, up to the glob."""
+
+    @cached_property
+    def pattern(self) -> Pattern:
+        """Beyond links, so that two names for one file meet."""
+        return Pattern(self._shelf.subject.follow(self.path) or self.path, self.glob)
+
+    @property
+    def leaves_repository(self) -> bool:
+        return Pattern(self.path, self.glob).leaves_repository
+
+    @property
+    def is_file(self) -> bool:
+        return any(not it.files and not it.digest.endswith(".dir") for it in self.recorded)
+
+    def overlaps(self, output: "Place") -> bool:
+        """Can it select a file of that file or folder?"""
+        path = output.pattern.prefix
+        if self.glob and output.is_file:
+            return self.pattern.matches(path)
+        return self.pattern.reaches(path)
+
+    def holds(self, other: "Place") -> bool:
+        """Do the names alone show that it selects all of the other?"""
+        return self.pattern.key == other.pattern.key or self.pattern.matches(other.pattern.prefix)
+
+    def is_near(self, folder: str) -> bool:
+        """Is the folder above it, or inside it?"""
+        return is_within(self.pattern.prefix, folder) or self.pattern.reaches(folder)
+
+
+def normalised(*parts: str) -> str:
+    """Joined, and without `..` unless it leaves the repository."""
+    path = posixpath.normpath(join(*parts))
+    return "" if path == "." else path
+
+
+def folders_above(path: str) -> list[str]:
+    """From the repository's top down."""
+    names = path.split("/")
+    return ["/".join(names[:length]) for length in range(len(names))]
