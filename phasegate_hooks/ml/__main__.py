@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from phasegate_hooks.contract.errors import Exit
+from phasegate_hooks.contract.measurements import VARIABLE
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.running import run
 
@@ -14,7 +15,7 @@ def main() -> Exit:
     try:
         report = run(Job.of(json.loads(Path(os.environ["PHASEGATE_JOB"]).read_bytes())))
         measurements = json.dumps(report.measurements, allow_nan=False)
-        Path(os.environ["PHASEGATE_MEASUREMENTS"]).write_text(measurements, "utf-8")
+        Path(os.environ[VARIABLE]).write_text(measurements, "utf-8")
     except KeyboardInterrupt:
         return Exit.INTERRUPTED
     except Exception as error:

@@ -65,7 +65,3 @@ def listed(names: list[str], most: int = 5) -> str:
 
 def rows(count: int) -> str:
     return "1 row" if count == 1 else f"{count:,} rows"
-
-
-def figure(value: float) -> str:
-    return f"{value:.4f}" if value == 0 or 0.001 <= abs(value) < 1e6 else f"{value:.4g}"

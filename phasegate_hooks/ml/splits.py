@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from phasegate_hooks.contract.builtins import SPLITS
 from phasegate_hooks.ml.job import Job
@@ -10,6 +11,9 @@ from phasegate_hooks.ml.tables.cells import Cells
 from phasegate_hooks.ml.tables.engine import Engine
 from phasegate_hooks.ml.tables.part import folded
 from phasegate_hooks.ml.tables.table import Table
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 
 class Splits:
@@ -42,10 +46,11 @@ class Splits:
     def __getitem__(self, split: str) -> Table:
         return self.tables[split]
 
-    def role(self, role: str) -> str | None:
+    def role(self, role: str, *within: Table) -> str | None:
+        """The column must be in those tables, or else in all."""
         if not (name := self._given.get(role)):
             return None
-        for table in self.tables.values():
+        for table in within or self.tables.values():
             table.column(name, f"columns.{role}")
         return folded(name)
 
@@ -63,6 +68,18 @@ class Splits:
         if name == self._group:
             return hashed(cells.identifier(name))
         return cells.key(name, is_single=name in self._singles)
+
+    def quantity(self, cells: Cells, name: str) -> str:
+        """A feature's number or date, or null."""
+        value = cells.quantity(name)
+        return f"try_cast({value} AS FLOAT)::DOUBLE" if name in self._singles else value
+
+    def groups(self, table: Table) -> "NDArray[Any] | None":
+        """A hash of each row's group. A row without one is a group of its own."""
+        if not (name := self.role("group", table)):
+            return None
+        found = table.extract(lambda cells: {"g": cells.identifier(name)})
+        return found.array("if(g IS NULL, hash(rowid), hash(g))")
 
     @cached_property
     def _group(self) -> str | None:

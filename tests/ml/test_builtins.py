@@ -3,10 +3,14 @@ import json
 import pytest
 from jsonschema import Draft202012Validator
 
-from phasegate_hooks.contract import schema, yaml_syntax
+from phasegate_hooks.contract import schema
 from phasegate_hooks.contract.builtins import BUILTINS, inputs, used_keys, with_defaults
-from phasegate_hooks.contract.layout import CONFIG
+from phasegate_hooks.contract.layout import CHECK, MEASUREMENTS
+from phasegate_hooks.contract.layout import ML as ML_FORMAT
+from phasegate_hooks.contract.reading import Reader
+from phasegate_hooks.views.wording import say
 
+FORMATS = {it.name: it for it in (ML_FORMAT, CHECK, MEASUREMENTS)}
 ML = {
     "task": "classification",
     "data": {"train": "./train.csv", "validation": "valid.csv", "test": "data\\test/"},
@@ -19,9 +23,8 @@ ML = {
 
 
 def faults(name, text):
-    root = yaml_syntax.parse(text)
-    found = schema.faults_in(CONFIG._replace(name=name), root.value, lambda at: root.find(at).typed)
-    return list(dict.fromkeys(fault.message for fault in found))
+    _, problems = Reader(FORMATS[name], "file", text.encode()).read()
+    return [say(problem.reason) for problem in problems]
 
 
 def test_a_check_sees_only_its_own_keys_without_blanks():
@@ -72,7 +75,7 @@ def test_the_schema_and_the_table_agree_on_options(uses):
 
 @pytest.mark.parametrize("name", ["ml", "check", "measurements"])
 def test_the_schemas_are_schemas(name):
-    Draft202012Validator.check_schema(json.loads(schema.schema_text(CONFIG._replace(name=name))))
+    Draft202012Validator.check_schema(json.loads(schema.schema_text(FORMATS[name])))
 
 
 @pytest.mark.parametrize(
@@ -86,7 +89,7 @@ def test_the_schemas_are_schemas(name):
         ("check", "use: leakage", 'did you mean "uses"?'),
         ("check", "max: 0.1", 'lacks "uses"; add it as one of acceptance'),
         ("check", "{uses: leakage, allow: {rows: 5}}", "allow.rows must be a share from 0 to 1"),
-        ("measurements", "[{name: a}]", 'lacks "value"'),
+        ("measurements", '[{"name": "a"}]', 'lacks "value"'),
     ],
 )
 def test_a_fault_says_what_to_type(name, text, message):

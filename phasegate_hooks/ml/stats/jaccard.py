@@ -48,7 +48,7 @@ class Sets:
 
     def __getitem__(self, number: int) -> Array:
         start = int(self.starts[number])
-        return self.words[start : start + int(self.sizes[number])]
+        return np.asarray(self.words[start : start + self.sizes[number]])
 
     def signatures(self, width: int) -> Array:
         """Each word flips a bit, so two sets differ in at least as many words as bits."""

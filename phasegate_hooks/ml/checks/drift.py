@@ -1,0 +1,97 @@
+"""No feature's distribution differs between train and test."""
+
+import math
+from collections.abc import Iterator
+
+from phasegate_hooks.contract.measurements import figure
+from phasegate_hooks.contract.text import counted
+from phasegate_hooks.ml import features, kinds
+from phasegate_hooks.ml.job import Job
+from phasegate_hooks.ml.report import Finding, Report, quoted
+from phasegate_hooks.ml.splits import Splits
+from phasegate_hooks.ml.stats import distances
+from phasegate_hooks.ml.stats.distances import Distance
+from phasegate_hooks.ml.tables.table import Extract
+
+FALSE_ALARMS = 0.01
+_MOST_MEASURED = 50
+_FEWEST_ROWS = 10
+
+
+def check(job: Job, report: Report) -> None:
+    splits = Splits(job, "train", "test")
+    train, test = splits["train"], splits["test"]
+    names = _features(job, splits)
+    limit, largest = job.options["max"], dict.fromkeys(names, 0.0)
+    for name, distance in _distances(job, splits, names):
+        largest[name] = max(largest[name], distance.value)
+        if distance.value <= limit + 1e-12:
+            continue
+        found = f"{train.spelt([name])} differs between {train.shown} and {test.shown}: "
+        found += f"{distance.name} {figure(distance.value)}, above {limit}"
+        # So few rows could excuse any difference.
+        if distance.value <= distance.by_chance and min(train.size, test.size) >= _FEWEST_ROWS:
+            report.note(f"Within chance for so few rows of each value: {found}")
+        else:
+            ceiling = math.ceil(distance.value * 100) / 100
+            option = f"except: [{quoted(train.names[name])}] or max: {ceiling}"
+            report.fail(found, f"split again, or {job.on_record(option)}")
+    ranked = sorted(names, key=largest.__getitem__, reverse=True)
+    for name in ranked[:_MOST_MEASURED]:
+        report.measure("drift", largest[name], split="test", slice=train.names[name][:200])
+    report.summary = f"none of {counted(len(names), 'feature')} has drifted: "
+    report.summary += f"at most {figure(largest[ranked[0]])}, for {train.spelt(ranked[:1])}"
+
+
+def _features(job: Job, splits: Splits) -> list[str]:
+    train, test = splits["train"], splits["test"]
+    aside = {*map(splits.role, ("group", "time", "text")), *splits.excepted(job.options["except"])}
+    names = [name for name in splits.features(train) if name not in aside]
+    if train.paths or not names:
+        cause = f"{train.shown} has no feature whose distribution can be compared"
+        raise Finding(cause, f"except fewer, or remove {job.file}")
+    for name in names:
+        test.column(train.names[name], f"a feature of {train.shown}")
+        if kinds.are_disjoint(name, train, test):
+            raise kinds.mismatch(name, train, test)
+    return names
+
+
+def _distances(job: Job, splits: Splits, names: list[str]) -> Iterator[tuple[str, Distance]]:
+    tables, level = list(splits.tables.values()), FALSE_ALARMS / len(names)
+    ordered = [it for it in names if any(features.is_ordered(table, it) for table in tables)]
+    named = [it for it in names if any(features.has_text(table, it) for table in tables)]
+    if not ordered and not named:
+        raise Finding(f"every feature of {tables[0].shown} is empty", "fill them in")
+    train, test = (features.stored(splits, table, ordered, named) for table in tables)
+    for n, name in enumerate(ordered):
+        job.show(f"comparing {train.table.names[name]}")
+        yield from ((name, it) for it in _of_numbers(train, test, f"x{n}", level))
+    for n, name in enumerate(named):
+        job.show(f"comparing {train.table.names[name]}")
+        # Where numbers and text are mixed, the numbers have been compared, and are one category.
+        key = f"if(x{ordered.index(name)} IS NULL, k{n}, 0)" if name in ordered else f"k{n}"
+        yield name, _of_categories(train, test, key, level)
+
+
+def _of_numbers(train: Extract, test: Extract, column: str, level: float) -> Iterator[Distance]:
+    first, second = (
+        it.table.engine.array(f"SELECT {column} FROM {it.name} WHERE {column} IS NOT NULL")
+        for it in (train, test)
+    )
+    sizes = train.table.size, test.table.size
+    yield distances.missing_share((sizes[0] - len(first), sizes[1] - len(second)), sizes, level)
+    if len(first) and len(second):
+        first.sort()
+        second.sort()
+        yield distances.kolmogorov_smirnov(first, second, level)
+
+
+def _of_categories(train: Extract, test: Extract, key: str, level: float) -> Distance:
+    first, second = train.table.size, test.table.size
+    chi_squared, categories = train.table.engine.one(f"""
+        SELECT sum((a * {second} - b * {first}) ** 2 / (a + b)) / {first * second}, count(*)
+        FROM (SELECT sum(1 - side)::DOUBLE AS a, sum(side)::DOUBLE AS b FROM (
+            SELECT {key} AS key, 0 AS side FROM {train.name}
+            UNION ALL SELECT {key}, 1 FROM {test.name}) GROUP BY key)""")
+    return distances.cramers_v(chi_squared, categories, first + second, level)

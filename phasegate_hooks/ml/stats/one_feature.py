@@ -1,0 +1,169 @@
+"""How well one feature predicts the target, on rows that the predictor has not seen.
+
+A class is a vector with a single 1, so the Brier score is a squared error, and both tasks are one.
+A predictor sorts rows into cells, and gives each the mean of its cell in the other folds.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from phasegate_hooks.ml.stats.metrics import Array
+
+FOLDS = 10
+_CELLS = 512
+_COARSER = (1, 4, 8, 16, 32, 128)
+_ROWS_AT_ONCE = 2**19
+
+
+class Sums(NamedTuple):
+    """For each cell, fold and class that occur together: its rows, and the sum of their targets."""
+
+    cell: Array
+    fold: Array
+    label: Array
+    rows: Array
+    total: Array
+
+
+class Predictability:
+    """Shares of the trivial model's squared error that a feature removes."""
+
+    def __init__(self, target: Array, is_class: bool, folds: Array) -> None:
+        self._folds, self._is_class = folds, is_class
+        if is_class:
+            self._target = target
+            self._mean = np.bincount(target) / len(target)
+            self.error = len(target) * (1 - float(self._mean @ self._mean))
+        else:
+            self._target = target - target.mean()
+            self._mean = np.zeros(1)
+            self.error = float(self._target @ self._target) if np.ptp(target) else 0.0
+
+    def of_categories(self, keys: Array) -> float:
+        # Cells add up, so a share of them at a time bounds the memory.
+        shares = min(1 + len(keys) // _ROWS_AT_ONCE, 255)
+        share = (keys % shares).astype(np.uint8)
+        gain = 0.0
+        for n in range(shares):
+            rows = np.flatnonzero(share == n)
+            distinct = np.unique(keys[rows])
+            pieces = (rows[it] for it in _pieces(len(rows)))
+            sums = [self._sums(np.searchsorted(distinct, keys[it]), it) for it in pieces]
+            gain += self._gain(self._joined(sums)) if sums else 0
+        return gain / self.error
+
+    def of_numbers(self, values: Array) -> float:
+        """The best of steps of several widths, one threshold and a line. NaN has its own cell."""
+        edges = self._edges(values)
+        sums = self._joined(
+            [
+                self._sums(
+                    np.where(
+                        np.isnan(values[it]), 0, 1 + np.searchsorted(edges, values[it], "right")
+                    ),
+                    it,
+                )
+                for it in _pieces(len(values))
+            ]
+        )
+        merged = (
+            sums._replace(cell=it[sums.cell]) for it in self._coarsenings(sums, len(edges) + 2)
+        )
+        line = 0.0 if self._is_class else self._line(values)
+        return max(line, self._gain(sums), *map(self._gain, merged)) / self.error
+
+    def _losses(self, rows: slice) -> Array:
+        target = self._target[rows]
+        return 1 - 2 * self._mean[target] + self._mean @ self._mean if self._is_class else target**2
+
+    def _edges(self, values: Array) -> Array:
+        """Cells are narrow where the trivial model errs, as it does on a rare class."""
+        some = slice(None, None, 1 + len(values) // (_ROWS_AT_ONCE // 2))
+        order = np.argsort(values[some])[: np.count_nonzero(~np.isnan(values[some]))]
+        ordered, losses = values[some][order], self._losses(some)[order]
+        if len(distinct := np.unique(ordered)) <= 2 * _CELLS:
+            return distinct
+        weights = np.cumsum(losses + self.error / len(values) / 4)
+        return np.unique(
+            ordered[np.searchsorted(weights, np.arange(_CELLS) * weights[-1] / _CELLS)]
+        )
+
+    def _coarsenings(self, sums: Sums, cells: int) -> Iterator[Array]:
+        """Maps from cells to wider ones."""
+        is_present = np.arange(cells) > 0
+        occupied = np.bincount(sums.cell, minlength=cells) * is_present > 0
+        position = np.maximum(np.cumsum(occupied) - 1, 0) / max(occupied.sum(), 1)
+        for count in _COARSER:
+            yield (1 + (position * count).astype(int)) * is_present
+        width = len(self._mean)
+        rows = np.cumsum(np.bincount(sums.cell, sums.rows, cells) * is_present)
+        totals = np.bincount(sums.cell * width + sums.label, sums.total, cells * width)
+        below = np.cumsum(totals.reshape(cells, width) * is_present[:, np.newaxis], axis=0)
+        fit = (below**2).sum(axis=1) / np.maximum(rows, 1)
+        fit += ((below[-1] - below) ** 2).sum(axis=1) / np.maximum(rows[-1] - rows, 1)
+        yield (1 + (np.arange(cells) > fit.argmax())) * is_present
+
+    def _sums(self, cells: Array, rows: Array | slice) -> Sums:
+        target, ones = self._target[rows], np.ones(len(cells))
+        label, total = (target, ones) if self._is_class else (np.zeros(len(cells), int), target)
+        return self._joined([Sums(cells, self._folds[rows], label, ones, total)])
+
+    def _joined(self, several: list[Sums]) -> Sums:
+        cell, fold, label, rows, total = map(np.concatenate, zip(*several, strict=True))
+        width = len(self._mean)
+        keys, index = _numbered((cell * FOLDS + fold) * width + label)
+        cell, fold = np.divmod(keys // width, FOLDS)
+        return Sums(cell, fold, keys % width, np.bincount(index, rows), np.bincount(index, total))
+
+    def _gain(self, sums: Sums) -> float:
+        """By how much the squared error is below that of the overall mean."""
+        cell, fold, label, rows, held = self._joined([sums])
+        mean, (_, part) = self._mean[label], _numbered(cell * FOLDS + fold)
+        whole = _total_by(cell * len(self._mean) + label, held)
+        seen, part_rows = whole - held, _total_by(part, rows)
+        seen_rows = _total_by(cell, rows) - part_rows
+        # The squared length of the prediction, also over classes that this fold lacks.
+        length = _total_by(cell, whole * held) - _total_by(part, whole**2 - seen**2)
+        count = np.maximum(seen_rows, 1)
+        ours = 2 * held * seen / count - rows * length / count**2
+        trivial = 2 * held * mean - rows * (self._mean @ self._mean)
+        return float((ours - trivial)[seen_rows > 0].sum())
+
+    def _line(self, values: Array) -> float:
+        """Steps cannot follow a copy of a target that has a long tail."""
+        moments, centre = np.zeros((5, FOLDS)), None
+        for piece in _pieces(len(values)):
+            is_known = np.abs(values[piece]) < 1e150
+            x, y, folds = (it[piece][is_known] for it in (values, self._target, self._folds))
+            if len(x):
+                centre = x[0] if centre is None else centre
+                x = x - centre
+                moments += [np.bincount(folds, it, FOLDS) for it in (None, x, y, x * x, x * y)]
+        n, x, y, xx, xy = moments.sum(axis=1, keepdims=True) - moments
+        with np.errstate(all="ignore"):
+            slope = (n * xy - x * y) / (n * xx - x * x)
+            offset = (y - slope * x) / n
+            n, x, y, xx, xy = moments
+            squares = slope**2 * xx + 2 * slope * offset * x + offset**2 * n
+            gains = 2 * (slope * xy + offset * y) - squares
+        return float(gains[np.isfinite(gains)].sum())
+
+
+def _pieces(size: int) -> Iterator[slice]:
+    return (slice(start, start + _ROWS_AT_ONCE) for start in range(0, size, _ROWS_AT_ONCE))
+
+
+def _numbered(keys: Array) -> tuple[Array, Array]:
+    """The distinct keys, and each key's place among them."""
+    if keys.max() > 4 * len(keys):
+        return np.unique(keys, return_inverse=True)
+    is_used = np.bincount(keys) > 0
+    return np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[keys]
+
+
+def _total_by(keys: Array, amounts: Array) -> Array:
+    """For each item, the sum over all items with its key."""
+    _, index = _numbered(keys)
+    return np.bincount(index, amounts)[index]

@@ -1,0 +1,119 @@
+"""The checks that look at one feature at a time: target-leakage and drift."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from phasegate_hooks.ml.stats import one_feature
+from tests.ml.support import check, splits, write
+
+
+def shares(result, name):
+    return {it["slice"]: it["value"] for it in result.measurements if it["name"] == name}
+
+
+@pytest.mark.parametrize("is_class", [True, False])
+def test_the_share_is_that_of_plain_cross_validation(is_class, monkeypatch):
+    monkeypatch.setattr(one_feature, "_ROWS_AT_ONCE", 64)
+    rng = np.random.default_rng(0)
+    keys, folds = rng.geometric(0.1, 300), rng.integers(10, size=300)
+    target = (keys + rng.integers(2, size=300)) % 4
+    vectors = np.eye(4)[target] if is_class else target[:, np.newaxis]
+    seen = [vectors[(keys == key) & (folds != fold)] for key, fold in zip(keys, folds, strict=True)]
+    predicted = np.array([(it if len(it) else vectors).mean(axis=0) for it in seen])
+    expected = (
+        1 - ((vectors - predicted) ** 2).sum() / ((vectors - vectors.mean(axis=0)) ** 2).sum()
+    )
+    found = one_feature.Predictability(target, is_class, folds).of_categories(keys)
+    assert found == pytest.approx(expected)
+
+
+def test_leaks_of_a_rare_class_are_found():
+    rng = np.random.default_rng(0)
+    y = (rng.random(3000) < 0.01).astype(int)
+    leaks = {
+        "threshold": y + rng.random(3000),
+        "band": np.where(y, 0.5, rng.choice([0, 1], 3000)) + rng.random(3000) / 3,
+        "category": np.where(y, "gone", rng.choice(["a", "b"], 3000)),
+        "gap": [rng.random() if it else None for it in y],
+        "note": [f"reason {n}" if it else None for n, it in enumerate(y)],
+    }
+    honest = {"signal": rng.normal(y), "name": [f"n{n}" for n in range(3000)], "same": [1] * 3000}
+    write("train.csv", leaks | honest | {"y": y})
+    result = check("target-leakage").fails("is it known at prediction time?", 'except: ["gap"]')
+    assert {it for it, share in shares(result, "error_removed").items() if share > 0.8} == {*leaks}
+    check("target-leakage", {"except": list(leaks)}).passes("none of 3 features")
+
+
+def test_copies_of_a_long_tailed_target_are_found():
+    rng = np.random.default_rng(0)
+    y = rng.lognormal(0, 1, 500)
+    wild = y**4
+    for target, copy in ((y, np.log(y)), (wild, 1e9 - 3 * wild)):
+        write("train.csv", {"copy": copy, "noise": rng.random(500), "y": target})
+        result = check("target-leakage", task="regression").fails('"copy" alone removes')
+        assert shares(result, "error_removed")["noise"] < 0.05
+
+
+def test_what_identifies_a_group_is_no_leak():
+    groups = np.arange(600) // 10
+    write("train.csv", {"g": [f"g{it}" for it in groups], "y": groups * 7 % 3})
+    check("target-leakage").fails('"g" alone')
+    check("target-leakage", columns={"group": "g"}).passes()
+
+
+@pytest.mark.parametrize(
+    ("train", "cause"),
+    [
+        ({"y": [0, 1] * 9}, "no feature to look at"),
+        ({"a": range(20), "y": [1] * 20}, "the same target"),
+        ({"a": [1, 2], "y": [0, 1]}, "too few rows"),
+    ],
+)
+def test_looking_at_nothing_fails(train, cause):
+    write("train.csv", train)
+    check("target-leakage").fails(cause)
+
+
+@pytest.mark.parametrize("formats", [("csv", "parquet"), ("parquet", "jsonl")])
+def test_distances_equal_scipy(formats):
+    rng = np.random.default_rng(0)
+    train, test = (
+        {
+            "x": rng.normal(shift, 1, size),
+            "tied": rng.integers(3, size=size) / 10,
+            "c": rng.choice(["a", "b", "c"], size, p=[0.2 + shift / 2, 0.7 - shift / 2, 0.1]),
+            "y": [shift] * size,
+        }
+        for size, shift in ((500, 0), (300, 0.8))
+    )
+    data = splits(train, test | {"tied": test["tied"].astype(np.float32)}, formats)
+    result = check("drift", data=data).fails('"x" differs', '"c" differs', 'except: ["x"]')
+    counts = [np.unique(it["c"], return_counts=True)[1] for it in (train, test)]
+    expected = {it: stats.ks_2samp(train[it], test[it]).statistic for it in ("x", "tied")}
+    assert shares(result, "drift") == pytest.approx(
+        expected | {"c": stats.contingency.association(counts)}
+    )
+    check("drift", {"except": ["C"]}, data=data, columns={"time": "x"}).passes("none of 1 feature")
+    check("drift", {"max": 0.6}, data=data).passes()
+
+
+def test_what_chance_explains_is_no_drift():
+    train, test = ({"name": [f"{it}{n}" for n in range(50)], "y": [0] * 50} for it in "ab")
+    check("drift", data=splits(train, test)).passes("Within chance")
+    check("drift", data=splits("a,y\n1,0\n2,0\n", "a,y\n8,0\n9,0\n")).fails('"a" differs')
+
+
+@pytest.mark.parametrize(
+    ("column", "cause"),
+    [
+        ({"a": [None] * 99}, "share missing 1.0000"),
+        ({"a": [*range(0, 99, 3), *["unknown"] * 66]}, "share missing 0.6667"),
+        ({"a": ["one"] * 99}, "holds numbers in train.csv, but text"),
+        ({"b": range(99)}, 'test.csv has no column "a"'),
+    ],
+)
+def test_a_feature_that_breaks_in_test_fails(column, cause):
+    labels = {"y": [0] * 99}
+    check("drift", data=splits({"a": range(99)} | labels, column | labels)).fails(cause)
+    check("drift", {"except": ["a"]}).fails("no feature whose distribution")
