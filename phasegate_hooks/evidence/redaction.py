@@ -8,15 +8,10 @@ from pathlib import Path
 from phasegate_hooks.contract.layout import KIB
 from phasegate_hooks.contract.state import CheckResult
 from phasegate_hooks.contract.text import printable, without_colour
+from phasegate_hooks.evidence.secrets import HIDDEN, secrets_in, without_credentials
 from phasegate_hooks.git.repository import Repository
 
 KEPT_BYTES = 2 * KIB
-# By whole words, so that TOKENIZERS_PARALLELISM=false does not hide every "false".
-_SECRET_NAME = re.compile(
-    r"SECRET|PASSW|PASSPHRASE|CREDENTIAL|(TOKEN|KEY)S?(_|$)|(^|_)(AUTH|PASS|PAT|DSN|COOKIE)(_|$)",
-    re.IGNORECASE,
-)
-_SHORTEST_SECRET = 4
 _FOLDERS_OF_A_PATH = re.compile(
     r"(?<![\w.:/\\~)\]-])(?:/(?:[^\s/'\"]+/)+|[A-Za-z]:[\\/](?:[^\s\\/'\"]+[\\/])*)"
 )
@@ -29,7 +24,7 @@ def redact(result: CheckResult, repo: Repository, root: str, *, keeps_output: bo
         text = without_colour(text)
         for private, public in replacements.items():
             text = text.replace(private, public)
-        text = _FOLDERS_OF_A_PATH.sub(".../", re.sub(r"\r\n?", "\n", text))
+        text = _FOLDERS_OF_A_PATH.sub(".../", re.sub(r"\r\n?", "\n", without_credentials(text)))
         # Cut last: a secret that the cut ran through would no longer be recognised.
         return printable(text).encode()[-KEPT_BYTES:].decode(errors="ignore")
 
@@ -41,11 +36,7 @@ def redact(result: CheckResult, repo: Repository, root: str, *, keeps_output: bo
 
 
 def _replacements(repo: Repository, root: str, environ: Mapping[str, str]) -> dict[str, str]:
-    secrets = (v for name, v in environ.items() if _SECRET_NAME.search(name))
-    longest_first = sorted(
-        (v for v in secrets if len(v) >= _SHORTEST_SECRET), key=len, reverse=True
-    )
-    replacements = dict.fromkeys(longest_first, "***")
+    replacements = dict.fromkeys(secrets_in(environ), HIDDEN)
     for top in (repo.own_dir / "checkout", repo.root):
         for folder in (top / root, top):
             replacements |= {os.path.join(folder, ""): "", str(folder): "."}
