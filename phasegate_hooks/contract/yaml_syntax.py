@@ -22,8 +22,15 @@ _WORDS = {
 _DECIMAL = re.compile(r"[-+]?[0-9]{1,99}")
 _OTHER_BASE = re.compile(r"0o[0-7]{1,99}|0x[0-9a-fA-F]{1,99}")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
-_TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
-_CORE_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map)")
+_CORE = "tag:yaml.org,2002:"
+_TEXT_TAGS = ("!", f"{_CORE}str")
+_TAGS: dict[str, type] = {
+    "!": object,
+    **{f"{_CORE}{kind.__name__}": kind for kind in (str, int, float, bool)},
+    f"{_CORE}null": type(None),
+    f"{_CORE}seq": list,
+    f"{_CORE}map": dict,
+}
 _PASTED = {
     "```": "delete the lines of backticks, which are Markdown",
     "\N{NO-BREAK SPACE}": "this line or the one above has a no-break space; type a plain one",
@@ -94,12 +101,13 @@ class _Builder:
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event, depth)
         self._count(event, 1)
-        if event.tag and not _CORE_TAG.fullmatch(event.tag):
+        if event.tag and event.tag not in _TAGS:
             raise _malformed(event, f"the tag {event.tag} is not supported; remove it, or quote it")
         if event.anchor:
             self._anchors[event.anchor] = None
         is_scalar = isinstance(event, yaml.ScalarEvent)
         node = _scalar(event) if is_scalar else self._collection(event, depth + 1)
+        node = _as_tagged(node, event)
         if event.anchor:
             self._anchors[event.anchor] = node
         return node
@@ -166,6 +174,16 @@ def _scalar(event: Any) -> Node:
     is_text = event.tag in _TEXT_TAGS or (event.style and not event.tag)
     value = event.value if is_text else _plain(event.value)
     return Node(value, *_at(event.start_mark), {}, event.value)
+
+
+def _as_tagged(node: Node, event: Any) -> Node:
+    wanted = _TAGS.get(event.tag, object)
+    if wanted is float and _DECIMAL.fullmatch(node.typed or ""):
+        return node._replace(value=float(node.value))
+    if wanted not in (object, type(node.value)):
+        tag = event.tag.replace(_CORE, "!!")
+        raise _malformed(event, f"this value is no {tag}; correct it, or remove the tag")
+    return node
 
 
 def _plain(text: str) -> Any:
