@@ -74,6 +74,15 @@ class Cache:
     def take_back(self, check: Check, fingerprint: Fingerprint) -> None:
         self._store.drop("pass", check.phase, fingerprint.key)
 
+    def unmade(self, check: Check) -> set[str]:
+        """The artifacts that were still missing after it had run on these inputs."""
+        found = self.fingerprint(check)
+        return set((found and self._store.get("unmade", check.phase, found.key)) or ())
+
+    def note_unmade(self, check: Check, missing: set[str]) -> None:
+        if found := self.fingerprint(check):
+            self._store.put("unmade", check.phase, found.key, value=sorted(missing))
+
     def _doubt(self, fingerprint: Fingerprint) -> Reason | None:
         has_drifted = self._placement.has_drifted(fingerprint)
         return Why.INPUTS_DRIFTED() if has_drifted else fingerprint.doubt()

@@ -7,7 +7,7 @@ from itertools import chain
 
 from phasegate_hooks.contract.layout import CHECKS_FOLDER, VERIFY_ENTRIES, join
 from phasegate_hooks.contract.progress import Progress
-from phasegate_hooks.contract.results import Artifact, CheckRun, PhaseEvidence, Place
+from phasegate_hooks.contract.results import Artifact, CheckRun, PhaseEvidence
 from phasegate_hooks.evidence.store import Store
 from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.subjects import Subject
@@ -54,14 +54,19 @@ def gather(
                 for task in tasks
             ]
             artifacts = [*map(artifact, phase.artifacts)]
-            if any(found.problem for found in artifacts):
+            if missing := _missing(artifacts):
                 # A check that the cache answered for may be the one that makes the artifact.
                 pairs = zip(tasks, runs, strict=True)
-                runs = [run(task) if was.place is Place.CACHE else was for task, was in pairs]
+                runs = [run(task) if runner.may_make(was, missing) else was for task, was in pairs]
                 artifacts = [*map(artifact, phase.artifacts)]
+                runner.note_unmade(runs, _missing(artifacts))
             yield (evidence := PhaseEvidence(phase, tuple(runs), tuple(artifacts)))
             if not evidence.passed and not plan.keep_going:
                 return
+
+
+def _missing(artifacts: list[Artifact]) -> set[str]:
+    return {repr((found.path, found.problem.kind)) for found in artifacts if found.problem}
 
 
 def _disk_for(subject: Subject, root: str, plan: Plan) -> Disk:

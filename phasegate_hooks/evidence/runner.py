@@ -98,6 +98,17 @@ class Runner:
         run = CheckRun(check, result, script, place, launch.why, self._python, launch.apart, absent)
         return run._replace(has_started=child.has_started, measurements=measurements)
 
+    def may_make(self, run: CheckRun, missing: set[str]) -> bool:
+        """Was it skipped, without ever having run and left those artifacts missing?"""
+        with self._placement.lock:
+            return run.place is Place.CACHE and not missing <= self._cache.unmade(run.check)
+
+    def note_unmade(self, runs: list[CheckRun], missing: set[str]) -> None:
+        with self._placement.lock:
+            for run in runs:
+                if missing and run.passed and run.has_started and run.place is not Place.CACHE:
+                    self._cache.note_unmade(run.check, missing)
+
     def _read_records(self, task: Task) -> CheckRun:
         check = task.check
         with self._placement.lock:

@@ -134,6 +134,24 @@ def test_a_cached_check_runs_again_to_make_its_missing_artifact(repo):
     assert repo.runs() == ["010", "010"]
 
 
+def test_a_check_that_has_left_an_artifact_missing_is_not_asked_again(repo):
+    repo.write(".gitignore", "*.out")
+    repo.write("mine.out")
+    repo.write("theirs.out")
+    settings = {"010": {"inputs": [".gitignore"]}}
+    repo.single_check(
+        "test -f mine.out || echo x > mine.out", "mine.out", "theirs.out", checks=settings
+    )
+    repo.gate().silent()
+    (repo.path / "theirs.out").unlink()
+    for _ in range(3):
+        repo.gate().refused("theirs.out")
+    assert repo.runs() == ["010", "010"]
+    repo.write("theirs.out")
+    (repo.path / "mine.out").unlink()
+    repo.gate().silent()
+
+
 def test_a_check_that_reads_what_another_made_privately_runs_there_too(repo):
     repo.flow(["010", "020", "030", "040"])
     repo.write(".gitignore", "*.out")
