@@ -1,6 +1,7 @@
 """The entry point of `phasegate`."""
 
 import sys
+from functools import partial
 
 import click
 
@@ -30,10 +31,12 @@ for module in (history, setup, status, transitions):
 
 def main() -> None:
     output = Output()
+    run = partial(phasegate.main, prog_name="phasegate", standalone_mode=False)
 
     def invoke() -> int:
         try:
-            return phasegate.main(prog_name="phasegate", standalone_mode=False, obj=output) or 0
+            # On Windows click would expand globs, ~ and variables, also in the text of a reason.
+            return run(obj=output, windows_expand_args=False) or 0
         except click.ClickException as error:
             error.show()
             return Exit.USAGE

@@ -68,9 +68,13 @@ class Commands:
             "PHASEGATE_CHECK": check.prefix,
             "PHASEGATE_INPUTS": json.dumps(check.inputs),
         }
+        if self._windows:
+            # Into a pipe, Python would write the ANSI code page there.
+            variables["PYTHONIOENCODING"] = self._env.get("PYTHONIOENCODING") or "utf-8"
         if check.builtin:
             # Our own Python, deaf to the variables that steer the project's.
-            ours = [sys.executable, "-P", "-E", "-m", "phasegate_hooks.ml", check.builtin.uses]
+            python = [sys.executable, "-P", "-E", *["-Xutf8"] * self._windows]
+            ours = [*python, "-m", "phasegate_hooks.ml", check.builtin.uses]
             return Invocation(check, [*check.launcher, *ours], variables)
         candidates = self.entries(check) or check.files
         possible = [path for path in candidates if self._interpreter(path) is not None]

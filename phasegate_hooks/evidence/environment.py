@@ -13,7 +13,7 @@ _FRAMEWORK_SIGNS = (".install_state_v1", ".install_state_v2", ".prek-hook.json")
 
 
 def user_environment(repo: Repository, project_root: str) -> dict[str, str]:
-    env = repo.detached_environment(os.environ)
+    env = repo.detached_environment(os.environ, with_config=True)
     env.pop(RECEIPT, None)
     folders = os.get_exec_path(env)
     if is_framework_environment(env.get("VIRTUAL_ENV")):

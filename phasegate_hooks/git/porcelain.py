@@ -4,6 +4,7 @@ Only its `git` command wrapper is used. Its object and index layers neither sign
 hooks as git does, and fail on SHA-256, reftable and newer index formats.
 """
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -21,6 +22,8 @@ def attempt(folder: Path, *args: str, env: Mapping[str, str] | None = None) -> t
 
     # Editors set this, and then the magic in our pathspecs would be taken for part of the name.
     env = {"GIT_LITERAL_PATHSPECS": "0", **(env or {})}
+    # GitPython sets both to C, and the user's hooks would inherit that. Empty stands for unset.
+    env |= {name: os.environ.get(name, "") for name in ("LC_ALL", "LANGUAGE")}
     status, output, errors = Git(folder).execute(
         ["git", *args], with_extended_output=True, with_exceptions=False, env=env
     )

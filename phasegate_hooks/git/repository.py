@@ -1,6 +1,7 @@
 """A repository, and the questions that we ask about it as a whole."""
 
 import os
+import shlex
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,6 +16,8 @@ from phasegate_hooks.git.process import GitError, Query
 
 # Editors set these, and they would change what our pathspecs mean.
 _PATHSPEC_VARIABLES = [f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE")]
+# git lists them as local to a repository, yet passes them on to a submodule.
+_CONFIG_VARIABLES = ("GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS")
 _VERSION = ("version",)
 _CONFIG = ("config", "-z", "--list")
 _OPERATION_FILES = {
@@ -171,18 +174,21 @@ class Repository:
             values.setdefault(key, []).append(value)
         return values
 
-    def detached_environment(self, environ: Mapping[str, str]) -> dict[str, str]:
+    def detached_environment(
+        self, environ: Mapping[str, str], *, with_config: bool = False
+    ) -> dict[str, str]:
         """`environ` for a process whose git commands must not land on this repository."""
+        dropped = set(self.local_variables).difference(_CONFIG_VARIABLES if with_config else ())
         return {
             name: value
             for name, value in environ.items()
-            if name not in self.local_variables and not name.startswith(("GIT_AUTHOR_", "GITHEAD_"))
+            if name not in dropped and not name.startswith(("GIT_AUTHOR_", "GITHEAD_"))
         }
 
     def submodule(self, path: str) -> "Repository | None":
         """None if it is not checked out."""
         if path not in self._submodules and (self.root / path / ".git").exists():
-            environ = self.detached_environment(self.env)
+            environ = self.detached_environment(self.env, with_config=True)
             self._submodules[path] = Repository.discover(self.root / path, environ)
         return self._submodules.get(path)
 
@@ -223,6 +229,13 @@ class Repository:
     @cached_property
     def hooks_dir(self) -> Path:
         return self.root / self.text("rev-parse", "--git-path", "hooks")
+
+    def as_typed(self, *paths: str) -> str:
+        """The paths as words of a command, for where the user is."""
+        # git starts a hook at the top, and says in this variable where that is.
+        prefix = os.environ.get("GIT_PREFIX")
+        here = self.root / prefix if prefix else Path.cwd()
+        return shlex.join(Path(os.path.relpath(self.root / p, here)).as_posix() for p in paths)
 
     def ignored_among(self, paths: Sequence[str]) -> set[str]:
         """The untracked ones that an ignore rule matches, whether or not they exist."""

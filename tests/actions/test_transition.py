@@ -1,6 +1,7 @@
 """`advance`, `defer` and `commit`."""
 
 import json
+import os
 import re
 
 import pytest
@@ -361,3 +362,12 @@ def test_odd_names_work_everywhere(repo, name):
     repo.run("sh", "-c", hint).refused("fail  020")
     assert project.cli("log", "--json").json[0]["commit"] == repo.head
     repo.cli("verify").ok()
+
+
+@posix_only
+@pytest.mark.parametrize("locale", [{}, {"LC_ALL": "C.UTF-8", "LANGUAGE": "de"}])
+def test_the_users_hooks_keep_the_users_locale(ready, locale):
+    ready.write(".git/hooks/pre-commit", '#!/bin/sh\necho "$LC_ALL$LANGUAGE" >seen').chmod(0o755)
+    os.environ.pop("LANGUAGE", None)
+    ready.cli("advance", env=locale).ok()
+    assert ready.read("seen").strip() == "".join(locale.values())

@@ -1,4 +1,6 @@
+import os
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
@@ -40,3 +42,9 @@ def test_a_document_must_be_a_file(at_m2):
     (at_m2.path / STATE).symlink_to("../elsewhere")
     at_m2.cli("status").refused("is a link or a folder")
     at_m2.gate().refused("is a link or a folder")
+
+
+def test_a_reason_is_not_expanded_on_windows(at_m2, monkeypatch):
+    monkeypatch.setattr("click.core.os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    at_m2.cli("defer", "--reason", "pro*").ok()
+    assert at_m2.state["defer"]["reason"] == "pro*"

@@ -111,3 +111,11 @@ def test_the_templates_entry_runs_one_check_and_no_unbound_one(repo):
     repo.run("sh", "work/verify.sh", "-Only", "010-").ok("ran")
     repo.run("sh", "work/verify.sh", "-Only", "020-").expect(3)
     repo.run("sh", "work/verify.sh").expect(3, "usage")
+
+
+@pytest.mark.parametrize(("windows", "encoding"), [(True, "utf-8"), (False, None)])
+def test_python_is_asked_for_utf_8_on_windows(repo, windows, encoding):
+    with open_workspace(repo.single_check("true").path) as workspace:
+        commands = Commands((project := workspace.on_disk("")).subject, "", {}, windows=windows)
+        invocation = commands.invocation(checks_of(project)["010"])
+    assert invocation.variables.get("PYTHONIOENCODING") == encoding

@@ -15,6 +15,17 @@ def test_a_check_gets_no_stdin_and_none_of_gits_variables(repo):
     assert not any(word in seen for word in ("GIT_INDEX_FILE=", "GIT_DIR=", "GIT_AUTHOR_", "typed"))
 
 
+@pytest.mark.parametrize("untracked", [False, True])
+def test_a_check_keeps_gits_settings_from_the_environment(repo, untracked):
+    repo.single_check("git config a.one && git config a.two && exit 1", isolation="strict")
+    repo.cli("install").ok()
+    if untracked:
+        repo.write("forces the private checkout")
+    env = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "a.one", "GIT_CONFIG_VALUE_0": "first"}
+    commit = ("git", "-c", "a.two=second", "commit", "--allow-empty", "-m", "x")
+    repo.run(*commit, env=env).refused("first", "second")
+
+
 def make_environment(repo, folder):
     repo.run(sys.executable, "-m", "venv", "--without-pip", folder).ok()
     return str(folder)
