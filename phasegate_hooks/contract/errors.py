@@ -26,6 +26,7 @@ class Code(StrEnum):
     PROJECT_ROOT_FORBIDDEN = "E_PROJECT_ROOT_FORBIDDEN"
     CONFIG_INVALID = "E_CONFIG_INVALID"
     GIT = "E_GIT"
+    SYSTEM = "E_SYSTEM"
 
 
 class Exit(IntEnum):
@@ -46,6 +47,8 @@ class Location(NamedTuple):
     root: str
     revision: str | None = None
     """HEAD, a commit's id or `INDEX`. None for the working tree."""
+    markers: tuple[str, ...] = ()
+    """Those that --marker gave."""
 
 
 class Problem(NamedTuple):

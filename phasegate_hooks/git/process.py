@@ -11,10 +11,19 @@ from typing import IO
 from phasegate_hooks.contract.errors import Code, RefusalError, Step
 from phasegate_hooks.contract.reasons import Reason
 
+# git has no exit code for these, so its words have to tell.
+_NO_ROOM = (
+    "No space left on device",
+    "Out of diskspace",
+    "quota exceeded",
+    "Read-only file system",
+)
+
 
 class GitError(RefusalError):
     def __init__(self, reason: Reason | str, *steps: Step | Reason) -> None:
-        super().__init__(Code.GIT, reason, *steps)
+        is_no_room = any(words in str(reason) for words in _NO_ROOM)
+        super().__init__(Code.SYSTEM if is_no_room else Code.GIT, reason, *steps)
 
 
 def start(

@@ -24,7 +24,7 @@ def as_refusal(error: OSError) -> RefusalError:
     """The system said no: a full disk, a missing right."""
     place = f"{error.filename}: " if error.filename else ""
     step = Step("Mend that and try again; to see where things stand", "git status")
-    return RefusalError(Code.GIT, f"{place}{error.strerror or error}", step)
+    return RefusalError(Code.SYSTEM, f"{place}{error.strerror or error}", step)
 
 
 def guarded(main: Callable[[], int], show: Callable[[RefusalError], None] = show_refusal) -> int:

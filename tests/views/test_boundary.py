@@ -1,6 +1,8 @@
 import os
 import sys
 
+import pytest
+
 from phasegate_hooks.actions import status
 from tests.support import posix_only
 
@@ -41,3 +43,10 @@ def test_a_missing_extra_names_its_install_command(ready, monkeypatch):
 @posix_only
 def test_a_closed_pipe_is_no_error_to_tell(at_m2):
     assert at_m2.run("sh", "-c", "phasegate log | true").text == ""
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full device")
+def test_a_full_disk_is_the_systems_refusal_whoever_meets_it(at_m2):
+    at_m2.cli("report", "--output", "/dev/full").refused("E_SYSTEM", "No space left")
+    at_m2.write(".git/hooks/pre-commit", "#!/bin/sh\nexec git version >/dev/full").chmod(0o755)
+    at_m2.cli("advance").refused("E_SYSTEM", "No space left", "is as it was")
