@@ -21,7 +21,8 @@ class Committed(NamedTuple):
 
 def commit(workspace: Workspace, root: str, options: Options) -> Committed:
     writer = StateWriter(workspace, root)
-    instead = Step("Or stage the state, to commit with your work", "git add .dsh-ml-phase")
+    typed = workspace.repo.as_typed(writer.on_disk.files[STATE])
+    instead = Step("Or stage the state, to commit with your work", f"git add {typed}")
     head = writer.require_committable(instead)
     on_disk, before = writer.on_disk, workspace.at(head, root)
     if on_disk.has_state and not on_disk.state:

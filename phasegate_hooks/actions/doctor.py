@@ -122,7 +122,7 @@ def _ignored(project: Project) -> Iterator[Reason]:
         *(file.relative_to(repo.root).as_posix() for file in code),
     ]
     if ignored := sorted(repo.ignored_among(paths)):
-        yield Why.FILES_IGNORED(paths=ignored, first=ignored[0])
+        yield Why.FILES_IGNORED(paths=ignored, first=repo.as_typed(ignored[0]))
 
 
 def _defer(project: Project) -> Iterator[Reason]:

@@ -25,6 +25,7 @@ _TEMPLATES = Path(__file__).parent.parent / "templates"
 
 
 class Started(NamedTuple):
+    folder: Path
     template: str
     written: list[str]
     kept: list[str]
@@ -53,7 +54,9 @@ def init(folder: Path, template: str) -> Started:
         with (folder / path).open("xb") as file:
             file.write(files[path])
     ignored = _ignored(folder, [*written, STATE_FILE])
-    return Started(template, written, sorted(kept | own), ignored is not None, ignored or [])
+    return Started(
+        folder, template, written, sorted(kept | own), ignored is not None, ignored or []
+    )
 
 
 def _ignored(folder: Path, paths: list[str]) -> list[str] | None:

@@ -82,10 +82,11 @@ def _from_history(workspace: Workspace, project: Project, flow: Flow, at: str) -
             or not committed
             or committed.read(path, most) != project.subject.read(path, most)
         ):
+            restore = f"git restore -- {workspace.repo.as_typed(path)}"
             raise RefusalError(
                 Code.STATE_CORRUPT,
                 f"{path} cannot be read, and no merge is in progress",
-                Step("Mend it by hand, or go back to the committed one", f"git restore -- {path}"),
+                Step("Mend it by hand, or go back to the committed one", restore),
                 problems=file_problems(project),
             )
         return rebuilt(flow, past, at)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from phasegate_hooks.contract.errors import Code, RefusalError, Step
 from phasegate_hooks.contract.flow import Flow
-from phasegate_hooks.contract.layout import PHASES, STATE
+from phasegate_hooks.contract.layout import FOLDER, PHASES, STATE
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.results import Evaluation, PhaseEvidence
 from phasegate_hooks.contract.state import Entry, State
@@ -71,13 +71,13 @@ class StateWriter:
             on_disk.subject.exists(on_disk.files[PHASES])
             and not project.subject.exists(project.files[PHASES])
         ):
-            raise _nothing_committed(instead)
+            raise _nothing_committed(self.on_disk, instead)
         self._require_nothing_pending(project)
         return project
 
     def require_committable(self, instead: Step | Reason) -> Commit:
         if not self.head:
-            raise _nothing_committed(instead)
+            raise _nothing_committed(self.on_disk, instead)
         porcelain.require_committable(self._repo, self._file.path, instead)
         return self.head
 
@@ -161,10 +161,11 @@ class StateWriter:
             raise RefusalError(Code.WRITE_CONFLICT, Why.TRANSITIONS_PENDING(path=path))
         staged = self.staged_state()
         if state != project.state or (staged and new_entries(staged.history, known)):
+            typed = self._repo.as_typed(path)
             raise RefusalError(
                 Code.WRITE_CONFLICT,
                 f"{path} has changes that are not committed",
-                Step("See them, then commit or undo them", f"git status -vv -- {path}"),
+                Step("See them, then commit or undo them", f"git status -vv -- {typed}"),
             )
 
 
@@ -177,9 +178,10 @@ def evaluation_after(workspace: Workspace, before: Project, options: Options) ->
     return evaluate_files(workspace, project, Occasion.ADVANCE, options)
 
 
-def _nothing_committed(instead: Step | Reason) -> GitError:
+def _nothing_committed(project: Project, instead: Step | Reason) -> GitError:
+    files = project.subject.repo.as_typed(project.path(FOLDER), project.path("work"))
     return GitError(
         "a transition is judged on HEAD, which does not hold this project's files yet",
-        Step("Commit them first", "git add .dsh-ml-phase work && git commit"),
+        Step("Commit them first", f"git add {files} && git commit"),
         instead,
     )

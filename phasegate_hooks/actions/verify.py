@@ -40,7 +40,10 @@ def verify(
     walked.walk(path for v in walked.validations.values() for path in criteria_paths(v.project))
     found = {root: v for root, v in walked.validations.items() if only in (None, root)}
     if not found:
-        raise RefusalError(Code.NO_PROJECT_ROOT, Why.NOTHING_TO_VERIFY(label=walked.tip.label))
+        others = [root or "." for root in walked.validations]
+        why = Why.NOT_AMONG_PROJECTS if others else Why.NOTHING_TO_VERIFY
+        reason = why(label=walked.tip.label, root=only or ".", others=others)
+        raise RefusalError(Code.NO_PROJECT_ROOT, reason)
     for root, problem in _unsigned(workspace, walked) if require_signoff else ():
         if only in (None, root):
             found.get(root, next(iter(found.values()))).problems.append(problem)

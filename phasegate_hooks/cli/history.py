@@ -1,6 +1,7 @@
 """The commands for reviewers and CI."""
 
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
@@ -8,13 +9,14 @@ import click
 from phasegate_hooks.cli.options import (
     Output,
     Target,
+    concerning,
     project_option,
     with_checks,
     with_output,
     with_project,
     with_subject,
 )
-from phasegate_hooks.contract.errors import Exit
+from phasegate_hooks.contract.errors import Exit, Location
 from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.git import walks
 from phasegate_hooks.project.workspace import open_workspace
@@ -75,8 +77,10 @@ def verify(
     from phasegate_hooks.views.verdicts import verification
 
     options = options._replace(use_cache=cache and options.use_cache)
-    with open_workspace(Path.cwd(), progress=LongChecks()) as workspace:
+    with open_workspace(Path.cwd(), progress=LongChecks()) as workspace, ExitStack() as stack:
         only = workspace.relative(folder) if folder else None
+        if only is not None:
+            stack.enter_context(concerning(Location(workspace.repo.root, only)))
         results = list(
             action.verify(
                 workspace,

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import click
 from click.shell_completion import CompletionItem
 
-from phasegate_hooks.contract.errors import Exit, RefusalError
+from phasegate_hooks.contract.errors import Exit, Location, RefusalError
 from phasegate_hooks.contract.layout import MARKERS, normal_path
 from phasegate_hooks.contract.progress import Progress
 from phasegate_hooks.contract.text import one_line
@@ -62,15 +62,13 @@ class Target(NamedTuple):
     def open(self, progress: Progress | None = None) -> Iterator[tuple[Workspace, Project]]:
         markers = [*map(normal_path, self.markers)] or MARKERS
         with open_workspace(Path.cwd(), markers, progress or LongChecks()) as workspace:
+            workspace.markers = tuple(self.markers)
             subject = self._subject(workspace)
             start = self.folder or Path.cwd()
             root = workspace.find_root(subject, start, markers, exact=bool(self.folder))
             project = workspace.load(subject, root)
-            try:
+            with concerning(project.location):
                 yield workspace, project
-            except RefusalError as error:
-                error.location = error.location or project.location
-                raise
 
     def _subject(self, workspace: Workspace) -> Subject:
         repo = workspace.repo
@@ -79,6 +77,16 @@ class Target(NamedTuple):
         if self.rev is not None:
             return Tree.judged(repo, repo.commit(self.rev))
         return Tree.staged(repo) if self.staged else WorkingTree(repo)
+
+
+@contextmanager
+def concerning(where: Location) -> Iterator[None]:
+    """The commands that a refusal suggests are for that project."""
+    try:
+        yield
+    except RefusalError as error:
+        error.location = error.location or where
+        raise
 
 
 def _gathering(

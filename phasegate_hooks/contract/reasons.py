@@ -49,6 +49,7 @@ class Why(Enum):
     NO_PROJECT = auto()
     PROJECT_ELSEWHERE = auto()
     NOTHING_TO_VERIFY = auto()
+    NOT_AMONG_PROJECTS = auto()
     RANGE_WITHOUT_BASE = auto()
     HAS_PROBLEMS = auto()
     UNKNOWN_CHECK = auto()

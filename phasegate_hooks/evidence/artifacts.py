@@ -30,7 +30,9 @@ def look_at(subject: Subject, root: str, relative: str, disks: Sequence[Disk]) -
         if ignored or not isinstance(subject, Tree):
             return _judged(relative, _size_on_disk(file), ignored=ignored)
         if _size_on_disk(file) != 0:
-            return Artifact(relative, Why.ARTIFACT_UNTRACKED(path=relative, label=subject.label))
+            typed = subject.repo.as_typed(path)
+            untracked = Why.ARTIFACT_UNTRACKED(path=relative, label=subject.label, typed=typed)
+            return Artifact(relative, untracked)
         return _judged(relative, 0, ignored=False)
     if isinstance(subject, Tree) and (way := subject.deepest(path)) and way[1].is_submodule:
         return Artifact(relative, Why.ARTIFACT_IN_SUBMODULE(path=relative))

@@ -45,6 +45,7 @@ class Project(NamedTuple):
     """The check prefixes in the flow, even in one that has problems."""
     builtins: Builtins
     unreadable: tuple[Problem, ...]
+    markers: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -52,7 +53,7 @@ class Project(NamedTuple):
 
     @property
     def location(self) -> Location:
-        return Location(self.subject.repo.root, self.root, self.subject.revision)
+        return Location(self.subject.repo.root, self.root, self.subject.revision, self.markers)
 
     @property
     def claim(self) -> Claim | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from phasegate_hooks.contract.errors import Code, RefusalError
+from phasegate_hooks.contract.errors import Code, Location, RefusalError
 from phasegate_hooks.contract.layout import FOLDER, MARKERS, join
 from phasegate_hooks.contract.progress import Progress
 from phasegate_hooks.contract.reasons import Why
@@ -25,9 +25,11 @@ class Workspace:
         self.progress = progress or Progress()
         self.store = Store(repo.shared_dir / "cache")
         self.documents = Documents(self.store)
+        self.markers: tuple[str, ...] = ()
+        """Those that --marker gave, which a suggested command may have to repeat."""
 
     def load(self, subject: Subject, root: str) -> Project:
-        return load(self.documents, subject, root)
+        return load(self.documents, subject, root)._replace(markers=self.markers)
 
     def at(self, commit: Commit, root: str) -> Project:
         return self.load(Tree.of(self.repo, commit), root)
@@ -72,7 +74,9 @@ class Workspace:
             if any(subject.exists(join(root, marker)) for marker in markers):
                 return root
         others = [root or "." for root in subject.project_roots()]
-        raise _no_project(start, markers, subject.label, others)
+        error = _no_project(start, markers, subject.label, others)
+        error.location = Location(self.repo.root, "/".join(names)) if exact else None
+        raise error
 
 
 @contextmanager

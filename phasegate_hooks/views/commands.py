@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 from phasegate_hooks.contract.errors import INDEX, Location
@@ -34,9 +35,14 @@ def _project_option(where: Location | None) -> str:
     # git starts a hook at the top, and says in this variable where the user is.
     prefix = os.environ.get("GIT_PREFIX")
     here, project = where.top / prefix if prefix else Path.cwd(), where.top / where.root
-    for folder in (here, *here.parents):
-        if folder == project:
-            return ""
-        if any(os.path.lexists(folder / marker) for marker in MARKERS):
-            break
-    return f"--project {shlex.quote(os.path.relpath(project, here))}"
+    given = () if _is_marked(project, MARKERS) else where.markers
+    words = [word for marker in given for word in ("--marker", marker)]
+    folders = (here, *here.parents)
+    found = next((f for f in folders if _is_marked(f, given or MARKERS)), None)
+    if project != (found or here):
+        words += ["--project", os.path.relpath(project, here)]
+    return shlex.join(words)
+
+
+def _is_marked(folder: Path, markers: Sequence[str]) -> bool:
+    return any(os.path.lexists(folder / marker) for marker in markers)

@@ -39,7 +39,7 @@ FIXES = {
     Why.CLONE_OBSERVES: (_OBSERVES, "git config --unset phasegate.mode"),
     Why.FILES_IGNORED: (
         "git ignores {paths:some}, so no commit will hold that",
-        "remove the rule that `git check-ignore -v {first:quote}` shows",
+        "remove the rule that `git check-ignore -v {first}` shows",
     ),
     Why.DEFER_LINGERS: (
         "the defer of {at} in {file}: {why}",

@@ -69,6 +69,8 @@ SENTENCES = {
     Why.PROJECT_ELSEWHERE: _NO_PROJECT + "; pass --project with one of {others:all} "
     "(from the repository's top)",
     Why.NOTHING_TO_VERIFY: "{label} holds no project to verify",
+    Why.NOT_AMONG_PROJECTS: "{label} holds no project at {root}; pass --project with one of "
+    "{others:all} (from the repository's top), or leave it out",
     Why.RANGE_WITHOUT_BASE: 'the range "{range}" has no base, as when a variable is not set',
     Why.HAS_PROBLEMS: "{label} has {problems:count:problem}",
     Why.UNKNOWN_CHECK: '{label} has no check "{prefix}" (it has {known:all})',
@@ -120,7 +122,7 @@ SENTENCES = {
     "create it",
     Why.ARTIFACT_EMPTY: "{path} is empty; make it again",
     Why.ARTIFACT_UNTRACKED: "{path} is on disk, but neither in {label} nor git-ignored; "
-    "run `git add -- {path:quote}` and commit",
+    "run `git add -- {typed}` and commit",
     Why.ARTIFACT_BEHIND_LINK: "{path} is behind a committed link that leaves the repository or "
     "loops, which proves nothing; commit the file itself, or git-ignore the link",
     Why.ARTIFACT_IN_SUBMODULE: "{path} is not in its submodule here; "
@@ -145,7 +147,7 @@ SENTENCES = {
     Why.DEFER_FORBIDDEN: "--no-defer was given",
     # The push hook
     Why.LFS_FIRST_REF_ONLY: "Git LFS has no pre-push hook, so phasegate uploaded for it, but only "
-    "for {ref}, the one ref that it is told of; see `phasegate doctor`",
+    "for {ref}, the one ref that it is told of; see `{phasegate:doctor}`",
     Why.LFS_REMOTE_UNKNOWN: "Git LFS has no pre-push hook, and phasegate cannot upload for it "
     'without the name of the remote; have the hook run `phasegate-hook push "$@"`',
     Why.PUSH_TOOK_LONG: "the gate passed, but took {seconds:.0f} s, and the server may have hung "

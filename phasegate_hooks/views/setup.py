@@ -1,18 +1,24 @@
 """`init`, `install`, `uninstall` and `demo` as text."""
 
 import json
+import os
+import shlex
 from collections.abc import Iterator
+from pathlib import Path
 
 from phasegate_hooks.actions.demo import DemoStep
 from phasegate_hooks.actions.init import Started
 from phasegate_hooks.actions.install import HOOK_TYPES, Installation
+from phasegate_hooks.contract.errors import Location
 from phasegate_hooks.contract.text import some_of
+from phasegate_hooks.views.commands import command
 from phasegate_hooks.views.refusals import warning
 from phasegate_hooks.views.terminal import BLANK, Line, Span, line, verbatim
 
 _FIRST_TASKS = {
-    "ml": "Set your paths, metrics and thresholds in work/checks/settings.json.",
-    "minimal": "Name your phases in .dsh-ml-phase/phases.yml, and edit the checks in work/checks.",
+    "ml": "Set your paths, metrics and thresholds in {at}work/checks/settings.json.",
+    "minimal": "Name your phases in {at}.dsh-ml-phase/phases.yml, "
+    "and edit the checks in {at}work/checks.",
 }
 
 
@@ -28,20 +34,23 @@ repos:
 
 
 def started(result: Started, pin: tuple[str, str]) -> Iterator[Line]:
-    yield from (line(Span("wrote ", "green"), path) for path in result.written)
-    yield from (line(Span("kept  ", "yellow"), path) for path in result.kept)
+    at = f"{Path(os.path.relpath(result.folder)).as_posix()}/".removeprefix("./")
+    yield from (line(Span("wrote ", "green"), at + path) for path in result.written)
+    yield from (line(Span("kept  ", "yellow"), at + path) for path in result.kept)
     if result.ignored:
-        advice = f"see which rule with `git check-ignore -v {result.ignored[0]}`, and remove it"
+        first = shlex.quote(at + result.ignored[0])
+        advice = f"see which rule with `git check-ignore -v {first}`, and remove it"
         yield warning(f"git ignores {some_of(result.ignored)}, which must be committed; {advice}")
     yield from (BLANK, line(Span("What to do next", "bold")), BLANK)
     first = "" if result.in_repository else "Make this a repository with `git init`. "
-    yield line(f"1. {first}{_FIRST_TASKS[result.template]}")
+    yield line(f"1. {first}{_FIRST_TASKS[result.template].format(at=at)}")
     yield line(
         "2. Put the hooks in with `phasegate install`. Or, with pre-commit or prek, add this"
     )
     yield line("to .pre-commit-config.yaml and run `pre-commit install`:", indent=3)
     yield from (BLANK, *verbatim(pin_lines(*pin)), BLANK)
-    yield line("3. Commit, and run `phasegate status`. It says what the first check wants.")
+    status = command(Location(result.folder, ""), "status")
+    yield line(f"3. Commit, and run `{status}`. It says what the first check wants.")
 
 
 def installed(result: Installation, pin: tuple[str, str]) -> Iterator[Line]:

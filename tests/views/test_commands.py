@@ -34,3 +34,31 @@ def test_a_problem_keeps_the_project_also_from_inside_another(at_m2):
         (project.path / STATE).unlink()
     at_m2.gate().refused("`phasegate resolve`", "`phasegate resolve --project app`")
     inner.cli("validate", "--project", "..").refused("`phasegate resolve --project ..`")
+
+
+def test_starting_a_project_elsewhere(repo):
+    repo.write("README")
+    repo.commit()
+    for command in ("status", "verify"):
+        repo.cli(command, "--project", "app").refused("phasegate init --project app")
+    repo.cli("init", "--project", "app").ok("`phasegate status --project app`", " app/work/")
+    repo.cli("advance", "--project", "app").refused("git add app/.dsh-ml-phase app/work")
+    repo.commit()
+    repo.cli("verify", "--project", "typo").refused("one of app")
+    repo.cli("verify", "..HEAD", "--project", "app").refused("phasegate verify --project app")
+
+
+def test_a_path_in_a_git_command_starts_where_the_user_is(repo):
+    app = (repo / "app").single_check("true", "model")
+    app.write("model")
+    repo.cli("status", "--staged", "--project", "app").ok("`git add -- app/model`")
+    (app / "work").cli("status", "--staged").ok("`git add -- ../model`")
+
+
+def test_a_marker_is_kept_where_the_project_has_no_other(repo):
+    repo.write("app/train.py")
+    repo.commit()
+    for place, options in ((repo / "app", ()), (repo, ("--project", "app"))):
+        hint = " ".join(("phasegate phases --marker train.py", *options))
+        place.cli("advance", "M9", "--marker", "train.py", *options).refused(f"{hint}\n")
+        place.cli(*hint.split()[1:]).ok()
