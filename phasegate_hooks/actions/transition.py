@@ -90,8 +90,9 @@ class StateWriter:
         return state
 
     def stage(self, state: State) -> None:
+        self._workspace.progress.staging(data := state.to_bytes())
         with self._file.locked():
-            self._replace_file(data := state.to_bytes())
+            self._replace_file(data)
             try:
                 porcelain.stage(self._repo, self._file.path)
             except GitError:

@@ -14,6 +14,14 @@ class Progress:
         """`step` tells how far it has got, whenever it is asked."""
         yield
 
+    @contextmanager
+    def stoppable(self, stop: Callable[[], None]) -> Iterator[None]:
+        """Around a check. Whoever no longer wants its result may call `stop`, and raise."""
+        yield
+
+    def staging(self, state: bytes) -> None:
+        """A transition is about to be staged. Raising prevents that."""
+
     def output(self, stream: str, data: bytes) -> None: ...
 
     def note(self, reason: Reason) -> None: ...

@@ -85,7 +85,10 @@ class Runner:
             launch = self._launch(task)
             env = launch.env | self._scratch.variables(check)
         doing = Why.RUNNING(prefix=check.prefix, script=script)
-        with self._progress.working(doing, lambda: self._scratch.step(check)):
+        with (
+            self._progress.working(doing, lambda: self._scratch.step(check)),
+            self._progress.stoppable(child.cancel),
+        ):
             result = child.run(invocation, launch.top / check.root, env, self._progress.output)
         ended_ns = time.perf_counter_ns()
         result, measurements = found = self._scratch.collect(check, result)

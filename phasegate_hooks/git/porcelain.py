@@ -70,6 +70,15 @@ def stage(repo: Repository, path: str) -> None:
     run(repo.root, "add", "--force", "--", process.literal(path))
 
 
+def index_entries(repo: Repository, path: str) -> bytes:
+    return repo.run("ls-files", "-z", "--stage", "--", process.literal(path))
+
+
+def restore_index_entries(repo: Repository, path: str, entries: bytes) -> None:
+    repo.run("update-index", "--force-remove", "--", path)
+    repo.run("update-index", "-z", "--index-info", stdin=entries)
+
+
 def commit_only(repo: Repository, path: str, message: str, env: Mapping[str, str]) -> str | None:
     """Commit HEAD plus this file, and leave other work as it is. Returns git's words on failure."""
     pathspec = process.literal(path)

@@ -29,7 +29,8 @@ def _result(*answers: Json) -> Json:
 def arguments(optional: Json | None = None, /, **required: object) -> Json:
     """Closed, so that no argument can assert a pass, name an author or supply a command."""
     root = _TEXT | {"description": "Leave it out. If given, it must be the server's own project."}
-    schema = _record((optional or {}) | {"projectRoot": root}, **required)
+    nested = _TEXT | {"description": "A nested project's folder, from the top of the repository."}
+    schema = _record((optional or {}) | {"project": nested, "projectRoot": root}, **required)
     return schema | {"additionalProperties": False}
 
 

@@ -11,6 +11,8 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from phasegate_hooks import __version__
+from phasegate_hooks.mcp.brevity import brief
+from phasegate_hooks.mcp.cancellation import Cancellation
 from phasegate_hooks.mcp.main_thread import MainThread
 from phasegate_hooks.mcp.tools import TOOLS, perform
 
@@ -31,7 +33,14 @@ async def _serve(main_thread: MainThread) -> None:
             return _misuse(f"{'; '.join(faults)}. It takes: {', '.join(tool.takes['properties'])}")
         introduction = context.session.client_params
         client = (introduction.client_info.name if introduction else "") or "unknown"
-        answer = await main_thread.call(lambda: perform(tool, arguments, client))
+        cancellation = Cancellation()
+        try:
+            answer = brief(
+                await main_thread.call(lambda: perform(tool, arguments, client, cancellation))
+            )
+        except asyncio.CancelledError:
+            cancellation.cancel()
+            raise
         text = json.dumps(answer)
         return types.CallToolResult(
             content=[types.TextContent(type="text", text=text)],
@@ -51,7 +60,8 @@ async def _list(*_: object) -> types.ListToolsResult:
             description=tool.description,
             input_schema=tool.takes,
             output_schema=tool.gives,
-            annotations=types.ToolAnnotations(read_only_hint=not tool.writes),
+            # Each runs the project's checks, which may do anything.
+            annotations=types.ToolAnnotations(read_only_hint=False),
         )
         for name, tool in TOOLS.items()
     ]

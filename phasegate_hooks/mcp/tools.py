@@ -8,6 +8,7 @@ from phasegate_hooks.actions import advance, defer, status
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.git.subjects import WorkingTree
 from phasegate_hooks.mcp import schemas
+from phasegate_hooks.mcp.cancellation import Cancellation
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace, open_workspace
 from phasegate_hooks.rules.plan import Options
@@ -30,7 +31,6 @@ class Tool(NamedTuple):
     takes: Json
     gives: Json
     perform: Callable[[Call], Json]
-    writes: bool = False
 
 
 def _status(call: Call) -> Json:
@@ -48,7 +48,9 @@ def _advance(call: Call) -> Json:
 
 
 def _defer(call: Call) -> Json:
-    given = {key: value for key, value in call.arguments.items() if key != "projectRoot"}
+    given = {
+        key: value for key, value in call.arguments.items() if key in ("reason", "scope", "clear")
+    }
     given |= {"commit": False, "evaluate": True, "by": call.client}
     return shapes.transition(defer.defer(call.workspace, call.project.root, Options(), **given))
 
@@ -73,7 +75,6 @@ TOOLS = {
         schemas.ADVANCE_ARGUMENTS,
         schemas.ADVANCE,
         _advance,
-        writes=True,
     ),
     "ml_phase_defer": Tool(
         "Propose a recorded override of the gate, or clear one. It changes no evidence, and counts "
@@ -81,29 +82,47 @@ TOOLS = {
         schemas.DEFER_ARGUMENTS,
         schemas.DEFER,
         _defer,
-        writes=True,
     ),
 }
 
 
-def perform(tool: Tool, arguments: Json, client: str) -> Json:
+def perform(tool: Tool, arguments: Json, client: str, cancellation: Cancellation) -> Json:
     """The project is found anew for each call, since the agent changes it in between."""
+    project = None
     try:
-        with open_workspace(Path.cwd()) as workspace:
-            root = workspace.find_root(WorkingTree(workspace.repo), Path.cwd())
-            _require_same_root(arguments.get("projectRoot"), workspace.repo.root / root)
-            project = workspace.on_disk(root)
+        with open_workspace(Path.cwd(), progress=cancellation) as workspace:
+            project = workspace.on_disk(_root(workspace, arguments))
             if project.settings.activation == "off":
                 message = "activationMode is off in config.yml, so the tools do nothing"
                 raise RefusalError(Code.CONFIG_INVALID, message)
-            return tool.perform(Call(workspace, project, arguments, client))
+            with cancellation.undoing(project):
+                return tool.perform(Call(workspace, project, arguments, client))
     except RefusalError as error:
+        error.location = error.location or (project.location if project else None)
         return shapes.refusal(error)
     except OSError as error:
         return shapes.refusal(as_refusal(error))
 
 
+def _root(workspace: Workspace, arguments: Json) -> str:
+    """The server's own project, or one inside it. Without one, a project below its folder."""
+    disk, top, nested = WorkingTree(workspace.repo), workspace.repo.root, arguments.get("project")
+    try:
+        own = workspace.find_root(disk, Path.cwd())
+    except RefusalError:
+        if nested is None or "projectRoot" in arguments:
+            raise
+        own = workspace.relative(Path.cwd())
+    _require_same_root(arguments.get("projectRoot"), top / own)
+    if nested is None:
+        return own
+    if "\0" in nested or not (top / nested).resolve().is_relative_to(top / own):
+        message = f"project must lie in {top / own}; start another server for any other"
+        raise RefusalError(Code.PROJECT_ROOT_FORBIDDEN, message)
+    return workspace.find_root(disk, top / nested, exact=True)
+
+
 def _require_same_root(named: str | None, root: Path) -> None:
     if named is not None and ("\0" in named or Path(named).resolve() != root):
-        message = f"projectRoot must be absent, or {root}; start another server for another project"
+        message = f"projectRoot must be absent, or {root}; name a nested project with `project`"
         raise RefusalError(Code.PROJECT_ROOT_FORBIDDEN, message)
