@@ -6,7 +6,8 @@ What is remembered lets a hook skip PyYAML and jsonschema, which cost more than 
 import json
 import marshal
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from itertools import count
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from phasegate_hooks.contract.errors import Problem
 from phasegate_hooks.contract.flow import Flow
@@ -15,6 +16,9 @@ from phasegate_hooks.contract.settings import Settings
 from phasegate_hooks.contract.state import Entry, State
 from phasegate_hooks.evidence.store import Store, checksum, digest
 from phasegate_hooks.git.subjects import Subject
+
+if TYPE_CHECKING:
+    from phasegate_hooks.contract.known_history import KnownHistory
 
 _MOST_IN_MEMORY = 64
 _TYPES: dict[Format, Callable[[Any], Any]] = {PHASES: Flow.from_json, CONFIG: Settings.from_json}
@@ -37,7 +41,10 @@ class Documents:
         self._store = store
         self._recent: dict[tuple[str, str, str], Document] = {}
         self._valid_entries: set[str] | None = None
-        self._last_history: tuple[list[Any], tuple[Entry, ...]] = [], ()
+        self._histories: dict[str, tuple[bytes, tuple[Entry, ...]] | KnownHistory] = {}
+        """The last valid state at each path. Most runs read no second one to compare it with."""
+        self._rests: dict[bytes, State] = {}
+        self._rests_read = count()
 
     def load(self, subject: Subject, format: Format, path: str) -> Document:
         if not subject.exists(path):
@@ -53,8 +60,17 @@ class Documents:
 
     def parse(self, format: Format, path: str, data: bytes, identity: str = "") -> Document:
         identity = identity or digest(data)
+        is_comparable = format == STATE and path in self._histories and len(data) <= STATE.max_bytes
+        if is_comparable and (state := self._from_known_history(path, data, identity)):
+            return Document(state)
+        document = self._parse_whole(format, path, data, identity)
+        if format == STATE and document.value:
+            self._histories[path] = data, document.value.history
+        return document
+
+    def _parse_whole(self, format: Format, path: str, data: bytes, identity: str) -> Document:
         if (known := self._store.get(format.name, identity)) is not None:
-            return self._valid(format, json.loads(data) if format.is_json else known)
+            return _valid(format, json.loads(data) if format.is_json else known)
         from phasegate_hooks.contract.reading import Reader
 
         entries: list[str] = []
@@ -71,7 +87,38 @@ class Documents:
             self._store.put("entries", path, value=entries)
         # JSON is quick to read, and can be large, so only the fact that it is valid is kept.
         self._store.put(format.name, identity, value=format.is_json or _without_extensions(value))
-        return self._valid(format, value)
+        return _valid(format, value)
+
+    def _from_known_history(self, path: str, data: bytes, identity: str) -> State | None:
+        """None if it shares no entry with the last. Also if it has problems, to be located."""
+        from phasegate_hooks.contract.known_history import KnownHistory
+
+        known = self._histories[path]
+        known = self._histories[path] = KnownHistory(*known) if isinstance(known, tuple) else known
+        if not (cut := known.cut(data)) or not (rest := self._rest(path, cut.rest, identity)):
+            return None
+        state = rest._replace(history=cut.shared + rest.history)
+        self._histories[path] = known.extended(data, cut, state.history)
+        return state
+
+    def _rest(self, path: str, rest: bytes, identity: str) -> State | None:
+        if rest in self._rests:
+            return self._rests[rest]
+        if self._store.get(STATE.name, identity):
+            value = json.loads(rest)
+        else:
+            from phasegate_hooks.contract.reading import Reader
+
+            known = self._entries_known_for(path)
+            value, problems = Reader(STATE, path, rest).read(lambda e: _entry_digest(e) in known)
+            if problems:
+                return None
+            # The many states of a walk would push the cached passes out of the store.
+            if next(self._rests_read) < _MOST_IN_MEMORY:
+                self._store.put(STATE.name, identity, value=True)
+        if not (state := State.from_json(value)).history:
+            self._rests[rest] = state
+        return state
 
     def _load(self, subject: Subject, format: Format, path: str, blob: str | None) -> Document:
         is_link = subject.link_target(path) is not None
@@ -79,19 +126,6 @@ class Documents:
             message = "this is a link or a folder; put the file itself here"
             return Document(problems=(Problem((), message, format.code, path),))
         return self.parse(format, path, data, blob or "")
-
-    def _valid(self, format: Format, value: Any) -> Document:
-        if format != STATE:
-            typed = _TYPES[format](value) if format in _TYPES else value
-            return Document(typed, (), value)
-        # A walk reads one state after another, each with nearly the history of the last.
-        history, (seen, entries) = value["history"], self._last_history
-        shared = min(len(history), len(seen))
-        if history[:shared] != seen[:shared]:
-            shared = 0
-        state = State.from_json(value | {"history": history[shared:]})
-        self._last_history = history, entries[:shared] + state.history
-        return Document(state._replace(history=self._last_history[1]))
 
     def _entries_known_for(self, path: str) -> set[str]:
         if self._valid_entries is None:
@@ -107,6 +141,12 @@ def locate(subject: Subject, format: Format, path: str, found: Iterable[Problem]
     from phasegate_hooks.contract.reading import Reader
 
     return Reader(format, path, data).locate(found)
+
+
+def _valid(format: Format, value: Any) -> Document:
+    if format == STATE:
+        return Document(State.from_json(value))
+    return Document(_TYPES[format](value) if format in _TYPES else value, (), value)
 
 
 def _entry_digest(entry: Any) -> str:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 from phasegate_hooks.contract.errors import Code, Location, RefusalError
@@ -25,13 +26,15 @@ class Workspace:
         self.progress = progress or Progress()
         self.store = Store(repo.shared_dir / "cache")
         self.documents = Documents(self.store)
+        # A walk meets each commit twice: for itself, and as a parent.
+        self.at = lru_cache(maxsize=16)(self._at)
         self.markers: tuple[str, ...] = ()
         """Those that --marker gave, which a suggested command may have to repeat."""
 
     def load(self, subject: Subject, root: str) -> Project:
         return load(self.documents, subject, root)._replace(markers=self.markers)
 
-    def at(self, commit: Commit, root: str) -> Project:
+    def _at(self, commit: Commit, root: str) -> Project:
         return self.load(Tree.of(self.repo, commit), root)
 
     def on_disk(self, root: str) -> Project:

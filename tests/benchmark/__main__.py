@@ -131,21 +131,21 @@ def growth(top):
 
 
 def history(top):
-    repo = long_history(top / "history")
-    git = ["git", "log", "--", PHASES, STATE]
+    long, dense = long_history(top / "long"), long_history(top / "dense", 2000, 2000)
+    commands = (["log"], ["verify", "--no-evidence"])
 
-    def forget():
-        shutil.rmtree(repo.path / ".git/phasegate", ignore_errors=True)
+    def cold(repo, git, rounds):
+        def forget():
+            shutil.rmtree(repo.path / ".git/phasegate", ignore_errors=True)
 
-    for command in (["log"], ["verify", "--no-evidence"]):
-        ours, other = medians((repo, ["phasegate", *command]), (repo, git), rounds=5, before=forget)
-        row(
-            f"{' '.join(command)}, cold / (3 x git log + 0.5 s)",
-            ours,
-            other,
-            ours / (3 * other + 500),
-            limit=1,
-        )
+        cases = [(repo, ["phasegate", *command]) for command in commands]
+        *times, other = medians(*cases, (repo, ["git", *git]), rounds=rounds, before=forget)
+        return [(" ".join(c), ours, other) for c, ours in zip(commands, times, strict=True)]
+
+    for name, ours, other in cold(long, ["log", "--", PHASES, STATE], 5):
+        row(f"{name}, cold / (3 x git log + 0.5 s)", ours, other, ours / (3 * other + 500), limit=1)
+    for name, ours, other in cold(dense, ["log", "-p", "--", STATE], 3):
+        row(f"{name}, 2,000 transitions / git log -p", ours, other, ours / other, limit=3)
 
 
 def limits(top):

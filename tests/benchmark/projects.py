@@ -1,6 +1,7 @@
 """The repositories that the benchmark times."""
 
 import json
+import re
 import subprocess
 
 from phasegate_hooks.contract.state import CheckResult, Entry, State, Status
@@ -86,28 +87,34 @@ def with_dvc(repo):
     return repo
 
 
+def states(transitions):
+    """state.json after each transition. Encoding each from scratch would take minutes."""
+    body = b""
+    for entry in history(transitions):
+        head, own, tail = re.split(
+            rb"(?s)(\n    \{.*\n    \})", State(entry.to, (entry,)).to_bytes()
+        )
+        body += b"," * bool(body) + own
+        yield head + body + tail
+
+
 def long_history(folder, commits=50_000, transitions=200):
     repo = Repo.create(folder)
     repo.standard_project(PHASES)
     for n in range(1000):
         repo.write(f"src/{n % 50}/file{n}.py")
-    parent = f"from {repo.commit()}\n"
-    entries, stream = history(transitions), []
-    for n in range(commits):
-        number, offset = divmod(n, commits // transitions)
-        path, data = f"src/{n % 50}/file{n % 1000}.py", b"%d" % n
-        if offset == 0:
-            path, data = STATE, State(entries[number].to, entries[: number + 1]).to_bytes()
-        committer = f"committer A <a@example.com> {1_800_000_000 + n} +0000"
-        header = f"commit refs/heads/main\n{committer}\ndata 4\nwork\n"
-        stream += [
-            f"{header}{parent * (n == 0)}M 100644 inline {path}\ndata {len(data)}\n".encode(),
-            data,
-            b"\n",
-        ]
-    subprocess.run(
-        ["git", "fast-import", "--quiet"], cwd=folder, input=b"".join(stream), check=True
-    )
+    parent, versions = f"from {repo.commit()}\n", states(transitions)
+    command = ["git", "fast-import", "--quiet"]
+    with subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE) as importing:
+        for n in range(commits):
+            path, data = f"src/{n % 50}/file{n % 1000}.py", b"%d" % n
+            if n % (commits // transitions) == 0:
+                path, data = STATE, next(versions)
+            committer = f"committer A <a@example.com> {1_800_000_000 + n} +0000"
+            header = f"commit refs/heads/main\n{committer}\ndata 4\nwork\n{parent * (n == 0)}"
+            change = f"M 100644 inline {path}\ndata {len(data)}\n"
+            importing.stdin.write((header + change).encode() + data + b"\n")
+    assert importing.returncode == 0
     repo.git("reset", "--quiet", "--hard")
     repo.git("repack", "-adfq")
     return repo
