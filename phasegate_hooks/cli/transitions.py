@@ -93,6 +93,24 @@ def defer(
 
 
 @click.command()
+@click.option("--reason", metavar="TEXT", default="", help="Why. Required.")
+@click.option("--since", metavar="REV", help="For what is committed already: compare with REV.")
+@with_project
+@with_output
+def amend(reason: str, since: str | None, target: Target, output: Output) -> int:
+    """Put on record why a bar was loosened, or a check dropped.
+
+    Writes and stages a supersedes entry in phases.yml, for what differs from HEAD.
+    """
+    from phasegate_hooks.actions import amend as action
+    from phasegate_hooks.views import amend as amendment
+
+    with target.open() as (workspace, project):
+        result = action.amend(workspace, project, reason, since)
+        return output.answer(lambda: amendment.to_json(result), amendment.text(result))
+
+
+@click.command()
 @with_project
 @with_checks
 @with_output

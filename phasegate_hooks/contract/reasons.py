@@ -45,6 +45,13 @@ class Why(Enum):
     EDIT_OF_CHECK = auto()
     EDIT_OF_HELPER = auto()
 
+    # Bars
+    BARS_LOOSENED = auto()
+    BARS_MOVED = auto()
+    EDIT_OF_BARS = auto()
+    AMEND_NEEDS_REASON = auto()
+    NOT_AMENDABLE = auto()
+
     # Refusals
     NO_PROJECT = auto()
     PROJECT_ELSEWHERE = auto()

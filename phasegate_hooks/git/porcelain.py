@@ -79,6 +79,12 @@ def restore_index_entries(repo: Repository, path: str, entries: bytes) -> None:
     repo.run("update-index", "-z", "--index-info", stdin=entries)
 
 
+def stage_content(repo: Repository, path: str, data: bytes) -> None:
+    """Put this in the index, whatever the file on disk holds."""
+    blob = repo.run("hash-object", "-w", "--stdin", "--no-filters", stdin=data).decode().strip()
+    run(repo.root, "update-index", "--add", "--cacheinfo", "100644", blob, path)
+
+
 def commit_only(repo: Repository, path: str, message: str, env: Mapping[str, str]) -> str | None:
     """Commit HEAD plus this file, and leave other work as it is. Returns git's words on failure."""
     pathspec = process.literal(path)

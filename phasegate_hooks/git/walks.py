@@ -61,6 +61,11 @@ def parents(repo: Repository, commit: Commit) -> list[Commit]:
     return [*filter(None, map(repo.objects.commit, commit.parents))]
 
 
+def merge_base(repo: Repository, one: Commit, other: Commit) -> Commit | None:
+    oid = repo.text("merge-base", one.oid, other.oid, ok=(0, 1))
+    return repo.commit(oid) if oid else None
+
+
 def is_empty(repo: Repository, span: Range) -> bool:
     return not repo.text("rev-list", "-1", *span.arguments)
 

@@ -15,8 +15,10 @@ from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.subjects import Tree
+from phasegate_hooks.project.bars import file_of
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
+from phasegate_hooks.rules.bars import BarChange, changes_for
 from phasegate_hooks.rules.binding import scripts_by_prefix
 from phasegate_hooks.rules.criteria import reached
 
@@ -58,6 +60,8 @@ def _edits_in(
         # What a merge takes from one side is listed at the commit that made it.
         if node in earlier or not (role := _role(path, tip, before, after, is_new=not earlier[0])):
             continue
+        if moved := _moved_bars(path, tip, before, after):
+            role = Why.EDIT_OF_BARS(role=role, changes=moved)
         yield Edit(
             commit.oid, path, "deleted" if not node else "edited" if earlier[0] else "added", role
         )
@@ -86,3 +90,12 @@ def _role(
         phase = next((phase.id for phase in phases if prefix in phase.checks), None)
         return Why.EDIT_OF_CHECK(prefix=prefix, phase=phase) if phase else None
     return Why.EDIT_OF_HELPER()
+
+
+def _moved_bars(path: str, tip: Project, before: Project, after: Project) -> tuple[BarChange, ...]:
+    phases = (phase for it in (before, tip) if it.claim for phase in reached(it.claim))
+    prefixes = {prefix for phase in phases for prefix in phase.checks}
+    if any(problem.file == path for it in (before, after) for problem in it.unreadable):
+        return ()
+    moved = changes_for(prefixes, before.builtins, after.builtins)
+    return tuple(it for it in moved if path in (file_of(it, before), file_of(it, after)))

@@ -9,6 +9,7 @@ from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.state import Entry
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.objects import Commit
+from phasegate_hooks.project.bars import Bars
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.criteria import goalposts_kept
@@ -40,8 +41,11 @@ def successions(
     return found
 
 
-def history_problems(succession: Succession) -> Iterator[Problem]:
-    project, _, before = succession
+def history_problems(
+    workspace: Workspace, succession: Succession, parent: Commit, parents: Sequence[Commit]
+) -> Iterator[Problem]:
+    """`parents` are all those of the commit, which in a merge are more than `parent`."""
+    project, origin, before = succession
     if not before or (project.has_state and not project.state):
         return
     if not project.exists:
@@ -56,6 +60,7 @@ def history_problems(succession: Succession) -> Iterator[Problem]:
     if project.flow:
         dropped = goalposts_kept(before, project.flow, project.settings.phases_file)
         yield from project.locate(PHASES, dropped)
+        yield from Bars(workspace, project, parent, origin, before).problems(parents)
 
 
 def additions(

@@ -1,13 +1,15 @@
 """Validation of a range of commits."""
 
+import posixpath
 from collections.abc import Iterable
 
 from phasegate_hooks.contract.errors import Problem
-from phasegate_hooks.contract.layout import FOLDER, is_within, join
+from phasegate_hooks.contract.layout import BUILTIN_SUFFIXES, FOLDER, is_within, join
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.subjects import Tree, roots_among
+from phasegate_hooks.project.bars import check_folders
 from phasegate_hooks.project.history import Succession, history_problems, successions
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.validation import Validation
@@ -45,12 +47,13 @@ class RangeValidation:
                     self._step(repo.commit(oid), roots)
 
     def roots_touched_by(self, paths: set[str]) -> set[str]:
+        paths = paths | {posixpath.dirname(p) for p in paths if p.endswith(BUILTIN_SUFFIXES)}
         return {*roots_among([*paths]), *(self._owners[p] for p in paths & self._owners.keys())}
 
     def _step(self, commit: Commit, roots: set[str]) -> None:
         workspace, repo = self._workspace, self._workspace.repo
         projects = workspace.all_at(commit, roots)
-        for parent in walks.parents(repo, commit):
+        for parent in (parents := walks.parents(repo, commit)):
             for succession in successions(workspace, parent, projects):
                 project, _, before = succession
                 self._note_files(project)
@@ -58,7 +61,7 @@ class RangeValidation:
                     # It may have moved here, from a folder that is not being followed yet.
                     for root in roots_among(Tree.of(repo, commit).changed_from(parent.tree)):
                         self._note_files(workspace.at(parent, root))
-                found = list(history_problems(succession))
+                found = list(history_problems(workspace, succession, parent, parents))
                 if before and project.exists and not found and not _is_readable(project):
                     self._reapply(commit, parent, succession, None)
                 for problem in found:
@@ -74,7 +77,8 @@ class RangeValidation:
         heir = next((line for line in at_tip if line.origin == origin and line.before), None)
         project = heir.project if heir else workspace.load(self.tip, origin)
         validation = self.validations.setdefault(project.root, Validation.of(project))
-        remaining = list(history_problems(heir)) if heir else []
+        parents = walks.parents(workspace.repo, commit)
+        remaining = list(history_problems(workspace, heir, parent, parents)) if heir else []
         # While a history is lost, the commits that follow are not held to the other rules either.
         if problem and problem.kind not in _HISTORY_LOST:
             remaining = [p for p in remaining if p.kind is Why.RETIRED or _same_rule(p, problem)]
@@ -89,7 +93,7 @@ class RangeValidation:
     def _note_files(self, project: Project) -> None:
         folder = join(project.root, FOLDER)
         outside = (path for path in project.files.values() if not is_within(path, folder))
-        self._owners |= dict.fromkeys([folder, *outside], project.root)
+        self._owners |= dict.fromkeys([folder, *outside, *check_folders(project)], project.root)
 
 
 def _same_rule(one: Problem, other: Problem) -> bool:

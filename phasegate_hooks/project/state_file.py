@@ -65,7 +65,7 @@ class StateFile:
             if data is None:
                 self._file.unlink(missing_ok=True)
             else:
-                _write_durably(self._file, data)
+                write_durably(self._file, data)
 
     def plugin_lock_age(self) -> float | None:
         """Seconds since it was taken, or None if it does not say. Raises if there is no lock."""
@@ -141,7 +141,7 @@ def _create_whole(file: Path, data: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
-def _write_durably(file: Path, data: bytes) -> None:
+def write_durably(file: Path, data: bytes) -> None:
     partial = _partial(file)
     try:
         with partial.open("wb") as stream:

@@ -10,6 +10,7 @@ from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.subjects import Subject
+from phasegate_hooks.project.bars import Bars
 from phasegate_hooks.project.history import history_problems, successions
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
@@ -77,8 +78,14 @@ def validate(
         for succession in successions(workspace, parent, projects):
             validation = validations[succession.project.root]
             validation.befores.append(succession.before)
-            for problem in history_problems(succession):
+            found = list(history_problems(workspace, succession, parent, parents))
+            for problem in found:
                 validation.add(problem, allow_retire=allow_retire)
+            project, origin, before = succession
+            if before and not found and parent == parents[0]:
+                validation.warnings.extend(
+                    Bars(workspace, project, parent, origin, before).listed()
+                )
     return validations
 
 

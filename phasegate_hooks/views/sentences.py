@@ -46,7 +46,8 @@ SENTENCES = {
     Why.FIRST_ENTRY_REFUTED: _REFUTED
     + ' put that on record with `{phasegate:defer --reason "..."}`',
     Why.CRITERIA_DROPPED: "goalposts move in the open: {criteria:criteria} left the phases that "
-    "were reached; restore that, or fill in the reason in these lines"
+    "were reached; restore that, say why with `{phasegate:amend}`, "
+    "or fill in the reason in these lines"
     "{has_list:if: under supersedes}:{has_list:unless:\nsupersedes:}\n"
     "  - source: {criteria:source}\n    replacedBy: {file:json}\n"
     '    reason: "..."\n    at: "{now}"',
@@ -64,6 +65,14 @@ SENTENCES = {
     Why.EDIT_OF_ENTRY: "the verify entry",
     Why.EDIT_OF_CHECK: "check {prefix} of {phase}",
     Why.EDIT_OF_HELPER: "a helper of the checks",
+    # Bars
+    Why.BARS_LOOSENED: "bars move in the open: {changes:moves}; restore that, or say why with "
+    '`{phasegate:amend --reason "..."{since:if: --since }{since:.12}}`',
+    Why.BARS_MOVED: "bars moved: {changes:moves}",
+    Why.EDIT_OF_BARS: "{role} ({changes:moves})",
+    Why.AMEND_NEEDS_REASON: "loosening a bar needs a reason",
+    Why.NOT_AMENDABLE: "{path} could not be rewritten without changing more of it; "
+    "add this under supersedes by hand:\n{entry}",
     # Refusals
     Why.NO_PROJECT: _NO_PROJECT,
     Why.PROJECT_ELSEWHERE: _NO_PROJECT + "; pass --project with one of {others:all} "
@@ -185,6 +194,7 @@ STEPS = {
         "Or take them all": "{to:advance:--through}",
     },
     Why.ROLLBACK_NEEDS_REASON: {"Say why": '{to:advance:--reason "..."}'},
+    Why.AMEND_NEEDS_REASON: {"Say why": '{phasegate:amend --reason "..."}'},
     Why.DEFER_NEEDS_REASON: {"Say why": '{phasegate:defer --reason "..."}'},
     Why.NOTHING_TO_DEFER: _DECLARE,
     Why.NO_SNAPSHOT: _DECLARE,

@@ -11,11 +11,13 @@ import string
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from phasegate_hooks.contract.amendments import spell_value
 from phasegate_hooks.contract.errors import Location, Problem, RefusalError, Step
 from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.contract.results import Evaluation
 from phasegate_hooks.contract.state import NO_EXIT_CODE, CheckResult, Entry, Status, now
 from phasegate_hooks.contract.text import counted, some_of
+from phasegate_hooks.rules.bars import BarChange
 from phasegate_hooks.views import commands
 from phasegate_hooks.views.sentences import SENTENCES, STEPS
 
@@ -65,6 +67,11 @@ def ending(result: CheckResult) -> str:
     return "no exit code" if result.exit_code == NO_EXIT_CODE else f"exit {result.exit_code}"
 
 
+def move(change: BarChange) -> str:
+    old, new = ("nothing" if it is None else spell_value(it) for it in (change.old, change.new))
+    return f"{change.key} went from {old} to {new}"
+
+
 def _entry(entry: Entry) -> str:
     return f"{entry.origin or 'start'} -> {entry.to} at {entry.at}"
 
@@ -87,6 +94,7 @@ _FILTERS: dict[str, Callable[..., str]] = {
     "ending": ending,
     "shortfall": shortfall,
     "entries": lambda entries: some_of([*map(_entry, entries)]),
+    "moves": lambda changes: ", ".join(map(move, changes)),
     "criteria": lambda criteria: some_of([*map(" ".join, criteria)]),
     "source": lambda criteria: _json(", ".join(map(" ".join, criteria))),
 }

@@ -1,0 +1,202 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from phasegate_hooks.contract.amendments import named_values, spell
+from phasegate_hooks.contract.builtins import BUILTINS, Builtins
+from phasegate_hooks.contract.flow import Supersession
+from phasegate_hooks.contract.layout import ML
+from phasegate_hooks.contract.schema import schema_text
+from phasegate_hooks.rules.bars import changes, changes_for
+from phasegate_hooks.rules.criteria import is_explained
+
+PLAIN_KEYS = ["task", "positive", "model", "predictions.test", "predictions.validation"]
+PLAIN_KEYS += [f"data.{it}" for it in ("train", "validation", "test")]
+PLAIN_KEYS += [f"columns.{it}" for it in ("target", "id", "group", "time", "text")]
+# From the looser value to the stricter one.
+ORDERED_KEYS = [
+    ("accept.f1.min", 0.8, 0.9),
+    ("accept.f1.min", None, 0),
+    ("accept.r2.min", -2, -1),
+    ("accept.mae.max", 2, 1),
+    ("accept.mae.max", None, 9),
+    ("predict.inputs", ["a"], ["a", "b"]),
+    ("predict.command", None, ["a", "b"]),
+    *((key, blank, "a") for key in PLAIN_KEYS for blank in (None, " ")),
+]
+ORDERED_OPTIONS = [
+    *(("leakage", "allow", {it: 0.1}, None) for it in ("ids", "rows", "groups", "time")),
+    ("leakage", "allow", {"near_duplicates": 0.2}, {"near_duplicates": 0.1}),
+    ("leakage", "similarity", 0.9, None),
+    ("leakage", "similarity", None, 0.7),
+    *((uses, "max", 0.9, None) for uses in ("drift", "target-leakage")),
+    *((uses, "max", None, 0.1) for uses in ("drift", "target-leakage")),
+    *((uses, "except", ["a"], None) for uses in ("drift", "target-leakage")),
+    ("drift", "except", ["a", "b"], ["b"]),
+    ("beats-baseline", "against", None, "old.csv"),
+    ("metrics", "bound", None, "interval"),
+    ("metrics", "reported", None, "r.json"),
+    ("metrics", "minRows", 29, None),
+    ("metrics", "minRows", None, 31),
+    ("slices", "minRows", 31, None),
+    ("slices", "minRows", None, 29),
+    ("slices", "maxDrop", 0.2, None),
+    ("slices", "maxDrop", None, 0),
+    ("slices", "by", None, ["a"]),
+    ("slices", "by", ["a"], ["b", "a"]),
+    ("pinned", "file", None, "uv.lock"),
+    ("card", "sections", ["Use"], ["Use", "Limits"]),
+    ("review", "approvals", None, 2),
+]
+UNORDERED_OPTIONS = [
+    ("card", "file", None, "OTHER.md"),
+    ("pinned", "file", "a.txt", "b.txt"),
+    ("beats-baseline", "against", "a.csv", "b.csv"),
+    ("metrics", "reported", "a.json", "b.json"),
+    ("slices", "by", ["a"], ["b"]),
+    ("drift", "except", ["a"], ["b"]),
+]
+
+
+def described(key, value):
+    for name in reversed(key.split(".")):
+        value = {name: value}
+    return Builtins(value, {})
+
+
+def check(uses, option=None, value=None):
+    return Builtins({}, {"010": {"uses": uses} | ({} if value is None else {option: value})})
+
+
+def both_ways(one, other):
+    assert changes(one, other)
+    pairs = (one, other), (other, one)
+    return [any(change.is_loosening for change in changes(*pair)) for pair in pairs]
+
+
+@pytest.mark.parametrize(("key", "loose", "strict"), ORDERED_KEYS)
+def test_a_key_is_free_in_its_strict_direction_only(key, loose, strict):
+    assert both_ways(described(key, loose), described(key, strict)) == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("key", "one", "other"),
+    [
+        *((key, "a", "b") for key in PLAIN_KEYS),
+        ("positive", 0, 1),
+        ("predict.command", ["a", "b"], ["b", "a"]),
+        ("columns.ignore", None, ["a"]),
+        ("columns.ignore", ["a"], ["a", "b"]),
+    ],
+)
+def test_any_other_edit_to_a_key_is_loosening(key, one, other):
+    assert both_ways(described(key, one), described(key, other)) == [True, True]
+
+
+@pytest.mark.parametrize(("uses", "option", "loose", "strict"), ORDERED_OPTIONS)
+def test_an_option_is_free_in_its_strict_direction_only(uses, option, loose, strict):
+    assert both_ways(check(uses, option, loose), check(uses, option, strict)) == [False, True]
+
+
+@pytest.mark.parametrize(("uses", "option", "one", "other"), UNORDERED_OPTIONS)
+def test_any_other_edit_to_an_option_is_loosening(uses, option, one, other):
+    assert both_ways(check(uses, option, one), check(uses, option, other)) == [True, True]
+
+
+def test_no_key_or_option_is_left_out_of_these_tests():
+    options = {(uses, option) for uses, it in BUILTINS.items() for option in it.defaults}
+    assert {case[:2] for case in ORDERED_OPTIONS + UNORDERED_OPTIONS} == options
+    tested = {key.split(".")[0] for key, *_ in ORDERED_KEYS} | {"sources", "version"}
+    assert tested == json.loads(schema_text(ML))["properties"].keys()
+
+
+@pytest.mark.parametrize(
+    ("more", "expected"),
+    [
+        ({"sha256": "b" * 64}, [False, False]),
+        ({"sha256": None}, [True, False]),
+        ({"from": "elsewhere"}, [True, True]),
+        ({"licence": None}, [True, False]),
+        ({"path": "other"}, [True, True]),
+    ],
+)
+def test_sources(more, expected):
+    source = {"path": "raw.v1", "from": "CRM", "licence": "MIT", "sha256": "a" * 64}
+    one = described("sources", [source])
+    assert both_ways(one, described("sources", [source | more])) == expected
+    assert both_ways(one, described("sources", [{"path": "new"}, source])) == [False, True]
+
+
+def test_the_primary_metric_is_a_bar():
+    f1, mcc = {"f1": {"min": 0.8}}, {"mcc": {"min": 0.5}}
+    assert both_ways(described("accept", f1), described("accept", f1 | mcc)) == [False, True]
+    assert changes(described("accept", f1 | mcc), described("accept", mcc | f1)) == [
+        ("accept.primary", "f1", "mcc", True)
+    ]
+
+
+def test_another_built_in_or_a_script_is_one_change():
+    assert changes(check("drift", "max", 0.1), check("target-leakage")) == [
+        ("check 010 uses", "drift", "target-leakage", True)
+    ]
+    assert both_ways(Builtins({}, {}), check("leakage")) == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (described("data.test", "./data/test/"), described("data.test", "data\\test")),
+        (described("columns.ignore", ["a", "b"]), described("columns.ignore", ["b", "a"])),
+        (described("version", 1), described("x-note", "hello")),
+        (check("leakage"), check("leakage", "similarity", 0.8)),
+        (check("leakage"), check("leakage", "allow", {"rows": 0})),
+        (
+            described("sources", [{"path": "a", "licence": "MIT"}]),
+            described("sources", [{"path": "a", "license": "MIT"}]),
+        ),
+    ],
+)
+def test_another_spelling_is_no_change(one, other):
+    assert changes(one, other) == changes(other, one) == []
+
+
+def test_only_what_the_checks_use_counts():
+    files = {"010": {"uses": "acceptance"}, "020": {"uses": "leakage"}}
+    before = Builtins({"task": "regression", "data": {"test": "a"}, "model": "m"}, files)
+    after = Builtins({}, {"010": files["010"]})
+    assert [it.key for it in changes_for({"010"}, before, after)] == ["task"]
+    assert [it.key for it in changes_for({"020"}, before, after)] == ["data.test", "check 020 uses"]
+
+
+@pytest.mark.parametrize(
+    ("moves", "expected"),
+    [
+        ([(0.9, 0.8)], True),
+        ([(0.95, 0.7)], True),
+        ([(0.9, 0.85), (0.85, 0.8)], True),
+        ([(0.85, 0.8)], False),
+        ([(0.9, 0.85)], False),
+        ([("high", "low")], False),
+        ([], False),
+    ],
+)
+def test_a_reason_speaks_for_the_stretch_that_it_names(moves, expected):
+    key = "accept.f1.min"
+    (change,) = changes(before := described(key, 0.9), described(key, 0.8))
+    assert is_explained(change, [({key: a}, {key: b}) for a, b in moves], before) == expected
+
+
+WORDS = st.text(max_size=8) | st.sampled_from(["null", "True", "1e3", "a: b", "a #b", "é"])
+
+
+@given(WORDS, WORDS | st.lists(WORDS) | st.floats(0, 1) | st.booleans() | st.none())
+def test_an_entry_gives_back_the_values_that_it_was_written_from(name, value):
+    values = {f"sources.{name}.from": value, "task": None}
+    assert named_values(Supersession(spell(values), spell(values), "why", "t")) == (values, values)
+
+
+@pytest.mark.parametrize("text", ["docs/flow.md", "roc_auc: 0.9", "task: [", "check 010, task: x"])
+def test_an_entry_in_other_words_names_nothing(text):
+    assert named_values(Supersession(text, "roc_auc: 0.8", "why", "t")) is None
