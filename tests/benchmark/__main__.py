@@ -3,7 +3,6 @@
 import os
 import platform
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -11,6 +10,7 @@ import time
 from pathlib import Path
 
 from tests.benchmark.projects import long_history, project, with_dvc
+from tests.benchmark.timing import medians, missed, ratio, row
 from tests.robustness.test_limits import CASES
 from tests.support import PHASES, STATE, TOP, Repo, isolated_environment
 
@@ -21,34 +21,6 @@ import resource, subprocess, sys
 subprocess.run(sys.argv[1:])
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
-missed = []
-
-
-def medians(*cases, rounds=31, before=lambda: None, code=0):
-    """Milliseconds for each (repository, command). They take turns, after one round to warm up."""
-    times = [[] for _ in cases]
-    for _ in range(rounds + 1):
-        for taken, (repo, command) in zip(times, cases, strict=True):
-            before()
-            started = time.perf_counter()
-            done = subprocess.run(
-                command, cwd=repo.path, capture_output=True, stdin=subprocess.DEVNULL
-            )
-            taken.append((time.perf_counter() - started) * 1000)
-            assert done.returncode == code, done
-    return [statistics.median(taken[1:]) for taken in times]
-
-
-def row(case, ours, other, figure, unit="x", limit=None):
-    verdict = "" if limit is None else f"  (at most {limit}{unit})" + " MISSED" * (figure > limit)
-    missed.extend([case] * ("MISSED" in verdict))
-    times = f"{ours:7.0f} ms" * bool(ours) + f" against {other:5.0f} ms" * bool(other)
-    print(f"{case:52}{times:28}{figure:8.{2 if unit == 'x' else 0}f}{unit}{verdict}", flush=True)
-
-
-def ratio(case, ours, other, limit=None, **options):
-    mine, theirs = medians(ours, other, **options)
-    row(case, mine, theirs, mine / theirs, limit=limit)
 
 
 def warm(top):

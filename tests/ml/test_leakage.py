@@ -91,6 +91,12 @@ def test_a_column_that_marks_the_split_hides_nothing():
     result.fails("1 row", 'each split, so not compared: "split"', 'split, so not compared: "n"')
 
 
+def test_a_column_that_one_split_leaves_empty_hides_nothing():
+    train = {"a": range(20), "b": range(20), "y": [0] * 20}
+    data = splits(train, train | {"a": range(17, 37), "b": [None] * 20})
+    check("leakage", data=data).fails("3 rows", 'Empty in test.csv, so not compared: "b"')
+
+
 def test_a_column_that_only_starts_constant_is_compared():
     train = {"a": range(1500), "b": [0] * 1499 + [1], "y": [0] * 1500}
     check("leakage", data=splits(train, "a,b,y\n5,1,0\n")).passes()

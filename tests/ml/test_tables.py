@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from phasegate_hooks.ml.tables import delimited
 from tests.ml.support import check, splits, write
 
 TRAIN = "a,b,y\n1.5,x,0\n2.5,w,1\n3.5,z,0\n"
@@ -85,6 +86,14 @@ def test_late_rows_count_as_much_as_the_first():
     assert leakage("a,y\n2,0\n-1.5,0\n", train=train + '"-1,5",0\n')["leaked_rows"] == 2
     leakage("a,y\n2,0\n", train=train + "1,2,3\n").fails("train.csv line 40002 has 3 cells")
     assert "test.csv row 40001" in leakage(train + "-7,0\n", train="a,y\n-7,0\n").text
+
+
+def test_a_last_row_longer_than_the_buffer_is_not_dropped(monkeypatch):
+    monkeypatch.setattr(delimited, "_LINE_BYTES", 256)
+    for length in (1000, 2100, 5000):
+        text = TEST + "".join(f"{n},x,0\n" for n in range(99)) + "9," + "z" * length
+        assert leakage(text + ",0", train=text + ",1")["leaked_rows"] == 103
+        leakage(text).fails("line 104 has 2 cells")
 
 
 def test_a_newline_in_a_header_or_cell_is_read_as_it_is():

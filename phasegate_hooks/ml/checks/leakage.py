@@ -1,10 +1,8 @@
 """No split shares ids, rows, groups or near-duplicate texts with an earlier one."""
 
 import math
-from collections.abc import Iterator
-from itertools import combinations
 
-from phasegate_hooks.ml import kinds
+from phasegate_hooks.ml.comparable import comparable
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.report import Finding, Report, rows
 from phasegate_hooks.ml.splits import Splits, hashed
@@ -22,7 +20,7 @@ _WORDS = {
 
 def check(job: Job, report: Report) -> None:
     splits = Splits.all(job)
-    features = _comparable(report, splits)
+    features = comparable(report, splits)
     extracts = [
         table.extract(lambda cells: _compared(splits, cells, features))
         for table in splits.tables.values()
@@ -40,54 +38,6 @@ def check(job: Job, report: Report) -> None:
     is_clean = not any(it["value"] for it in report.measurements)
     report.summary = f"no leak{'' if is_clean else ' beyond what is allowed'} in {total}"
     report.summary += f" (compared: {', '.join(looked_for).replace('_', '-')})"
-
-
-def _comparable(report: Report, splits: Splits) -> list[str]:
-    """The features by which rows are compared."""
-    train, *_ = tables = list(splits.tables.values())
-    everywhere = [it for it in splits.features(train) if all(it in t.names for t in tables)]
-    for table in tables:
-        if (features := splits.features(table)) and not everywhere:
-            cause = f"the splits have no feature in common, though {table.shown} has some"
-            raise Finding(cause, "give the columns the same names in every split")
-        if only := [name for name in features if name not in everywhere]:
-            report.note(f"Not in every split, so not compared: {table.spelt(only)}")
-    if markers := _split_markers(splits, everywhere):
-        report.note(f"Constant in each split, so not compared: {train.spelt(markers)}")
-    features = [name for name in everywhere if name not in markers]
-    untyped = splits.role("group"), splits.role("text")
-    for name in filter(None, [*features, splits.role("time")]):
-        for pair in combinations(tables, 2):
-            if name not in untyped and kinds.are_disjoint(name, *pair):
-                raise kinds.mismatch(name, *pair)
-    if not features:
-        report.note("There is no feature column, so rows are not compared")
-    return features
-
-
-def _split_markers(splits: Splits, names: list[str]) -> list[str]:
-    """Features that are constant in each split and differ between them would hide every leak."""
-    # The first rows rule out nearly all.
-    for only_head in (True, False):
-        values: dict[str, set[int]] = {name: set() for name in names}
-        for table in splits.tables.values():
-            constants = dict(_constants(splits, table, list(values), only_head))
-            values = {name: values[name] | {value} for name, value in constants.items()}
-        names = [name for name, found in values.items() if len(found) > 1]
-    return names
-
-
-def _constants(
-    splits: Splits, table: Table, names: list[str], only_head: bool
-) -> Iterator[tuple[str, int]]:
-    if not names:
-        return
-    keys = table.extract(
-        lambda cells: {f"k{n}": f"hash({splits.key(cells, it)})" for n, it in enumerate(names)},
-        only_head,
-    )
-    ranges = keys.one(", ".join(f"[min(k{n}), max(k{n})]" for n in range(len(names))))
-    yield from ((it, low) for it, (low, high) in zip(names, ranges, strict=True) if low == high)
 
 
 def _compared(splits: Splits, cells: Cells, features: list[str]) -> dict[str, str]:

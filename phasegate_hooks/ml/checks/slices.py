@@ -15,11 +15,9 @@ from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.report import Finding, Report, listed, quoted, rows
 from phasegate_hooks.ml.splits import Splits
 from phasegate_hooks.ml.stats import metrics
-from phasegate_hooks.ml.stats.chance import Shuffler
+from phasegate_hooks.ml.stats.chance import FALSE_ALARMS, Shuffler
 from phasegate_hooks.ml.stats.metrics import Array
 
-FALSE_ALARMS = 0.05
-"""The chance that any of the slices fails, if in truth all are alike."""
 _MOST_SHOWN = 20
 _MOST_MEASURED = 500
 

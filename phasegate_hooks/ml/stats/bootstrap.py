@@ -30,9 +30,9 @@ class Bootstrap:
         # Random bundles of independent groups are independent too, and vary just as much in sum.
         self.units = min(count, _MOST_UNITS)
         self._owners = (random.permutation(count) % self.units)[groups]
-        self._weights = np.empty((RESAMPLES, self.units))
-        for weights in self._weights:
-            weights[:] = np.bincount(random.integers(self.units, size=self.units), None, self.units)
+        draws = random.integers(self.units, size=(RESAMPLES, self.units))
+        draws += self.units * np.arange(RESAMPLES)[:, np.newaxis]
+        self._weights = np.bincount(draws.ravel(), None, draws.size).reshape(draws.shape) * 1.0
         # A few large groups among many small ones tell little more than those few alone.
         self._effective = max(FEWEST_UNITS, len(groups) ** 2 / (np.bincount(groups) ** 2.0).sum())
 

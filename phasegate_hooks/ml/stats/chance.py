@@ -8,6 +8,8 @@ import numpy as np
 from phasegate_hooks.ml.stats import metrics
 from phasegate_hooks.ml.stats.metrics import Array, Outcomes
 
+FALSE_ALARMS = 0.05
+"""The chance that any of the slices fails, if in truth all are alike."""
 _LEVELS = 64
 _TOLERATED = 10
 """With enough draws for this many to fall in the tail, the tail is known well enough."""

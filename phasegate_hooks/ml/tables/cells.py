@@ -37,8 +37,10 @@ class Cells:
         column = self.part.by_name.get(name)
         if column is None or not column.is_text:
             return self.label(name)
+        if (form := self.part.text_forms[column]) == Form.TEXT:
+            return column.text
         text = f"nfc_normalize({trimmed(column.text)})"
-        if self.part.form(name) & Form.LINES:
+        if form & Form.LINES:
             text = rf"regexp_replace({text}, '\r\n?', chr(10), 'g')"
         return f"if({fits(column.text, forms.MISSING)}, NULL, {text})"
 
@@ -52,7 +54,10 @@ class Cells:
         if column.type in ("FLOAT", "DOUBLE"):
             whole = f"try_cast({column.sql} AS HUGEINT)::VARCHAR"
             return f"if({column.sql} = round({column.sql}), {whole}, {self.label(name)})"
-        return rf"regexp_replace({self.text(name)}, '^(-?\d+)[.,]0+$', '\1')"
+        if self.part.form(name) == Form.TEXT:
+            return self.text(name)
+        whole = rf"regexp_replace({self.text(name)}, '^(-?\d+)[.,]0+$', '\1')"
+        return f"if(regexp_full_match({column.text}, '[0-9]+'), {column.text}, {whole})"
 
     def number(self, name: str) -> str:
         form = self.part.form(name)
@@ -64,7 +69,7 @@ class Cells:
             return f"if(isnan({number}), NULL, {number})" if column.type[0] in "FD" else number
         cell = column.text
         if form == Form.PLAIN and not self.part.hints:
-            return f"nullif(try_cast({cell} AS DOUBLE), 'nan'::DOUBLE)"
+            return f"try_cast({cell} AS DOUBLE)"
         readings = self._formatted(name, cell) if self.part.hints else {}
         readings[forms.is_plain(cell)] = cell
         if form & Form.WORD:
@@ -92,11 +97,10 @@ class Cells:
 
     def key(self, name: str, is_single: bool = False) -> str:
         """A hash of the value. `is_single` compares numbers as float32."""
-        form, readings = self.part.form(name), {}
+        form = self.part.form(name)
+        readings: dict[str, str] = {}
         if form & forms.NUMBER:
-            number = self._named(self.number(name))
-            single = f"hash(coalesce(try_cast({number} AS FLOAT), {number}))"
-            readings[f"{number} IS NOT NULL"] = single if is_single else self._hashed(name, number)
+            readings |= self._hashed(name, is_single)
         if form & forms.DATE:
             moment = self._named(self.moment(name))
             readings[f"{moment} IS NOT NULL"] = f"hash({moment})"
@@ -113,15 +117,20 @@ class Cells:
         found = [peer.form(name) for peer in self._peers if name in peer.by_name]
         return bool(self.part.form(name) & kind) and not any(form & ~kind for form in found)
 
-    def _hashed(self, name: str, number: str) -> str:
+    def _hashed(self, name: str, is_single: bool) -> dict[str, str]:
         """Without the last bits, by Veltkamp's splitting. Whole numbers keep every digit."""
         column = self.part.by_name[name]
-        scaled = f"({number} * {2 ** (53 - _KEPT_BITS) + 1})"
-        rounded = number if column.is_integer else f"{scaled} - ({scaled} - {number})"
-        digits = f"try_cast({column.sql} AS HUGEINT), try_cast({number} AS HUGEINT)"
-        return f"""CASE WHEN abs({number}) < {2**_KEPT_BITS} THEN hash({rounded})
-            WHEN abs({number}) < {2**53} THEN hash(round({number}))
-            ELSE hash(coalesce(coalesce({digits})::VARCHAR, {number}::VARCHAR)) END"""
+        x = self._named(f"{column.sql}::DOUBLE" if column.is_number else self.number(name))
+        if is_single:
+            return {f"NOT isnan({x})": f"hash(coalesce(try_cast({x} AS FLOAT), {x}))"}
+        scaled = f"({x} * {2 ** (53 - _KEPT_BITS) + 1})"
+        rounded = x if column.is_integer else f"{scaled} - ({scaled} - {x})"
+        digits = f"coalesce(try_cast({column.sql} AS HUGEINT), try_cast({x} AS HUGEINT))"
+        return {
+            f"abs({x}) < {2**_KEPT_BITS}": f"hash({rounded})",
+            f"abs({x}) < {2**53}": f"hash(round({x}))",
+            f"NOT isnan({x})": f"hash(coalesce({digits}::VARCHAR, {x}::VARCHAR))",
+        }
 
     def _formatted(self, name: str, cell: str) -> dict[str, str]:
         gaps = literal(f"[{forms.GAP}]")

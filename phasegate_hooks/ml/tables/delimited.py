@@ -16,12 +16,13 @@ from phasegate_hooks.ml.report import Finding
 from phasegate_hooks.ml.tables import header as headers
 from phasegate_hooks.ml.tables import swallowed
 from phasegate_hooks.ml.tables.engine import Engine, ReadError, file_literal
+from phasegate_hooks.ml.tables.forms import Form
 from phasegate_hooks.ml.tables.header import Header, IsExpected
-from phasegate_hooks.ml.tables.lines import check_whole, compression, lines
+from phasegate_hooks.ml.tables.lines import compression, count_lines, lines
 from phasegate_hooks.ml.tables.part import File, Part, text_columns
 
 _HEAD_LINES = 200
-_LINE_BYTES = 2**19
+_LINE_BYTES = 2**21
 _QUOTING = 'close or remove the quote; within a quoted cell, write a quote as ""'
 
 Records = Iterator[tuple[int, list[str]]]
@@ -35,7 +36,6 @@ def read(engine: Engine, file: File, is_expected: IsExpected) -> Part:
         header = headers.find(list(islice(all_lines, _HEAD_LINES)), is_expected)
     if header is None:
         raise Finding(f"{file.shown} is empty", "write its header and rows, or correct the path")
-    check_whole(file)
     try:
         part = _as_it_is(engine, file, header) or _copied(engine, file, header, _quoted)
         _refuse_swallowed(part)
@@ -55,9 +55,17 @@ def _as_it_is(engine: Engine, file: File, header: Header) -> Part | None:
         return None
     with suppress(*ReadError, duckdb.NotImplementedException):
         part = _part(engine, file, file, header, _LINE_BYTES)
-        if part.text_forms:
+        # DuckDB drops a last row that is longer than its buffer, and says nothing.
+        if _lines_read(part) == count_lines(file):
             return part
     return None
+
+
+def _lines_read(part: Part) -> int:
+    cells = [column.sql for column, form in part.text_forms.items() if form & Form.LINES]
+    text = f"concat({', '.join(cells)})"
+    breaks = f"SELECT sum(strlen({text}) - strlen(replace({text}, chr(10), ''))) FROM {part.source}"
+    return 1 + part.size + (int(part.engine.one(breaks)[0]) if cells else 0)
 
 
 def _part(engine: Engine, file: File, stored: File, header: Header, line_bytes: int) -> Part:

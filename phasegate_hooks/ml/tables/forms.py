@@ -6,7 +6,7 @@ from phasegate_hooks.ml.tables.engine import literal
 
 
 class Form(IntFlag):
-    """What occurs in a column. Missing values have no form."""
+    """What occurs in a column. Nulls have no form."""
 
     PLAIN = auto()
     """A number as programs write it."""
@@ -21,12 +21,15 @@ class Form(IntFlag):
     SPELT = auto()
     """Any other date."""
     TEXT = auto()
+    UNTIDY = auto()
+    """Text that cannot be compared as it stands: padded, beyond ASCII, or a word for missing."""
     LINES = auto()
 
 
 NOTHING = Form(0)
 NUMBER = Form.PLAIN | Form.FORMATTED | Form.WORD
 DATE = Form.ISO | Form.ZONED | Form.LOCAL | Form.SPELT
+FLAWS = Form.UNTIDY | Form.LINES
 KINDS = {"numbers": NUMBER, "dates": DATE, "text": Form.TEXT}
 
 
@@ -64,7 +67,7 @@ def _number(decimal: str, thousands: str) -> str:
 WITH_COMMA = _number(",", ".")
 WITH_DOT = _number(".", ",")
 PATTERNS = {
-    NOTHING: MISSING,
+    Form.UNTIDY: MISSING,
     Form.FORMATTED: f"{WITH_COMMA}|{WITH_DOT}",
     Form.WORD: _WORD,
     Form.ISO: _ISO,
@@ -91,18 +94,32 @@ def is_plain(cell: str) -> str:
     )
 
 
-def rough_form(cell: str) -> str:
-    """Quick to plan and to run, but it calls everything text that is not a plain number."""
-    plain = f"WHEN {is_plain(cell)} THEN {Form.PLAIN}"
-    return f"CASE WHEN {cell} IS NULL THEN 0 {plain} ELSE {Form.TEXT} END"
+def all_plain(cell: str) -> str:
+    """An aggregate: PLAIN if every cell is, and else nothing."""
+    plain = f"bool_and({cell} IS NULL OR coalesce({is_plain(cell)}, false))"
+    return f"if(count({cell}) > 0 AND {plain}, {Form.PLAIN}, 0)"
 
 
-def form(cell: str) -> str:
+def still_plain(cell: str) -> str:
+    """The same at half the cost, for a column that began with nothing but numbers."""
+    number = f"try_cast({cell} AS DOUBLE)"
+    return f"if(count({number}) = count({cell}) AND isfinite(sum({number})), {Form.PLAIN}, 0)"
+
+
+def all_forms(cell: str) -> str:
+    return f"bit_or({_form(cell)})"
+
+
+def _form(cell: str) -> str:
     has_lines = f"contains({cell}, chr(10)) OR contains({cell}, chr(13))"
-    special = " ".join(f"WHEN {fits(cell, it)} THEN {form}" for form, it in PATTERNS.items())
+    any_special = "|".join(PATTERNS.values())
+    unusual = literal(rf"(?is){any_special}| .*|.* |.*[^ -~].*")
+    specials = (f"WHEN {fits(cell, it)} THEN {form | Form.UNTIDY}" for form, it in PATTERNS.items())
     return f"""CASE WHEN {cell} IS NULL THEN 0 WHEN {is_plain(cell)} THEN {Form.PLAIN}
-        WHEN NOT {fits(cell, "|".join(PATTERNS.values()))}
-        THEN if({has_lines}, {Form.TEXT | Form.LINES}, {Form.TEXT}) {special} END"""
+        WHEN NOT regexp_full_match({cell}, {unusual}) THEN {Form.TEXT}
+        WHEN NOT {fits(cell, any_special)}
+        THEN if({has_lines}, {Form.TEXT | FLAWS}, {Form.TEXT | Form.UNTIDY})
+        {" ".join(specials)} END"""
 
 
 def number_hint(cell: str) -> str:

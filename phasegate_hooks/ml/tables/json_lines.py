@@ -5,19 +5,20 @@ from contextlib import closing, suppress
 
 from phasegate_hooks.ml.report import Finding
 from phasegate_hooks.ml.tables.engine import Engine, ReadError, file_literal, literal
-from phasegate_hooks.ml.tables.lines import check_whole, compression, lines
+from phasegate_hooks.ml.tables.lines import compression, count_lines, lines
 from phasegate_hooks.ml.tables.part import File, Part, text_columns
 
 
 def read(engine: Engine, file: File) -> Part:
-    check_whole(file)
     with suppress(*ReadError):
-        if part := _part(engine, file, file):
+        # DuckDB reads what there is of a gzip file that was cut short.
+        if (part := _part(engine, file, file)) and part.size == count_lines(file):
             return part
     with suppress(*ReadError):
         if part := _part(engine, file, _copied(engine, file)):
             return part
-    raise Finding(f"{file.shown} has no rows that can be read", "write an object on each line")
+    fix = "write an object on each line, of at most 16 MB"
+    raise Finding(f"{file.shown} has no rows that can be read", fix)
 
 
 def _part(engine: Engine, file: File, stored: File) -> Part | None:

@@ -1,9 +1,11 @@
 """The lines of a text file, plain or gzipped."""
 
 import gzip
+import io
 import re
 import zlib
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 
 from phasegate_hooks.ml.files import not_utf8
 from phasegate_hooks.ml.tables.part import File, damaged
@@ -13,22 +15,32 @@ _UNDECODED = re.compile("[\0\udc80-\udcff]")
 
 def lines(file: File) -> Generator[str]:
     """With any line end as a newline."""
-    opener = gzip.open if file.is_gzipped else open
+    with (
+        opened(file) as stream,
+        io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape") as text,
+    ):
+        for number, line in enumerate(text, 1):
+            if ("\0" in line or not line.isascii()) and _UNDECODED.search(line):
+                raise not_utf8(file.shown, number)
+            yield line
+
+
+def count_lines(file: File) -> int:
+    """Up to the last that is not empty."""
+    count, last = 1, b""
+    with opened(file) as stream:
+        while block := stream.read(2**20):
+            count, last = count + block.count(b"\n"), block
+    return count - last[len(last.rstrip(b"\r\n")) :].count(b"\n")
+
+
+@contextmanager
+def opened(file: File) -> Iterator[io.BufferedReader | gzip.GzipFile]:
     try:
-        with opener(file.path, "rt", encoding="utf-8-sig", errors="surrogateescape") as stream:
-            for number, line in enumerate(stream, 1):
-                if ("\0" in line or not line.isascii()) and _UNDECODED.search(line):
-                    raise not_utf8(file.shown, number)
-                yield line
+        with gzip.open(file.path) if file.is_gzipped else open(file.path, "rb") as stream:
+            yield stream
     except (EOFError, gzip.BadGzipFile, zlib.error):
         raise damaged(file, "gzip") from None
-
-
-def check_whole(file: File) -> None:
-    """DuckDB reads what there is of a gzip file that was cut short."""
-    if file.is_gzipped:
-        for _ in lines(file):
-            pass
 
 
 def compression(file: File) -> str:

@@ -1,14 +1,13 @@
 """Parquet."""
 
-import gzip
 import shutil
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
 import duckdb
 
 from phasegate_hooks.ml.tables.engine import Engine, file_literal
+from phasegate_hooks.ml.tables.lines import opened
 from phasegate_hooks.ml.tables.part import Column, File, Part, damaged
 
 
@@ -36,9 +35,6 @@ def _top_level(fields: list[tuple[str, int | None]]) -> Iterator[str]:
 
 
 def _unpacked(engine: Engine, file: File) -> Path:
-    try:
-        with gzip.open(file.path) as packed, open(path := engine.new_path(), "wb") as plain:
-            shutil.copyfileobj(packed, plain)
-    except (EOFError, gzip.BadGzipFile, zlib.error):
-        raise damaged(file, "gzip") from None
+    with opened(file) as packed, open(path := engine.new_path(), "wb") as plain:
+        shutil.copyfileobj(packed, plain)
     return path

@@ -93,28 +93,30 @@ class Part:
         if (column := self.by_name.get(name)) is None:
             return forms.NOTHING
         if column.is_text:
-            return self.text_forms[column]
+            return self.text_forms[column] & ~forms.FLAWS
         return Form.PLAIN if column.is_number else Form.ISO
 
     @cached_property
     def text_forms(self) -> dict[Column, Form]:
         """From every row. The first rows only tell which columns are likely to be quick."""
         columns = [column for column in self.columns if column.is_text]
-        likely = self._combined(self.head, dict.fromkeys(columns, forms.rough_form))
-        quick = {it: forms.rough_form for it in columns if likely[it] == Form.PLAIN}
-        found = self._combined(self.source, {**dict.fromkeys(columns, forms.form), **quick})
-        surprises = [column for column in quick if found[column] != Form.PLAIN]
-        found |= self._combined(self.source, dict.fromkeys(surprises, forms.form))
+        if self.format == "parquet":
+            return {column: self._form_of_values(column) for column in columns}
+        likely = self._combined(self.head, dict.fromkeys(columns, forms.all_plain))
+        quick = {column: forms.still_plain for column in columns if likely[column]}
+        found = self._combined(self.source, {**dict.fromkeys(columns, forms.all_forms), **quick})
+        surprises = [column for column in quick if not found[column]]
+        found |= self._combined(self.source, dict.fromkeys(surprises, forms.all_forms))
         return {column: Form(bits) for column, bits in found.items()}
 
     @cached_property
     def hints(self) -> dict[str, Hint]:
         def hint(cell: str) -> str:
-            return f"({forms.number_hint(cell)}) | ({forms.date_hint(cell)})"
+            return f"bit_or(({forms.number_hint(cell)}) | ({forms.date_hint(cell)}))"
 
         if not any(it & (Form.FORMATTED | Form.LOCAL) for it in self.text_forms.values()):
             return {}
-        columns = [it for it, form in self.text_forms.items() if form & ~Form.LINES != Form.TEXT]
+        columns = [it for it, form in self.text_forms.items() if form & ~forms.FLAWS != Form.TEXT]
         found = self._combined(self.source, dict.fromkeys(columns, hint))
         return {folded(column.name): Hint(bits) for column, bits in found.items()}
 
@@ -133,11 +135,19 @@ class Part:
         (row,) = self.engine.one(f"SELECT min(n) FROM {numbered} WHERE {condition}")
         return f"{self.file.shown} row {row}"
 
+    def _form_of_values(self, column: Column) -> Form:
+        """Parquet reads one column alone, and a repeated value from a dictionary."""
+        cells = f"{column.text} AS x FROM"
+        [(kinds,)] = self.query(f"SELECT count(DISTINCT x) FROM (SELECT {cells} {self.head})")
+        values = f"SELECT {'DISTINCT' * (kinds < HEAD_ROWS / 4)} {cells} {self.source}"
+        [(bits,)] = self.query(f"SELECT coalesce({forms.all_forms('x')}, 0) FROM ({values})")
+        return Form(bits)
+
     def _combined(self, source: str, bits: dict[Column, Callable[[str], str]]) -> dict[Column, int]:
         if not bits:
             return {}
         cells = ", ".join(f"{column.text} AS {column.sql}" for column in bits)
-        totals = ", ".join(f"coalesce(bit_or({of(it.sql)}), 0)" for it, of in bits.items())
+        totals = ", ".join(f"coalesce({of(it.sql)}, 0)" for it, of in bits.items())
         [(count, *found)] = self.query(
             f"SELECT count(*), {totals} FROM (SELECT {cells} FROM {source})"
         )

@@ -1,0 +1,73 @@
+"""The features by which rows are compared: all but those that would hide every leak."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from phasegate_hooks.ml import kinds
+from phasegate_hooks.ml.report import Finding, Report
+from phasegate_hooks.ml.splits import Splits
+from phasegate_hooks.ml.tables.table import Table
+
+_ENOUGH_ROWS = 10
+"""In fewer, a feature may be missing throughout by chance."""
+
+Constants = dict[str, int | None]
+"""The features that have one value throughout a split, and its hash."""
+
+
+def comparable(report: Report, splits: Splits) -> list[str]:
+    features = _shared(report, splits)
+    for why, names in _telltales(splits, features):
+        if names := [name for name in names if name in features]:
+            report.note(f"{why}, so not compared: {splits['train'].spelt(names)}")
+            features = [name for name in features if name not in names]
+    untyped = splits.role("group"), splits.role("text")
+    for name in filter(None, [*features, splits.role("time")]):
+        for pair in combinations(splits.tables.values(), 2):
+            if name not in untyped and kinds.are_disjoint(name, *pair):
+                raise kinds.mismatch(name, *pair)
+    if not features:
+        report.note("There is no feature column, so rows are not compared")
+    return features
+
+
+def _shared(report: Report, splits: Splits) -> list[str]:
+    train, *_ = tables = list(splits.tables.values())
+    shared = [name for name in splits.features(train) if all(name in it.names for it in tables)]
+    for table in tables:
+        if (features := splits.features(table)) and not shared:
+            cause = f"the splits have no feature in common, though {table.shown} has some"
+            raise Finding(cause, "give the columns the same names in every split")
+        if only := [name for name in features if name not in shared]:
+            report.note(f"Not in every split, so not compared: {table.spelt(only)}")
+    return shared
+
+
+def _telltales(splits: Splits, names: list[str]) -> Iterator[tuple[str, list[str]]]:
+    """Features that tell which split a row is in."""
+    tables = list(splits.tables.values())
+    # The first rows rule out nearly all.
+    for only_head in (True, False):
+        found = [_constants(splits, table, names, only_head) for table in tables]
+        differing = [name for name in names if len({it.get(name, "many") for it in found}) > 1]
+        markers = [name for name in differing if all(name in it for it in found)]
+        empty = {
+            table: [name for name in differing if constants.get(name, "many") is None]
+            for table, constants in zip(tables, found, strict=True)
+            if table.size >= _ENOUGH_ROWS
+        }
+        names = sorted({*markers}.union(*empty.values()))
+    yield "Constant in each split", markers
+    yield from ((f"Empty in {table.shown}", them) for table, them in empty.items())
+
+
+def _constants(splits: Splits, table: Table, names: list[str], only_head: bool) -> Constants:
+    if not names:
+        return {}
+    keys = table.extract(
+        lambda cells: {f"k{n}": splits.key(cells, name) for n, name in enumerate(names)}, only_head
+    )
+    found = keys.one(", ".join(f"[min(k{n}), max(k{n}), count(k{n})]" for n in range(len(names))))
+    (size,) = keys.one("count(*)")
+    ranges = zip(names, found, strict=True)
+    return {name: low for name, (low, high, count) in ranges if low == high and count in (0, size)}

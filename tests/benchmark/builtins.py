@@ -1,0 +1,216 @@
+"""Times the built-in checks: python -m tests.benchmark.builtins [SECTION...]
+
+DEEPCHECKS_PYTHON names the Python of an environment that has deepchecks.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import duckdb
+import numpy as np
+
+from tests.benchmark.timing import missed, row
+from tests.ml.support import job, write
+
+PEERS = Path(__file__).with_name("peers.py")
+LEAKED = 120
+# A child starts out with its parent's peak memory, so a small process stands between.
+MEASURED = """
+import os, subprocess, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)
+peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+cpu = usage.ru_utime + usage.ru_stime
+print(1000 * (time.perf_counter() - started), 1000 * cpu, peak / 1e6, file=sys.stderr)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
+class Run(NamedTuple):
+    out: str
+    wall: float
+    cpu: float
+    megabytes: float
+
+
+def measured(*command, **variables):
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", MEASURED, *map(str, command)],
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done
+    return Run(done.stdout.strip(), *map(float, done.stderr.split()[-3:]))
+
+
+def ours(uses, options=None, **ml):
+    with tempfile.TemporaryDirectory(dir=".") as scratch:
+        paths = {"scratch": scratch, "shared": scratch, "progress": f"{scratch}/progress"}
+        file = write(f"{scratch}/job", json.dumps(job(uses, options, **ml) | paths))
+        command = sys.executable, "-P", "-E", "-m", "phasegate_hooks.ml", uses
+        return measured(*command, PHASEGATE_JOB=file, PHASEGATE_MEASUREMENTS="measurements.json")
+
+
+def peer(*arguments, python=sys.executable):
+    quiet = ("DISABLE_LATEST_VERSION_CHECK", "DISABLE_DEEPCHECKS_ANONYMOUS_TELEMETRY")
+    return measured(python, "-P", PEERS, *arguments, **dict.fromkeys(quiet, "True"))
+
+
+def measurement(name):
+    return next(
+        it for it in json.loads(Path("measurements.json").read_text()) if it["name"] == name
+    )
+
+
+def compare(case, mine, theirs, limit):
+    """The medians of two lists of runs, by the clock and by processor time."""
+    for title, field, most in ((case, "wall", limit), ("  in processor time", "cpu", None)):
+        a, b = (statistics.median(getattr(it, field) for it in runs) for runs in (mine, theirs))
+        row(title, a, b, a / b, limit=most)
+
+
+@cache
+def tables(format, scale=1):
+    """An id, a target, ten decimals, four whole numbers and four categories."""
+
+    def drawn(n, size):
+        return f"(hash(hash(k) // 2 + {n}) % {size})"
+
+    train, test = 1_000_000 * scale, 200_000 * scale
+    columns = [
+        *(f"{drawn(n, 10**7)} / 10000 AS f{n}" for n in range(10)),
+        *(f"{drawn(10 + n, 1000)}::INT AS i{n}" for n in range(4)),
+        *(f"'kind ' || {drawn(20 + n, 50)} AS s{n}" for n in range(4)),
+        f"({drawn(30, 10)} < 3)::INT AS y",
+    ]
+    keys = (
+        f"SELECT range AS id, if(id >= {train + test - LEAKED}, id - {train}, id) AS k FROM range"
+    )
+    rows = f"SELECT id, {', '.join(columns)} FROM ({keys}({{}}, {{}}))"
+    later = rows.format(train, train + test)
+    queries = {
+        "train": rows.format(0, train),
+        "test": later,
+        "predictions": f"SELECT id, 0.3 * y + 0.7 * (hash(id) / 2 ** 64) AS score FROM ({later})",
+    }
+    paths = {name: f"{name}-{scale}.{format}" for name in queries}
+    duckdb.execute("SET enable_progress_bar = false")
+    for name, query in queries.items():
+        duckdb.sql(f"COPY ({query}) TO '{paths[name]}'")
+    return {
+        "predictions": {"test": paths.pop("predictions")},
+        "data": paths,
+        "columns": {"id": "id"},
+        "accept": {"roc_auc": {"min": 0.6}},
+    }
+
+
+@cache
+def texts(scale=1):
+    """10 to 70 words each, by Zipf's law. One test text in ten is an edited training text."""
+    random = np.random.default_rng(0)
+    words = np.array([f"w{n:x}" for n in range(50_000)], object)
+    shares = np.cumsum(1 / np.arange(1, len(words) + 1))
+
+    def drawn(count):
+        return words[np.searchsorted(shares, random.random(count) * shares[-1])].tolist()
+
+    def edited(text):
+        edits = random.integers(1, 8)
+        return " ".join(text.split()[edits:] + drawn(edits))
+
+    train, test = (
+        [" ".join(drawn(size)) for size in random.integers(10, 71, count * scale)]
+        for count in (100_000, 20_000)
+    )
+    test[::10] = map(edited, train[::50])
+    data = {
+        split: write(f"texts-{split}-{scale}.parquet", {"body": it, "y": [0] * len(it)})
+        for split, it in {"train": train, "test": test}.items()
+    }
+    return {"data": data, "columns": {"text": "body"}}
+
+
+def leakage(ml):
+    return ours("leakage", {"allow": {"rows": 1, "near_duplicates": 1}}, **ml)
+
+
+def joins():
+    for format in ("parquet", "csv"):
+        ml = tables(format)
+        pairs = [(leakage(ml), peer("semi_join", *ml["data"].values())) for _ in range(5)]
+        assert measurement("leaked_rows")["value"] == int(pairs[0][1].out) == LEAKED
+        compare(f"leakage, {format} / a bare semi-join", *zip(*pairs, strict=True), 3)
+
+
+def deepchecks():
+    if not (python := os.environ.get("DEEPCHECKS_PYTHON")):
+        print("deepchecks: not timed, since DEEPCHECKS_PYTHON is not set")
+        return
+    ml = tables("parquet")
+    theirs = peer("deepchecks", *ml["data"].values(), python=python)
+    assert int(theirs.out) == LEAKED
+    compare("leakage, parquet / deepchecks", [leakage(ml) for _ in range(5)], [theirs], 0.05)
+
+
+def intervals():
+    ml = tables("parquet")
+    theirs = peer("scikit_learn", ml["data"]["test"], ml["predictions"]["test"])
+    mine = [ours("metrics", **ml) for _ in range(5)]
+    compare("metrics / 1,000 resamples with scikit-learn", mine, [theirs], 0.1)
+    print("  intervals: [{low:.5f} {high:.5f}] and".format(**measurement("roc_auc")), theirs.out)
+
+
+def duplicates():
+    ml = texts()
+    theirs = peer("datasketch", *ml["data"].values())
+    compare("near-duplicates / datasketch", [leakage(ml) for _ in range(3)], [theirs], 1)
+    found = measurement("leaked_near_duplicates")["value"]
+    assert found == int(peer("every_pair", *ml["data"].values()).out)
+    print(f"  found all {found}; datasketch has candidates for {theirs.out} texts")
+
+
+def memory(scale=1):
+    def report(case, run):
+        row(f"peak memory at {scale}x: {case}", run.wall, 0, run.megabytes, " MB", 1000)
+
+    for format in ("parquet", "csv"):
+        ml = tables(format, scale)
+        report(f"leakage, {format}", leakage(ml))
+        for uses in (
+            "schema",
+            "target-leakage",
+            "drift",
+            "baseline",
+            "beats-baseline",
+            "metrics",
+            "slices",
+        ):
+            report(f"{uses}, {format}", ours(uses, {"by": ["s0"]}, **ml))
+    report("near-duplicates", leakage(texts(scale)))
+
+
+def tenfold():
+    memory(10)
+
+
+def main():
+    sections = {f.__name__: f for f in (joins, deepchecks, intervals, duplicates, memory, tenfold)}
+    chosen = [sections[name] for name in sys.argv[1:] or sections]
+    with tempfile.TemporaryDirectory() as temporary:
+        os.chdir(temporary)
+        for section in chosen:
+            section()
+    sys.exit(f"missed: {'; '.join(missed)}" if missed else 0)
+
+
+if __name__ == "__main__":
+    main()
