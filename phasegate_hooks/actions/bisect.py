@@ -10,6 +10,7 @@ from phasegate_hooks.contract.errors import RefusalError
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.results import Blocker
 from phasegate_hooks.git import walks
+from phasegate_hooks.git.budgets import TooLargeError
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.validation import well_formed_flow
@@ -26,9 +27,11 @@ class Bisection(NamedTuple):
 def passes_at(
     workspace: Workspace, commit: Commit, root: str, prefix: str, options: Options
 ) -> bool | None:
-    """None if the commit has no such check to run."""
+    """None if the commit has no such check to run. Raises `TooLargeError`."""
     try:
         (result,) = run(workspace, workspace.at(commit, root), [prefix], options, Occasion.PAST)
+    except TooLargeError:
+        raise
     except RefusalError:
         return None
     return result.passed

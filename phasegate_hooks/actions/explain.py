@@ -8,9 +8,11 @@ from phasegate_hooks.actions.bisect import Bisection, bisect, passes_at
 from phasegate_hooks.actions.validate import validate
 from phasegate_hooks.contract.errors import Problem
 from phasegate_hooks.contract.layout import STATE
+from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.contract.results import Blocker, CheckRun, Evaluation
 from phasegate_hooks.evidence.ledger import Attempt, FileVersions, Ledger
 from phasegate_hooks.git import walks
+from phasegate_hooks.git.budgets import TooLargeError
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.project.gate import evaluate_files
 from phasegate_hooks.project.project import Project
@@ -37,6 +39,7 @@ class CheckHistory(NamedTuple):
     ledger_damaged: bool
     flaky: bool
     bisection: Bisection | None
+    past_not_run: Reason | None
 
 
 class ExplainedBlocker(NamedTuple):
@@ -85,7 +88,13 @@ def _history(
     repo, prefix = workspace.repo, blocker.check
     attempts, damaged = Ledger(repo, project.root).read(prefix)
     base = _base(project)
-    passed_before = passes_at(workspace, base, project.root, prefix, options) if base else None
+    passed_before = bisection = past_not_run = None
+    try:
+        passed_before = passes_at(workspace, base, project.root, prefix, options) if base else None
+        passed_on = [attempt.commit for attempt in attempts if attempt.passed]
+        bisection = bisect(workspace, project, blocker, passed_on, options) if search else None
+    except TooLargeError as error:
+        past_not_run = error.why
     last_pass = next((attempt for attempt in reversed(attempts) if attempt.passed), None)
     files = last_pass.files if last_pass else None
     if not files and base and passed_before and attempts:
@@ -100,11 +109,8 @@ def _history(
         earlier_failures=list(_earlier_failures(project, attempts))[::-1],
         ledger_damaged=damaged,
         flaky=any((key, not passed) in verdicts for key, passed in verdicts),
-        bisection=(
-            bisect(workspace, project, blocker, [r.commit for r in attempts if r.passed], options)
-            if search
-            else None
-        ),
+        bisection=bisection,
+        past_not_run=past_not_run,
     )
 
 

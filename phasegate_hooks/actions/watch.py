@@ -13,7 +13,8 @@ import watchfiles
 from phasegate_hooks.actions.status import ProjectStatus, status
 from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.state import now
-from phasegate_hooks.evidence.stamps import Stamp, stamp, walk
+from phasegate_hooks.evidence.listings import walk
+from phasegate_hooks.evidence.stamps import Stamp, stamp
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.validation import file_problems, well_formed_flow
 from phasegate_hooks.project.workspace import Workspace
@@ -107,4 +108,5 @@ class _Files:
 
     def _folders(self) -> set[Path]:
         entries = self._entries([*self._documents, *self._artifacts])
-        return {self._root / path for path, at in entries if stat.S_ISDIR(at.st_mode)}
+        folders = {self._root / path for path, at in entries if stat.S_ISDIR(at.st_mode)}
+        return {self._root, *folders}

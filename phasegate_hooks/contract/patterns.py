@@ -1,8 +1,9 @@
 """The `inputs` patterns: git's `:(glob)` syntax, where a matched folder brings all it holds."""
 
 import re
-from fnmatch import fnmatchcase
-from functools import cached_property
+from collections.abc import Callable, Collection
+from fnmatch import translate
+from functools import cache
 
 from phasegate_hooks.contract.layout import is_within, join
 
@@ -51,6 +52,16 @@ class Pattern:
         """Could the folder, or something below it, match?"""
         return is_within(self.prefix, folder) or bool(self._positions(folder))
 
+    def among(self, folder: str, names: Collection[str]) -> list[str]:
+        """The names of those files in a folder that match. The way to it is matched only once."""
+        if not is_within(folder, self.prefix):
+            parent, _, last = self.prefix.rpartition("/")
+            return [last] if self.is_literal and parent == folder and last in names else []
+        positions, end = self._positions(folder), len(self._segments)
+        if end not in positions:
+            names = [*filter(_test_for(self._segments[-1]), names)] if end - 1 in positions else []
+        return [name for name in names if name != NEVER_AN_INPUT]
+
     def _positions(self, path: str) -> set[int]:
         """How far into the glob the path can get. Tracking all at once needs no backtracking."""
         if not is_within(path, self.prefix):
@@ -69,9 +80,7 @@ class Pattern:
     def _step(self, at: int, name: str) -> set[int]:
         if self._segments[at] == "**":
             return self._skipping(at) | self._skipping(at + 1)
-        # As in git, a name that is spelled just like the pattern matches it.
-        fits = name == self._segments[at] or fnmatchcase(name, self._wildcards[at])
-        return self._skipping(at + 1) if fits else set()
+        return self._skipping(at + 1) if _test_for(self._segments[at])(name) else set()
 
     def _skipping(self, at: int) -> set[int]:
         """`**` may stand for no folder at all, except at the end."""
@@ -81,17 +90,36 @@ class Pattern:
             positions.add(at)
         return positions
 
-    @cached_property
-    def _wildcards(self) -> list[str]:
-        return [re.sub(_TOKEN, _for_fnmatch, segment) for segment in self._segments]
-
 
 class Helpers(Pattern):
     """Whatever a folder of checks holds beside the numbered checks."""
 
+    def among(self, folder: str, names: Collection[str]) -> list[str]:
+        return [name for name in names if self.matches(join(folder, name))]
+
     def _positions(self, path: str) -> set[int]:
         is_check = re.match(r"/[0-9]{3}-[^/]*$", path[len(self.prefix) :])
         return set() if is_check else super()._positions(path)
+
+
+@cache
+def _test_for(segment: str) -> Callable[[str], bool]:
+    fits = re.compile(translate(re.sub(_TOKEN, _for_fnmatch, _composed(segment)))).match
+
+    def test(name: str) -> bool:
+        # As in git, a name that is spelled just like the pattern matches it.
+        return bool(fits(name) or name == segment or (not name.isascii() and fits(_composed(name))))
+
+    return test
+
+
+def _composed(name: str) -> str:
+    """macOS lists é as two characters, where git and a keyboard give one."""
+    if name.isascii():
+        return name
+    import unicodedata
+
+    return unicodedata.normalize("NFC", name)
 
 
 def _for_fnmatch(token: re.Match[str]) -> str:

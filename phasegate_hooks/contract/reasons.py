@@ -101,6 +101,8 @@ class Why(Enum):
     FOLLOWS_PRIVATE_CHECK = auto()
     ISOLATION_OFF = auto()
     CHECKOUT_BUSY = auto()
+    DATA_NOT_LINKABLE = auto()
+    FILES_NOT_FETCHED = auto()
 
     # Long work
     RUNNING = auto()
@@ -141,6 +143,7 @@ class Why(Enum):
     PUSH_TOOK_LONG = auto()
 
     # explain, and the Stop hook
+    PAST_TOO_LARGE = auto()
     HEAD_PASSES = auto()
     NEVER_PASSED = auto()
     CAUSE_OUTSIDE_GIT = auto()

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from phasegate_hooks.git.files import is_tool_folder
 from phasegate_hooks.git.repository import Repository
 
 RECEIPT = "PHASEGATE_RECEIPT"
@@ -42,6 +43,10 @@ def in_checkout(env: Mapping[str, str], origin: Path, checkout: Path) -> dict[st
     def moved(folder: str) -> str:
         path = Path(folder)
         if not path.is_relative_to(origin) or _is_virtual(path.parent):
+            return folder
+        # An environment works only where it was made. conda has programs at several depths.
+        holding = (p for p in (path, *path.parents) if p != origin and p.is_relative_to(origin))
+        if any(is_tool_folder(str(p)) for p in holding):
             return folder
         return str(checkout / path.relative_to(origin))
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cache, cached_property
 
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.layout import CHECKS_FOLDER, VERIFY_ENTRIES, join
@@ -44,18 +44,22 @@ class Fingerprint:
         self.key = digest(check.root, check.prefix, self.parts)
         self.patterns = [pattern for matches in self._matches for pattern in matches.patterns]
 
-    @property
+    @cached_property
     def stamps(self) -> dict[str, Stamp]:
         return {path: at for matches in self._matches for path, at in matches.stamps.items()}
+
+    @property
+    def on_disk(self) -> list[str]:
+        """The files, folders and links that it counts beside the tree's."""
+        return [*self.stamps, *(path for matches in self._matches for path in matches.ways)]
 
     def doubt(self) -> Reason | None:
         """Why the key cannot be trusted to stand for the inputs."""
         for text in self.idle_inputs:
             return Why.INPUT_IDLE(input=text)
         for matches in self._matches:
-            for path, stamp in matches.stamps.items():
-                if not self._scanner.stamps.settle(stamp):
-                    return Why.INPUT_UNSETTLED(path=path)
+            if matches.unsettled:
+                return Why.INPUT_UNSETTLED(path=matches.unsettled)
             for path in matches.submodules:
                 if path in self._scanner.disk.differences(self._scanner.tree.oid).all:
                     return Why.SUBMODULE_DIRTY(path=path)

@@ -1,18 +1,18 @@
 """What a check leaves behind for later ones. Skipping it is sound only while that is in place."""
 
 import os
-import stat
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.layout import join
 from phasegate_hooks.contract.patterns import Pattern
-from phasegate_hooks.evidence.scanner import Scanner
-from phasegate_hooks.evidence.stamps import Stamp, Stamps, changed_ns, walk
+from phasegate_hooks.evidence.listings import listings
+from phasegate_hooks.evidence.placement import Placement
+from phasegate_hooks.evidence.stamps import Stamp, Stamps, changed_ns
 from phasegate_hooks.git.ctimes import TICK_NS
 from phasegate_hooks.git.disk import Disk
-from phasegate_hooks.git.links import is_tool_folder
+from phasegate_hooks.git.files import is_tool_folder
 from phasegate_hooks.rules.plan import Plan
 
 
@@ -31,22 +31,31 @@ def read_after(plan: Plan, check: Check) -> list[Pattern]:
 
 
 def written(
-    disk: Disk, scanner: Scanner, patterns: Iterable[Pattern], since_ns: int
+    placement: Placement, patterns: Iterable[Pattern], since_ns: int, *, private: bool
 ) -> dict[str, Stamp]:
     """The files that have been written since then, and that the tree does not hold as they are."""
-    root, differing = disk.repo.root, disk.differences(scanner.tree.oid).all
-    found = {
-        path: stamp
-        for pattern in patterns
-        for start in (*disk.ignored(pattern.prefix), *differing)
-        if pattern.reaches(start) and not is_tool_folder(start, root / start)
-        for path, status in walk(root, start, pattern)
-        if stat.S_ISREG(status.st_mode)
-        and changed_ns(stamp := scanner.stamps.of(status)) >= since_ns - TICK_NS
-    }
-    if found:
-        scanner.stamps.settle(max(found.values(), key=changed_ns))
+    disk = placement.checkout().disk if private else placement.disk
+    # What is written into a folder that is linked whole lands on the user's disk.
+    whole = placement.checkout().links.whole if private else ()
+    differing = disk.differences(placement.tree.oid).all
+    found: dict[str, Stamp] = {}
+    for pattern in patterns:
+        found |= _stamps(placement, disk, [*disk.ignored(pattern.prefix), *differing], pattern)
+        found |= _stamps(placement, placement.disk, whole, pattern)
+    found = {path: at for path, at in found.items() if changed_ns(at) >= since_ns - TICK_NS}
+    Stamps.unsettled(found)  # So that the next write to one of them shows.
     return found
+
+
+def _stamps(
+    placement: Placement, disk: Disk, starts: Iterable[str], pattern: Pattern
+) -> dict[str, Stamp]:
+    root = disk.repo.root
+    starts = (p for p in starts if pattern.reaches(p) and not is_tool_folder(f"{root}/{p}"))
+    paths = [
+        prefix + name for prefix, files, *_ in listings(root, starts, pattern) for name in files
+    ]
+    return placement.stamps.in_folder(f"{root}/", paths)
 
 
 def no_longer_there(root: Path, outputs: Mapping[str, Sequence[int]], stamps: Stamps) -> list[str]:

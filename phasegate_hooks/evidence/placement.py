@@ -1,20 +1,22 @@
 """Where a check runs: in the user's tree where that is as good, else in the private checkout."""
 
-import os
 import time
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from threading import Lock
 from typing import TYPE_CHECKING
 
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.layout import CHECKS_FOLDER, join
+from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.progress import Progress
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.evidence.fingerprint import Fingerprint
+from phasegate_hooks.evidence.listings import listings
 from phasegate_hooks.evidence.scanner import Scanner
-from phasegate_hooks.evidence.stamps import Stamp, Stamps, stamp, walk
+from phasegate_hooks.evidence.stamps import ChangeDetector, Stamps
 from phasegate_hooks.evidence.store import Store
 from phasegate_hooks.git.disk import Disk
+from phasegate_hooks.git.needs import Needs
 from phasegate_hooks.git.subjects import Subject, Tree, WorkingTree
 from phasegate_hooks.rules.plan import Isolation
 
@@ -37,6 +39,7 @@ class Placement:
         self._progress = progress
         self._cleanup = ExitStack()
         self._checkout: Checkout | None = None
+        self._needs = Needs(subject.repo.root)
         self._links_are_stale = False
         self._has_warned = False
         self._scanner: Scanner | None = None
@@ -97,26 +100,47 @@ class Placement:
         if not self._checkout:
             return False
         checkout = self.checkout()
-        is_altered = bool(fingerprint.affected_by(checkout.altered()))
-        return is_altered or _ignored(checkout.disk, fingerprint) != _ignored(
-            self.disk, fingerprint
+        if fingerprint.affected_by(checkout.altered()):
+            return True
+        ours, theirs = (_ignored(d, fingerprint.patterns) for d in (checkout.disk, self.disk))
+        stands_for = checkout.links.stands_for
+        return not all(
+            stands_for(prefix + name)
+            for prefix in ours.keys() | theirs.keys()
+            if ours.get(prefix) != theirs.get(prefix) and not stands_for(prefix[:-1])
+            for name, _ in ours.get(prefix, {}).items() ^ theirs.get(prefix, {}).items()
         )
 
     def matches_subject(self, fingerprint: Fingerprint, *, private: bool) -> bool:
         if private:
-            return not self.has_drifted(fingerprint)
+            # The past lacks the large data that a check does not declare, so it proves nothing.
+            return self._isolation is not Isolation.ALWAYS and not self.has_drifted(fingerprint)
         return self.as_on_disk or not self._differing_inputs(fingerprint)
+
+    def detector(self, fingerprint: Fingerprint, *, private: bool) -> ChangeDetector:
+        """For the inputs where the check reads them, apart from what the fingerprint would show."""
+        if not private:
+            root, watched = self.subject.repo.root, {*fingerprint.stamps}
+        else:
+            checkout = self.checkout()
+            root, watched = checkout.root, checkout.links.hard.intersection(fingerprint.stamps)
+        return ChangeDetector(root, fingerprint.patterns, self.stamps, watched)
+
+    def checkout_for(self, fingerprint: Fingerprint | None) -> "Checkout":
+        """With all that a check may walk into. Without a fingerprint, that is everything."""
+        if fingerprint:
+            self._needs.add(fingerprint.patterns, fingerprint.on_disk)
+        self._needs.everything |= not fingerprint
+        if self._checkout:
+            self._checkout.provide(is_stale=self._links_are_stale)
+            self._links_are_stale = False
+        return self.checkout()
 
     def checkout(self) -> "Checkout":
         if not self._checkout:
-            from phasegate_hooks.git.checkout import private_checkout
-
-            opening = private_checkout(
-                self.tree, self.stamps.ctimes, lambda: self._progress.note(Why.CHECKOUT_BUSY())
-            )
-            self._checkout = self._cleanup.enter_context(opening)
+            self._checkout = self._cleanup.enter_context(self._open())
         elif self._links_are_stale:
-            self._checkout.link_ignored()
+            self._checkout.provide(is_stale=True)
         self._links_are_stale = False
         return self._checkout
 
@@ -130,6 +154,18 @@ class Placement:
         self.disk.forget()
         if self._checkout:
             self._checkout.disk.forget()
+
+    def _open(self) -> "AbstractContextManager[Checkout]":
+        from phasegate_hooks.evidence.watcher import watcher
+        from phasegate_hooks.git import checkout, copies, links
+
+        kind = copies.Copies if self._isolation is Isolation.ALWAYS else links.Links
+        sharing = checkout.Sharing(kind, self.stamps.ctimes, self._needs)
+        root = checkout.checkout_folder(repo := self.subject.repo)
+        self._cleanup.enter_context(watcher.guarding(root, checkout.lock_file(repo)))
+        return checkout.private_checkout(
+            self.tree, root, sharing, lambda: self._progress.note(Why.CHECKOUT_BUSY())
+        )
 
     def _differing_inputs(self, fingerprint: Fingerprint) -> list[str]:
         return fingerprint.affected_by(self.disk.differences(self.tree.oid).all)
@@ -145,17 +181,10 @@ class Placement:
         return tracked | (untracked & counted)
 
 
-def _ignored(disk: Disk, fingerprint: Fingerprint) -> dict[str, Stamp]:
-    """A hard link has the stamp of its original, so two disks can be compared."""
-    root = disk.repo.root
-    paths = (
-        path
-        for pattern in fingerprint.patterns
-        for start in disk.ignored(pattern.prefix)
-        for path, _ in walk(root, start, pattern)
-    )
-    return {
-        path: stamp(os.stat(root / path))
-        for path in paths
-        if os.path.isfile(root / path) and not os.path.islink(root / path)
-    }
+def _ignored(disk: Disk, patterns: list[Pattern]) -> dict[str, dict[str, int]]:
+    """Inodes by folder and name. A hard link has that of its original."""
+    inodes: dict[str, dict[str, int]] = {}
+    for pattern in patterns:
+        for prefix, files, _, _ in listings(disk.repo.root, disk.ignored(pattern.prefix), pattern):
+            inodes.setdefault(prefix, {}).update((name, at.inode()) for name, at in files.items())
+    return inodes

@@ -14,13 +14,17 @@ from phasegate_hooks.contract.state import CheckResult
 from phasegate_hooks.evidence.command import Commands, Invocation
 from phasegate_hooks.evidence.environment import in_checkout, user_environment
 from phasegate_hooks.evidence.fingerprint import Fingerprint
+from phasegate_hooks.evidence.listings import walk
 from phasegate_hooks.evidence.process import Child
 from phasegate_hooks.evidence.scanner import Scanner
 from phasegate_hooks.evidence.scratch import Scratch
-from phasegate_hooks.evidence.stamps import Stamps, walk
+from phasegate_hooks.evidence.stamps import Stamps
 from phasegate_hooks.evidence.store import Store
+from phasegate_hooks.evidence.watcher import watcher
+from phasegate_hooks.git.checkout import lock_file
 from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.links import Links
+from phasegate_hooks.git.needs import Needs
 from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.git.subjects import WorkingTree
 
@@ -51,7 +55,8 @@ class Probes:
             env = in_checkout(self.env, origin, bare) | {
                 "GIT_CEILING_DIRECTORIES": str(bare.parent)
             }
-            with closing(Links(origin, bare, self._stamps.ctimes)) as links:
+            links = Links(origin, bare, self._stamps.ctimes, Needs(origin))
+            with watcher.guarding(bare, lock_file(self._repo)), closing(links):
                 for pattern in Fingerprint(self._scanner, check, {}).patterns:
                     for path, status in walk(origin, "", pattern):
                         _provide(links, origin, bare, path, status)
@@ -73,6 +78,6 @@ def _provide(links: Links, origin: Path, bare: Path, path: str, status: os.stat_
     elif stat.S_ISLNK(status.st_mode):
         target.symlink_to(links.retarget(path, os.readlink(source)))
     elif status.st_size > MIB:
-        links.link_file(path)
+        links.link_tracked(path)
     else:
         shutil.copy(source, target)

@@ -17,6 +17,7 @@ from phasegate_hooks.contract.layout import KIB
 from phasegate_hooks.contract.state import NO_EXIT_CODE, CheckResult, Status, now
 from phasegate_hooks.evidence.command import Invocation
 from phasegate_hooks.evidence.environment import which
+from phasegate_hooks.evidence.watcher import RUN_ID, watcher
 from phasegate_hooks.rules.evaluation import status_of
 
 # The system may hand a signal to any thread, but Python acts on it in the main one, and only when
@@ -25,11 +26,7 @@ NAP_MS = 100
 OUTPUT_LIMIT = 64 * KIB
 _HEAD = 16 * KIB
 _TAIL = OUTPUT_LIMIT - _HEAD - 64
-_RUN_ID = "PHASEGATE_RUN_ID"
 _SECONDS_FOR_LAST_OUTPUT = 0.5
-# Time to clean up after each signal. srun needs the second one to cancel its job.
-_SECONDS_AFTER_INTERRUPT = 0.5
-_SECONDS_AFTER_TERMINATE = 3.0
 
 
 class Child:
@@ -60,18 +57,21 @@ class Child:
             return result._replace(stderr=f"phasegate: {said}")
         result = result._replace(command=shlex.join(command))
         run_id = os.urandom(8).hex()
-        env = {**env, **invocation.variables, "PWD": str(folder), _RUN_ID: run_id}
+        env = {**env, **invocation.variables, "PWD": str(folder), RUN_ID: run_id}
+        watcher.check_runs(run_id)
         started = time.monotonic()
         try:
             process = _spawn(command, folder, env)
         except (OSError, ValueError) as error:
+            watcher.check_has_ended(run_id)
             cause = f"phasegate: cannot start {command[0]} ({error})"
             return result._replace(stderr=f"{cause}; install it, or correct the launcher")
         except KeyboardInterrupt:
-            _end_tree(None, run_id)  # It may have started, although Popen did not return.
+            _stop(None, run_id)  # It may have started, although Popen did not return.
             raise
         try:
             self.has_started = True
+            watcher.check_runs(run_id, process.pid)
             assert process.stdout
             assert process.stderr
             stdout = _Capture(process.stdout, partial(on_output, "stdout"))
@@ -84,9 +84,10 @@ class Child:
         finally:
             took = _ms_since(started)
             if (exit_code := process.returncode) is None:
-                _end_tree(process, run_id)
+                _stop(process, run_id)
         if not (stdout.drained() and stderr.drained()):
-            _end_tree(process, run_id)
+            _stop(process, run_id)
+        watcher.check_has_ended(run_id)
         result = result._replace(stdout=stdout.text(), stderr=stderr.text(), duration_ms=took)
         if exit_code is None:
             return result._replace(status=Status.TIMEOUT)
@@ -155,43 +156,17 @@ def _spawn(command: list[str], cwd: Path, env: dict[str, str]) -> "subprocess.Po
     )
 
 
-def _end_tree(process: "subprocess.Popen[bytes] | None", run_id: str) -> None:
-    """Interrupt, then terminate, then kill."""
-    import psutil
-
-    members: set[psutil.Process] = set()
-    group = process.pid if process else None
-
-    def survivors() -> list[psutil.Process]:
-        # A daemon leaves both its parent and its group, but it keeps its environment.
-        for other in psutil.process_iter():
-            with suppress(psutil.Error, OSError):
-                in_group = sys.platform != "win32" and os.getpgid(other.pid) == group
-                if in_group or other.environ().get(_RUN_ID) == run_id:
-                    members.update([other, *other.children(recursive=True)])
-        return [member for member in members if is_alive(member)]
-
-    def is_alive(member: psutil.Process) -> bool:
-        with suppress(psutil.Error):
-            return member.is_running() and member.status() != psutil.STATUS_ZOMBIE
-        return False
-
-    def send(stop: Callable[[psutil.Process], None], patience: float) -> None:
-        targets = survivors()
-        for member in targets:
-            with suppress(psutil.Error):
-                stop(member)
-        deadline = time.monotonic() + patience
-        while any(map(is_alive, targets)) and time.monotonic() < deadline:
-            time.sleep(0.01)
-
+def _stop(process: "subprocess.Popen[bytes] | None", run_id: str) -> None:
     try:
-        if sys.platform != "win32":
-            send(lambda member: member.send_signal(signal.SIGINT), _SECONDS_AFTER_INTERRUPT)
-        send(psutil.Process.terminate, _SECONDS_AFTER_TERMINATE)
+        from phasegate_hooks.evidence.ending import end_tree
+
+        end_tree(run_id, process.pid if process else None)
+        watcher.check_has_ended(run_id)
     finally:
-        # Also reached by a second Ctrl-C, which asks for haste and not for orphans.
-        send(psutil.Process.kill, _SECONDS_AFTER_INTERRUPT)
+        # This needs no import, so it holds however soon a second Ctrl-C comes.
         if process:
+            if sys.platform != "win32":
+                with suppress(OSError):
+                    os.killpg(process.pid, signal.SIGKILL)
             process.kill()
             process.wait()

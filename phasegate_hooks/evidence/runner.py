@@ -137,11 +137,11 @@ class Runner:
         why = task.why or (fingerprint and self._cache.why_missed(check, fingerprint))
         top, env = self._repo.root, self._env
         if apart := self._placement.why_private(check, fingerprint):
-            checkout = self._placement.checkout().root
+            checkout = self._placement.checkout_for(fingerprint).root
             top, env = checkout, in_checkout(env, top, checkout)
         detector = None
         if fingerprint and not fingerprint.doubt():
-            detector = ChangeDetector(top, fingerprint.patterns, self._placement.stamps)
+            detector = self._placement.detector(fingerprint, private=bool(apart))
         assert why
         files = self._files(check, fingerprint)
         return _Launch(top, env, apart, why, fingerprint, detector, files, time.time_ns())
@@ -154,9 +154,10 @@ class Runner:
         elif steady:
             from phasegate_hooks.evidence.outputs import read_after, written
 
-            disk = self._placement.checkout().disk if launch.apart else self._placement.disk
             watched = read_after(self._plan, check)
-            outputs = written(disk, self._placement.scanner, watched, launch.started_ns)
+            outputs = written(
+                self._placement, watched, launch.started_ns, private=bool(launch.apart)
+            )
             self._cache.keep(check, steady, found, outputs)
         self._note(result, steady.key if steady else None, launch.files)
 

@@ -1,43 +1,56 @@
 """What input patterns match in a subject: its tracked files, and those on disk that count."""
 
+import marshal
 import os
-import stat
-from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from phasegate_hooks.contract.layout import is_within, join
 from phasegate_hooks.contract.patterns import Pattern
-from phasegate_hooks.evidence.stamps import Stamp, Stamps, walk
-from phasegate_hooks.evidence.store import Store, digest
+from phasegate_hooks.evidence.listings import listings
+from phasegate_hooks.evidence.stamps import Stamp, Stamps
+from phasegate_hooks.evidence.store import Store, checksum, digest
+from phasegate_hooks.evidence.tracked import Tracked
 from phasegate_hooks.git.disk import Disk
-from phasegate_hooks.git.subjects import Node, Tree
+from phasegate_hooks.git.subjects import Tree
 
 
 class Matches:
     """What a pattern selects, with links followed."""
 
-    def __init__(self, select: Callable[[Pattern], dict[str, Node]]) -> None:
-        self._select = select
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
         self.patterns: list[Pattern] = []
         """The pattern, and one for each place in the repository that its links lead to."""
         self.tracked: list[str] = []
-        self.stamps: dict[str, Stamp] = {}
+        self.folders: dict[str, dict[str, Stamp]] = {}
+        """The files on disk that count, by what stands before their names."""
         self.ways: dict[str, str] = {}
         """Links and folders on disk."""
         self.submodules: list[str] = []
         self.is_empty = True
 
     @cached_property
+    def stamps(self) -> dict[str, Stamp]:
+        folders = self.folders.items()
+        return {prefix + name: at for prefix, files in folders for name, at in files.items()}
+
+    @cached_property
     def tracked_files(self) -> dict[str, str]:
         """Object ids by path. A file that `ways` marks as differing counts as it is on disk."""
-        nodes = (item for pattern in self.patterns for item in self._select(pattern).items())
-        return {path: node.oid for path, node in nodes if node.is_file}
+        found = (Tracked(self._tree, pattern).files() for pattern in self.patterns)
+        return {path: oid for files in found for path, oid in files.items()}
 
     @cached_property
     def digest(self) -> str:
-        return digest(self.tracked, sorted(self.stamps.items()), sorted(self.ways.items()))
+        # Many times faster than text. Later versions of marshal write equal values differently.
+        folders = [checksum("", marshal.dumps(item, 2)) for item in sorted(self.folders.items())]
+        return digest(self.tracked, folders, sorted(self.ways.items()))
+
+    @cached_property
+    def unsettled(self) -> str | None:
+        names = ((prefix, Stamps.unsettled(files)) for prefix, files in self.folders.items())
+        return next((prefix + name for prefix, name in names if name), None)
 
 
 class Scanner:
@@ -57,7 +70,7 @@ class Scanner:
 
     def matches(self, pattern: Pattern) -> Matches:
         if pattern.key not in self._matches:
-            self._matches[pattern.key] = matches = Matches(self._nodes)
+            self._matches[pattern.key] = matches = Matches(self.tree)
             self._add(matches, pattern)
         return self._matches[pattern.key]
 
@@ -65,36 +78,35 @@ class Scanner:
         if any(pattern.key == known.key for known in matches.patterns):
             return
         matches.patterns.append(pattern)
-        tracked = self._tracked(pattern)
-        matches.tracked.append(tracked["digest"])
-        matches.is_empty &= not tracked["files"]
-        for path, target in tracked["links"].items():
+        tracked = Tracked(self.tree, pattern).summary(self._store)
+        matches.tracked.append(tracked.digest)
+        matches.is_empty &= not tracked.files
+        for path, target in tracked.links.items():
             self._follow(matches, pattern, path, target)
-        matches.submodules += tracked["submodules"]
-        starts = [*tracked["submodules"], *self.disk.ignored(pattern.prefix)]
+        matches.submodules += tracked.submodules
+        starts = [*tracked.submodules, *self.disk.ignored(pattern.prefix)]
         if self._as_on_disk:
-            differing = [*filter(pattern.reaches, self.disk.differences(self.tree.oid).all)]
+            differing = sorted(filter(pattern.reaches, self.disk.differences(self.tree.oid).all))
             starts += differing
             # Marked even if nothing is on disk, since a deletion is a change too.
-            selected = (p for p in differing if pattern.matches(p) or p in tracked["links"])
+            selected = (p for p in differing if pattern.matches(p) or p in tracked.links)
             matches.ways |= dict.fromkeys(selected, "differs")
-        for start in starts:
-            self._add_from_disk(matches, pattern, self._root, start)
+        self._add_from_disk(matches, pattern, self._root, starts)
 
-    def _add_from_disk(self, matches: Matches, pattern: Pattern, root: Path, start: str) -> None:
-        shown_root = "" if root == self._root else os.path.join(root, "")
-        for path, status in walk(root, start, pattern):
-            shown = shown_root + path
-            if stat.S_ISLNK(status.st_mode):
-                target = os.readlink(root / path)
-                if matches.ways.get(shown) != f"-> {target}":
-                    matches.ways[shown] = f"-> {target}"
-                    self._follow(matches, pattern, shown, target)
-            elif not stat.S_ISDIR(status.st_mode):
-                matches.stamps[shown] = self.stamps.of(status)
+    def _add_from_disk(
+        self, matches: Matches, pattern: Pattern, root: Path, starts: list[str]
+    ) -> None:
+        shown = "" if root == self._root else os.path.join(root, "")
+        for prefix, files, links, folders in listings(root, starts, pattern):
+            if stamps := self.stamps.in_folder(f"{root}/{prefix}", sorted(files)):
+                matches.folders[shown + prefix] = matches.folders.get(shown + prefix, {}) | stamps
                 matches.is_empty = False
-            elif pattern.matches(path):
-                matches.ways[shown] = "folder"
+            matches.ways |= {shown + path: "folder" for path in folders if pattern.matches(path)}
+            for path in sorted(links):
+                target = os.readlink(root / path)
+                if matches.ways.get(shown + path) != f"-> {target}":
+                    matches.ways[shown + path] = f"-> {target}"
+                    self._follow(matches, pattern, shown + path, target)
 
     def _follow(self, matches: Matches, pattern: Pattern, link: str, target: str) -> None:
         destination = Path(os.path.normpath((self._root / link).parent / target))
@@ -106,34 +118,4 @@ class Scanner:
             return
         outside = Path(os.path.realpath(self._root / link if os.path.isabs(link) else destination))
         outside /= below
-        self._add_from_disk(matches, Pattern(outside.name), outside.parent, outside.name)
-
-    def _tracked(self, pattern: Pattern) -> dict[str, Any]:
-        """Remembered by the id of the tree at the pattern's prefix, so most commits reuse it."""
-        top = self.tree.deepest(pattern.prefix)
-        is_folder = top is not None and top[1].is_folder
-        if is_folder and (known := self._store.get("tracked", pattern.key, top)):
-            return dict(known)
-        nodes = self._nodes(pattern)
-        summary = {
-            "digest": digest(sorted(nodes.items())),
-            "files": sum(node.is_file for node in nodes.values()),
-            "links": {p: self.tree.link_target(p) for p, node in nodes.items() if node.is_link},
-            "submodules": [path for path, node in nodes.items() if node.is_submodule],
-        }
-        if is_folder:
-            self._store.put("tracked", pattern.key, top, value=summary)
-        return summary
-
-    def _nodes(self, pattern: Pattern) -> dict[str, Node]:
-        top = self.tree.deepest(pattern.prefix)
-        return dict(self._select(pattern, *top)) if top else {}
-
-    def _select(self, pattern: Pattern, path: str, node: Node) -> Iterator[tuple[str, Node]]:
-        if not (pattern.matches(path) if node.is_file else pattern.reaches(path)):
-            return
-        if not node.is_folder:
-            yield path, node
-            return
-        for name, child in self.tree.children(node).items():
-            yield from self._select(pattern, join(path, name), child)
+        self._add_from_disk(matches, Pattern(outside.name), outside.parent, [outside.name])

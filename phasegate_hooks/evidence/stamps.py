@@ -1,13 +1,16 @@
 """Files on disk, told apart by their stat data and never read."""
 
 import os
-import stat
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Container, Iterable
+from contextlib import suppress
+from itertools import filterfalse
+from operator import attrgetter, itemgetter
 from pathlib import Path
 
-from phasegate_hooks.contract.layout import is_within, join
+from phasegate_hooks.contract.layout import is_within
 from phasegate_hooks.contract.patterns import NEVER_AN_INPUT, Pattern
+from phasegate_hooks.evidence.listings import listings
 from phasegate_hooks.git.ctimes import SECOND_NS, TICK_NS, Ctimes, is_coarse
 from phasegate_hooks.git.repository import Repository
 
@@ -15,15 +18,12 @@ Stamp = tuple[int, int, int, int]
 """Size, inode, mtime and ctime."""
 _COARSE_STEP_NS = 2 * SECOND_NS + TICK_NS
 
-
-def stamp(status: os.stat_result) -> Stamp:
-    """For a file that we never link. `Stamps.of` serves for any."""
-    return status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
-
-
-def changed_ns(stamp: Stamp) -> int:
-    _, _, mtime, ctime = stamp
-    return mtime if os.name == "nt" else ctime  # Windows gives the time of creation as ctime.
+stamp: Callable[[os.stat_result], Stamp] = attrgetter(
+    "st_size", "st_ino", "st_mtime_ns", "st_ctime_ns"
+)
+"""For a file that we never link. `Stamps.of` serves for any."""
+# Windows gives the time of creation as ctime.
+changed_ns: Callable[[Stamp], int] = itemgetter(2 if os.name == "nt" else 3)
 
 
 class Stamps:
@@ -34,6 +34,32 @@ class Stamps:
 
     def of(self, status: os.stat_result) -> Stamp:
         return status.st_size, status.st_ino, status.st_mtime_ns, self.ctimes.of(status)
+
+    def in_folder(self, prefix: str, names: list[str]) -> dict[str, Stamp]:
+        """By name, without those that have gone. It is the inner loop for large data."""
+        try:
+            found = [*map(stamp, map(os.lstat, map(prefix.__add__, names)))]
+        except OSError:
+            return self._one_by_one(prefix, names)
+        if found and (caused := self.ctimes.caused):
+            for n, (size, inode, mtime, ctime) in enumerate(found):
+                if (ours := caused.get(inode)) and ours[0] == ctime:
+                    found[n] = size, inode, mtime, ours[1]
+        return dict(zip(names, found, strict=True))
+
+    def _one_by_one(self, prefix: str, names: list[str]) -> dict[str, Stamp]:
+        found = {}
+        for name in names:
+            with suppress(OSError):
+                found[name] = self.of(os.lstat(prefix + name))
+        return found
+
+    @classmethod
+    def unsettled(cls, stamps: dict[str, Stamp]) -> str | None:
+        """`settle` for many, which names the first that it says no to."""
+        if max(map(changed_ns, stamps.values()), default=0) < time.time_ns() - _COARSE_STEP_NS:
+            return None
+        return next((name for name, found in stamps.items() if not cls.settle(found)), None)
 
     @staticmethod
     def settle(stamp: Stamp) -> bool:
@@ -47,36 +73,17 @@ class Stamps:
         return True
 
 
-def walk(root: Path, start: str, pattern: Pattern) -> Iterator[tuple[str, os.stat_result]]:
-    """The files from `start` down that match, and the links and folders that could lead to one."""
-    top = os.path.join(root, "")
-    pending = [start]
-    while pending:
-        path = pending.pop()
-        try:
-            status = os.lstat(top + path)
-            is_way = stat.S_ISDIR(status.st_mode) or stat.S_ISLNK(status.st_mode)
-            if not (pattern.reaches(path) if is_way else pattern.matches(path)):
-                continue
-            yield path, status
-            if not stat.S_ISDIR(status.st_mode):
-                continue
-            if is_within(path, pattern.prefix):
-                names = os.listdir(top + path)
-            else:
-                names = [pattern.prefix[len(path) :].lstrip("/").partition("/")[0]]
-        except OSError:
-            continue  # What cannot be looked at is absent for a check too.
-        pending += (join(path, name) for name in names if name not in (".git", NEVER_AN_INPUT))
-
-
 class ChangeDetector:
     """Tells whether anything happened to some files, even a change that was undone."""
 
-    def __init__(self, root: Path, patterns: Iterable[Pattern], stamps: Stamps) -> None:
-        self._stamps = stamps
+    def __init__(
+        self, root: Path, patterns: Iterable[Pattern], stamps: Stamps, watched: Container[str]
+    ) -> None:
+        """`watched` are files whose stamps someone else compares."""
         self._root = root
         self._patterns = list(patterns)
+        self._stamps = stamps
+        self._watched = watched
         self._before = self._look()
 
     def saw_change(self) -> bool:
@@ -88,9 +95,9 @@ class ChangeDetector:
         return any(not os.path.isdir(self._root / path / NEVER_AN_INPUT) for path in changed)
 
     def _look(self) -> dict[str, Stamp]:
-        return {
-            path: self._stamps.of(status)
-            for pattern in self._patterns
-            for path, status in walk(self._root, "", pattern)
-            if path and is_within(path, pattern.prefix)
-        }
+        paths: list[str] = []
+        for pattern in self._patterns:
+            for prefix, files, links, folders in listings(self._root, [""], pattern):
+                paths += (path for path in (*links, *folders) if is_within(path, pattern.prefix))
+                paths += filterfalse(self._watched.__contains__, map(prefix.__add__, files))
+        return self._stamps.in_folder(f"{self._root}/", paths)

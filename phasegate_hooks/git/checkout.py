@@ -8,18 +8,20 @@ import json
 import os
 import re
 import shutil
-import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
 from phasegate_hooks.contract.layout import MIB
-from phasegate_hooks.git import process
+from phasegate_hooks.git import partial, process
 from phasegate_hooks.git.ctimes import Ctimes
 from phasegate_hooks.git.disk import Disk
+from phasegate_hooks.git.files import is_link, remove
 from phasegate_hooks.git.links import Links
+from phasegate_hooks.git.needs import Needs
 from phasegate_hooks.git.process import GitError
 from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.git.subjects import Node, Tree
@@ -48,29 +50,54 @@ _CONFIG = """
 """
 
 
+class Sharing(NamedTuple):
+    """How the user's ignored files get into a checkout."""
+
+    kind: type[Links]
+    ctimes: Ctimes
+    needs: Needs
+
+    def between(self, source: Path, target: Path) -> Links:
+        return self.kind(source, target, self.ctimes, self.needs)
+
+
+def checkout_folder(repo: Repository) -> Path:
+    """Hard links cannot cross file systems, so a worktree on another gets a folder beside it."""
+    beside = repo.root.parent
+    own, theirs, near = (os.stat(path).st_dev for path in (repo.git_dir, repo.root, beside))
+    if own != theirs == near and os.access(beside, os.W_OK):
+        return beside / f".phasegate-{os.urandom(8).hex()}"
+    return repo.own_dir.resolve() / "checkout"
+
+
+def lock_file(repo: Repository) -> Path:
+    repo.own_dir.mkdir(exist_ok=True)
+    return repo.own_dir / "checkout.lock"
+
+
 @contextmanager
 def private_checkout(
-    tree: Tree, ctimes: Ctimes, on_wait: Callable[[], None]
+    tree: Tree, root: Path, sharing: Sharing, on_wait: Callable[[], None]
 ) -> Iterator["Checkout"]:
     home = tree.repo.own_dir.resolve()
-    home.mkdir(exist_ok=True)
-    lock = FileLock(home / "checkout.lock", thread_local=False)
+    lock = FileLock(lock_file(tree.repo), thread_local=False)
     try:
         lock.acquire(timeout=0)
     except Timeout:
         on_wait()
         lock.acquire()
-    checkout = Checkout(tree, home / "checkout", home / "checkout.index", ctimes)
+    checkout = Checkout(tree, root, home / "checkout.index", sharing)
     try:
         try:
             checkout.lay()
         except (GitError, OSError):
             checkout.discard()
             checkout.lay()
+        checkout.provide(is_stale=True)
         yield checkout
     finally:
         try:
-            checkout.clear()
+            checkout.clear() if root.parent == home else checkout.discard()
         except KeyboardInterrupt:
             checkout.discard()
             raise
@@ -79,7 +106,7 @@ def private_checkout(
 
 
 class Checkout:
-    def __init__(self, tree: Tree, root: Path, index: Path, ctimes: Ctimes) -> None:
+    def __init__(self, tree: Tree, root: Path, index: Path, sharing: Sharing) -> None:
         """The index lies outside the checkout's own .git, where no check can change it."""
         self.root = root
         self._tree = tree
@@ -87,8 +114,9 @@ class Checkout:
         self._index = index
         self._stand_ins: dict[str, tuple[int, int]] = {}
         self._submodules: list[Checkout] = []
-        self._ctimes = ctimes
-        self._links = Links(source.root, root, ctimes)
+        self._unfetched: dict[str, Node] = {}
+        self._sharing = sharing
+        self.links = sharing.between(source.root, root)
         git_dir = root / ".git"
         env = source.detached_environment(source.env) | {
             "GIT_DIR": str(git_dir),
@@ -107,36 +135,34 @@ class Checkout:
 
     def lay(self) -> None:
         self._make_repository()
-        self._repo.run("read-tree", "--reset", "-u", self._tree.oid)
+        present, self._unfetched = partial.split_by_presence(self._tree)
+        tree = self._tree_of(present) if self._unfetched else self._tree.oid
+        self._repo.run("read-tree", "--reset", "-u", tree)
         self._repo.run("clean", "-ffdxq")
-        shutil.copy2(self._index, self._repo.git_dir / "index")
-        files = []
+        nodes = {}
         for record in process.split(self._repo.run("ls-files", "-z", "--stage")):
             details, _, path = record.partition("\t")
             mode, oid, _ = details.split()
-            node = Node(mode.encode(), oid)
-            if node.is_submodule:
-                self._lay_submodule(path, node)
-            elif node.is_link:
-                self._retarget_link(path)
-            else:
-                files.append(path)
-        self._restore_converted(files)
-        self.link_ignored()
+            nodes[path] = Node(mode.encode(), oid)
+        self._complete(nodes)
 
-    def link_ignored(self) -> None:
-        self._links.update(Disk(self._source).ignored())
-        # A rule such as `.venv/` does not match the link that stands for that folder.
-        rules = ("\n/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path) for path in self._links.whole)
-        with (self._repo.git_dir / "info" / "exclude").open("ab") as exclude:
-            exclude.write(os.fsencode("".join(rules)))
+    def provide(self, *, is_stale: bool) -> None:
+        """All that is needed by now. `is_stale` if the user's ignored files may have changed."""
+        self._fetch_needed()
+        if is_stale or self.links.falls_short:
+            self.links.update(Disk(self._source).ignored())
+            # A rule such as `.venv/` does not match the link that stands for that folder.
+            rules = ("\n/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path) for path in self.links.whole)
+            with (self._repo.git_dir / "info" / "exclude").open("ab") as exclude:
+                exclude.write(os.fsencode("".join(rules)))
+            self.disk.forget()
         for submodule in self._submodules:
-            submodule.link_ignored()
+            submodule.provide(is_stale=is_stale)
 
     def altered(self) -> set[str]:
         """What checks have changed here, ignored files apart."""
         intact = {path for path, was in self._stand_ins.items() if self._identity(path) == was}
-        return set(self.disk.differences(self._tree.oid).all) - intact
+        return set(self.disk.differences(self._tree.oid).all) - intact - self._unfetched.keys()
 
     def clear(self) -> None:
         """Take away all that belongs to the user, and whatever is too large to keep."""
@@ -146,7 +172,7 @@ class Checkout:
             self.discard()
             return
         try:
-            self._links.close()
+            self.links.close()
             for submodule in self._submodules:
                 submodule.discard()
             for path in self._stand_ins:
@@ -159,11 +185,49 @@ class Checkout:
             self.discard()
 
     def discard(self) -> None:
-        self._links.close()
+        for checkout in self._with_submodules():
+            checkout.links.close()
         remove(self.root)
         remove(self._index)
         self._stand_ins, self._submodules = {}, []
-        self._links = Links(self._source.root, self.root, self._ctimes)
+        self.links = self._sharing.between(self._source.root, self.root)
+
+    def _with_submodules(self) -> list["Checkout"]:
+        return [self, *(inner for sub in self._submodules for inner in sub._with_submodules())]
+
+    def _tree_of(self, nodes: dict[str, Node]) -> str:
+        with self._source.scratch_file() as index:
+            asked = partial.index_info(nodes)
+            self._repo.run("update-index", "-z", "--index-info", index=index, stdin=asked)
+            return self._repo.text("write-tree", index=index)
+
+    def _fetch_needed(self) -> None:
+        needs, source, lacking = self._sharing.needs, self._source, self._unfetched
+        paths = [
+            p for p, n in lacking.items() if needs.tracked(f"{source.root}/{p}", is_link=n.is_link)
+        ]
+        if not paths:
+            return
+        rules = (
+            path for path in lacking if f"/{path}".endswith(("/.gitattributes", "/.gitignore"))
+        )
+        nodes = {path: lacking[path] for path in (*paths, *rules)}
+        partial.fetch(source, nodes)
+        self._repo.run("update-index", "-z", "--index-info", stdin=partial.index_info(nodes))
+        self._repo.run("checkout-index", "-fuz", "--stdin", stdin=process.nul_joined(nodes))
+        self._unfetched = {path: node for path, node in lacking.items() if path not in nodes}
+        self._complete(nodes)
+        self.disk.forget()
+
+    def _complete(self, nodes: dict[str, Node]) -> None:
+        """What git does not do for these entries, which it has just written."""
+        shutil.copy2(self._index, self._repo.git_dir / "index")
+        for path, node in nodes.items():
+            if node.is_submodule:
+                self._lay_submodule(path, node)
+            elif node.is_link:
+                self._retarget_link(path)
+        self._restore_converted([path for path, node in nodes.items() if node.is_file])
 
     def _make_repository(self) -> None:
         """Made anew for each run, so that nothing a check did to it can last."""
@@ -172,7 +236,8 @@ class Checkout:
             self.root.unlink()
         remove(git_dir)
         remove(self._index.with_name(f"{self._index.name}.lock"))
-        self.root.mkdir(parents=True, exist_ok=True)
+        # Beside the worktree, the permissions of the user's own folder no longer guard the files.
+        self.root.mkdir(source.root.stat().st_mode | 0o700, parents=True, exist_ok=True)
         algorithm = "sha1" if len(self._tree.oid) == 40 else "sha256"
         self._repo.run("init", "--quiet", "--template=", f"--object-format={algorithm}")
         paths = {"real": source.common_dir / "config", "root": self.root}
@@ -195,7 +260,7 @@ class Checkout:
         (self.root / path).mkdir()
         if inner := self._tree.submodule(path, node):
             self._submodules.append(
-                Checkout(inner, self.root / path, self.root / path / ".git/own", self._ctimes)
+                Checkout(inner, self.root / path, self.root / path / ".git/own", self._sharing)
             )
             self._submodules[-1].lay()
 
@@ -203,7 +268,7 @@ class Checkout:
         file = self.root / path
         if (
             file.is_symlink()
-            and (new := self._links.retarget(path, old := os.readlink(file))) != old
+            and (new := self.links.retarget(path, old := os.readlink(file))) != old
         ):
             file.unlink()
             file.symlink_to(new)
@@ -222,7 +287,7 @@ class Checkout:
         for path in converted - differing:
             (own / path).unlink()
             if (source / path).stat().st_size > LARGEST_COPIED_FILE:
-                self._links.link_file(path)
+                self.links.link_tracked(path)
             else:
                 shutil.copy(source / path, own / path)
             self._stand_ins[path] = self._identity(path)
@@ -255,21 +320,6 @@ class Checkout:
         return status.st_ino, status.st_mtime_ns
 
 
-def remove(path: Path) -> None:
-    """Remove whatever is there, even if a check made it read-only. Links are not followed."""
-    if path.is_symlink() or not path.is_dir():
-        path.unlink(missing_ok=True)
-        return
-    shutil.rmtree(path, ignore_errors=True)
-    if path.exists():
-        for folder, folders, files in os.walk(path):
-            # A file's mode is shared with the user's. Only Windows needs it changed to delete it.
-            for name in [".", *folders, *(files if os.name == "nt" else ())]:
-                if not os.path.islink(os.path.join(folder, name)):
-                    os.chmod(os.path.join(folder, name), stat.S_IRWXU)
-        shutil.rmtree(path)
-
-
 def _size(path: str) -> int | None:
     try:
         return os.lstat(path).st_size
@@ -281,10 +331,11 @@ def _trim(folder: Path | str) -> int:
     """Delete the large files, which the next run writes again, and add up the rest."""
     total = 0
     for entry in list(os.scandir(folder)):
-        if entry.is_dir(follow_symlinks=False):
+        status = entry.stat(follow_symlinks=False)
+        if not is_link(status) and entry.is_dir():
             total += _trim(entry.path)
-        elif (size := entry.stat(follow_symlinks=False).st_size) > LARGEST_KEPT_FILE:
+        elif status.st_size > LARGEST_KEPT_FILE:
             os.unlink(entry)
         else:
-            total += size
+            total += status.st_size
     return total

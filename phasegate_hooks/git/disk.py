@@ -2,6 +2,7 @@
 
 import os
 import re
+from bisect import bisect_left
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -60,8 +61,12 @@ class Disk:
             listed = self.ask_ahead().answer
             if self._is_git_old:
                 listed = [record[3:] for record in listed if record.startswith("!! ")]
-            self._ignored = _topmost(listed)
-        return [p for p in self._ignored if is_within(p, prefix) or is_within(prefix, p)]
+            self._ignored = sorted(_topmost(listed))
+        if not prefix:
+            return self._ignored
+        # Every pattern asks, and a rule such as `*.jpg` can list a file for each image.
+        holding = (p for p in _leading_paths(prefix) if self._ignored_between(p, f"{p}\0"))
+        return [*holding, *self._ignored_between(f"{prefix}/", f"{prefix}0")]
 
     def differences(self, tree: str) -> Differences:
         if tree not in self._differences:
@@ -82,14 +87,22 @@ class Disk:
         untracked = (path.removesuffix("/") for tag, path in unusual if tag == "?")
         return Differences(frozenset((*changed, *unseen)), frozenset(untracked))
 
+    def _ignored_between(self, first: str, after: str) -> list[str]:
+        paths = self._ignored or []
+        return paths[bisect_left(paths, first) : bisect_left(paths, after)]
+
     @property
     def _is_git_old(self) -> bool:
         return self.repo.git_version < (2, 32)
 
     def _up_to_link(self, path: str) -> str:
-        names = path.split("/")
-        folders = ("/".join(names[:length]) for length in range(1, len(names)))
+        folders = _leading_paths(path)[:-1]
         return next((f for f in folders if os.path.islink(f"{self.repo.root}/{f}")), path)
+
+
+def _leading_paths(path: str) -> list[str]:
+    names = path.split("/")
+    return ["/".join(names[:length]) for length in range(1, len(names) + 1)]
 
 
 def _topmost(listed: Iterable[str]) -> list[str]:

@@ -1,148 +1,197 @@
 """Making the user's ignored files appear in a private checkout, without copying them."""
 
 import os
-import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from phasegate_hooks.contract.layout import join
+from phasegate_hooks.contract.layout import is_within, join
 from phasegate_hooks.contract.patterns import NEVER_AN_INPUT
+from phasegate_hooks.contract.reasons import Why
+from phasegate_hooks.git.budgets import Copier, Spare, TooLargeError
 from phasegate_hooks.git.ctimes import Ctimes
-
-_TOOL_FOLDERS = (
-    *("/node_modules", "/.tox", "/.nox", "/.pixi", "/.dvc/cache", "/.dvc/tmp"),
-    *("/.mypy_cache", "/.pytest_cache", "/.ruff_cache"),
+from phasegate_hooks.git.files import (
+    Entry,
+    by_folder,
+    entries,
+    is_tool_folder,
+    link_folder,
+    make_folder,
 )
-_ENVIRONMENT_SIGNS = ("pyvenv.cfg", "conda-meta")
+from phasegate_hooks.git.needs import Needs
 
 
 class Links:
     """Real folders of hard links: `find` and `os.walk` would not descend into a linked folder."""
 
-    def __init__(self, source: Path, target: Path, ctimes: Ctimes) -> None:
-        self._ctimes = ctimes
-        self._hard: set[str] = set()
+    def __init__(self, source: Path, target: Path, ctimes: Ctimes, needs: Needs) -> None:
         self._source = source
-        self._target = target
-        self._made: dict[str, int] = {}
-        self.whole: list[str] = []
-        """Environments and tool caches, which are too large to link file by file."""
+        self._target = self._into = target
+        self._ctimes = ctimes
+        self._needs = needs
+        self._spare = Spare(counts_bytes=False)
+        self._copier = Copier()
+        self._inodes: dict[str, int] = {}
+        self._gone: set[str] = set()
+        self._folders: set[str] = set()
+        self._copies: dict[str, list[object]] = {}
+        self.hard: set[str] = set()
+        self.whole: set[str] = set()
+        """What no check needs file by file, and a symbolic link stands for."""
+
+    @property
+    def falls_short(self) -> bool:
+        return any(map(self._is_needed, self.whole))
 
     def update(self, ignored: Iterable[str]) -> None:
-        """Link what is new or replaced on the user's side, and drop what has gone from there."""
-        stale = dict(self._made)
-        for path, entry in self._entries(ignored):
-            if stale.get(path) == entry.inode():
-                del stale[path]
-                continue
-            if stale.pop(path, None):
-                self._unlink(path)
-            try:
-                self._link(path, entry)
-            except (FileExistsError, FileNotFoundError):
-                continue  # The subject tracks this path, or the file has just been deleted.
-            self._made[path] = entry.inode()
-        for path in stale:
-            self._unlink(path)
-            del self._made[path]
+        """Link what is new, replaced or newly needed, and drop what the user no longer has."""
+        self._gone = set(self._inodes)
+        # An empty folder made for bytecode would import as a package.
+        wanted = (path for path in ignored if not f"/{path}".endswith(f"/{NEVER_AN_INPUT}"))
+        for folder, names in by_folder(wanted).items():
+            if make_folder(self._target / folder):
+                self._fill(folder, names)
+        self._unlink_all(self._gone)
         self._ctimes.settle()
 
-    def link_file(self, path: str) -> None:
-        source, target = f"{self._source}/{path}", f"{self._target}/{path}"
-        try:
-            self._ctimes.link(source, target)
-            self._hard.add(path)
-        except (FileExistsError, FileNotFoundError):
-            raise
-        except OSError:
-            # Hard links cannot cross file systems, and Linux refuses them on other users' files.
-            (shutil.copy2 if os.name == "nt" else os.symlink)(source, target)
+    def link_tracked(self, path: str) -> None:
+        """A file that the user has just as the subject does."""
+        self._link_file(path, is_needed=True)
 
-    def close(self) -> None:
-        """Take the hard links away."""
-        # Deleting through a link that a check has left here could reach the user's own files.
-        folders = {path.rpartition("/")[0] for path in self._hard}
-        real = {f for f in folders if (self._target / f).resolve() == self._target / f}
-        for path in [path for path in self._hard if path.rpartition("/")[0] in real]:
-            with suppress(OSError):
-                self._unlink(path)
-        self._ctimes.save()
-
-    def _unlink(self, path: str) -> None:
-        self._hard.discard(path)
-        with suppress(FileNotFoundError):
-            self._ctimes.unlink(f"{self._source}/{path}", f"{self._target}/{path}")
+    def stands_for(self, path: str) -> bool:
+        """Is the user's file or folder here, although not as a hard link?"""
+        if path in self._copies:
+            return self._copies[path] == _versions(self._source / path, self._target / path)
+        while path and path not in self.whole:
+            path = path.rpartition("/")[0]
+        return bool(path) and (self._target / path).resolve() == self._source / path
 
     def retarget(self, path: str, link: str) -> str:
         """A link's target, such that from the checkout it leads to the equivalent place."""
         destination = Path(os.path.normpath((self._source / path).parent / link))
         if not destination.is_relative_to(self._source):
             return str(destination)
-        return (
-            str(self._target / destination.relative_to(self._source))
-            if os.path.isabs(link)
-            else link
-        )
+        way = Path(os.path.normpath(Path(path).parent / link))
+        stays_inside = not way.is_absolute() and not is_within(way.as_posix(), "..")
+        return link if stays_inside else str(self._target / destination.relative_to(self._source))
 
-    def _entries(self, ignored: Iterable[str]) -> Iterator[tuple[str, "os.DirEntry[str]"]]:
-        names_by_folder: dict[str, set[str]] = {}
-        for path in ignored:
-            folder, _, name = path.rpartition("/")
-            if name != NEVER_AN_INPUT:  # An empty folder made for it would import as a package.
-                names_by_folder.setdefault(folder, set()).add(name)
-        for folder, names in names_by_folder.items():
-            yield from self._scan(folder, names)
+    def close(self) -> None:
+        """Take the hard links away."""
+        self._unlink_all(self.hard)
+        self._ctimes.save()
 
-    def _scan(
-        self, folder: str, only: set[str] | None = None
-    ) -> Iterator[tuple[str, "os.DirEntry[str]"]]:
-        if not self._make_folder(folder):
-            return
-        try:
-            entries = [e for e in os.scandir(self._source / folder) if not only or e.name in only]
-        except (FileNotFoundError, PermissionError):
-            return  # In place, a check could not look into it either.
-        for entry in entries:
-            path = join(folder, entry.name)
+    def _fill(self, folder: str, names: list[str] | None, *, is_small: bool = False) -> None:
+        for entry in entries(f"{self._source}/{folder}", names):
             if entry.name == NEVER_AN_INPUT:
                 continue
-            if entry.is_dir(follow_symlinks=False) and not is_tool_folder(path, entry):
-                yield from self._scan(path)
+            path = f"{folder}/{entry.name}" if folder else entry.name
+            if entry.is_symlink() or not entry.is_dir():
+                self._keep_linked(path, entry)
+            elif path in self._folders or self._is_needed(path):
+                self._open(path, is_small=is_small)
+            elif path not in self.whole and self._is_small(path, is_known=is_small):
+                self._open(path, is_small=True)
             else:
-                yield path, entry
+                self._keep_linked(path, entry)
 
-    def _make_folder(self, folder: str) -> bool:
-        """False if the subject has a file or a link there, which nothing may be written through."""
-        target = self._target / folder
-        if target.resolve() != target:
+    def _is_needed(self, path: str) -> bool:
+        source = f"{self._source}/{path}"
+        needs = self._needs
+        return needs.holds_input(source) or (needs.everything and not is_tool_folder(source))
+
+    def _is_small(self, path: str, *, is_known: bool) -> bool:
+        """One that the subject has too counts as small, since no link can take its place."""
+        if is_tool_folder(source := f"{self._source}/{path}"):
             return False
+        return is_known or os.path.isdir(self._into / path) or self._spare.takes(source)
+
+    def _open(self, path: str, *, is_small: bool) -> None:
+        if path in self.whole and os.path.islink(self._target / path):
+            self._open_aside(path)
+            return
+        if path in self._inodes:
+            self._unlink(path)
+        if make_folder(self._into / path):
+            self._folders.add(path)
+            self._fill(path, None, is_small=is_small)
+
+    def _open_aside(self, path: str) -> None:
+        """A check that is running must not see the folder half filled."""
+        self._into = self._target / ".git" / "aside"
         try:
-            target.mkdir(parents=True, exist_ok=True)
-        except (FileExistsError, NotADirectoryError):
-            return False
-        return True
+            make_folder(self._into / path)
+            self._fill(path, None)
+            self._unlink(path)
+            (self._into / path).rename(self._target / path)
+            self._folders.add(path)
+        finally:
+            self._into = self._target
 
-    def _link(self, path: str, entry: "os.DirEntry[str]") -> None:
-        target = os.path.join(self._target, path)
-        if entry.is_symlink():
-            os.symlink(self.retarget(path, os.readlink(entry)), target, entry.is_dir())
-        elif entry.is_dir():
-            _link_folder(entry.path, target)
-            self.whole.append(path)
-        else:
-            self.link_file(path)
+    def _keep_linked(self, path: str, entry: Entry) -> None:
+        if path in self._inodes:
+            self._gone.discard(path)
+            if self._inodes[path] == entry.inode() and not self._is_outdated(path):
+                return
+            self._unlink(path)
+        # The subject may track this path, or the file may just have been deleted.
+        with suppress(FileExistsError, FileNotFoundError):
+            if entry.is_symlink():
+                source = f"{self._source}/{path}"
+                link = self.retarget(path, os.readlink(source))
+                os.symlink(link, self._into / path, os.path.isdir(source))
+            elif entry.is_dir():
+                link_folder(f"{self._source}/{path}", f"{self._into}/{path}")
+                self.whole.add(path)
+            else:
+                self._link_file(path)
+            self._inodes[path] = entry.inode()
 
-
-def _link_folder(source: str, target: str) -> None:
-    try:
-        os.symlink(source, target, target_is_directory=True)
-    except OSError:
-        # Windows keeps links for administrators. Environments are reached by PATH all the same.
-        if os.name != "nt":
+    def _link_file(self, path: str, *, is_needed: bool = False) -> None:
+        source, target = f"{self._source}/{path}", f"{self._into}/{path}"
+        try:
+            self._ctimes.link(source, target)
+            self.hard.add(path)
+        except (FileExistsError, FileNotFoundError):
             raise
+        except OSError:
+            # Hard links cannot cross file systems, and Linux refuses them on other users' files.
+            is_readable = os.path.isfile(source) and os.access(source, os.R_OK)
+            if is_readable and (is_needed or self._needs.ignored(source)):
+                self._copy(path, source, target)
+            else:
+                with suppress(OSError):  # Windows keeps links for administrators.
+                    os.symlink(source, target)
+                self.whole.update([path] * is_readable)
+
+    def _is_outdated(self, path: str) -> bool:
+        if path in self._copies:
+            return self._copies[path][0] != _versions(self._source / path)[0]
+        return path in self.whole and self._is_needed(path)
+
+    def _copy(self, path: str, source: str, target: str) -> None:
+        original = _versions(source)
+        if not self._copier.copy(source, target):
+            raise TooLargeError(Why.DATA_NOT_LINKABLE, self._needs.shown(source))
+        self._copies[path] = original + _versions(target)
+
+    def _unlink_all(self, paths: Iterable[str]) -> None:
+        for folder, names in by_folder(paths).items():
+            # Deleting through a link that a check has left here could reach the user's own files.
+            if (self._target / folder).resolve() == self._target / folder:
+                for name in names:
+                    self._unlink(join(folder, name))
+
+    def _unlink(self, path: str) -> None:
+        for known in (self.hard, self.whole, self._gone):
+            known.discard(path)
+        self._inodes.pop(path, None)
+        self._copies.pop(path, None)
+        with suppress(OSError):
+            self._ctimes.unlink(f"{self._source}/{path}", f"{self._target}/{path}")
 
 
-def is_tool_folder(path: str, folder: "os.PathLike[str]") -> bool:
-    signs = (os.path.join(folder, sign) for sign in _ENVIRONMENT_SIGNS)
-    return f"/{path}".endswith(_TOOL_FOLDERS) or any(map(os.path.exists, signs))
+def _versions(*files: str | Path) -> list[object]:
+    try:
+        return [(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(os.lstat, files)]
+    except OSError:
+        return [None]

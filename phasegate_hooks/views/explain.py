@@ -52,6 +52,8 @@ def _facts(history: CheckHistory) -> Iterator[str]:
             if history.already_failing
             else "It passed before this change."
         )
+    if history.past_not_run:
+        yield f"It was not run on earlier commits: {say(history.past_not_run)}."
     if history.last_pass:
         yield f"It last passed at {history.last_pass.at}."
     if history.changed is not None:
@@ -99,6 +101,7 @@ def _history_json(history: CheckHistory) -> dict[str, Any]:
     last, found = history.last_pass, history.bisection
     return {
         "alreadyFailing": history.already_failing,
+        "pastNotRun": say(history.past_not_run) if history.past_not_run else None,
         "lastPass": {"at": last.at, "commit": last.commit} if last else None,
         "changedSinceLastPass": history.changed,
         "ledger": "unreadable" if history.ledger_damaged else "ok",

@@ -122,6 +122,11 @@ SENTENCES = {
     Why.RUNNING: "running {prefix}  {script}",
     Why.HASHING: "hashing {paths:some}",
     Why.FILE_IN_FLUX: "{path} changed while it was being read; try again once it is written",
+    Why.DATA_NOT_LINKABLE: "{path} cannot be hard-linked into the private checkout, and with the "
+    "like of it is too much to copy (over {size} or {files:,} files); stage or stash what differs "
+    "on disk, so that the check runs in place, or narrow its inputs, or set isolation: off",
+    Why.FILES_NOT_FETCHED: "this partial clone lacks {paths:some}, which a check may read; "
+    "try again when the remote can be reached, or give each check inputs ({cause})",
     # Blockers
     Why.EMPTY_EXIT: "{phase} has no check and no artifact, so nothing can prove it; give it one",
     Why.CHECK_FAILED: "{script} did not pass ({result:ending})"
@@ -164,6 +169,8 @@ SENTENCES = {
     "Push again, which reuses cached passes, and set `ServerAliveInterval 30` in ~/.ssh/config, "
     "or give slow checks `skipIn: [push]`",
     # explain, and the Stop hook
+    Why.PAST_TOO_LARGE: "old code runs only on a copy of your ignored data, and with {path} "
+    "that is over {size} or {files:,} files; narrower inputs would leave less to copy",
     Why.HEAD_PASSES: "HEAD passes, so the cause is in what is not committed yet",
     Why.NEVER_PASSED: "no commit is known on which it passed",
     Why.CAUSE_OUTSIDE_GIT: "it last passed on {commit:.7}, which now fails too, "

@@ -2,6 +2,7 @@ import itertools
 
 import pytest
 
+from phasegate_hooks.contract.layout import join
 from phasegate_hooks.contract.patterns import Helpers, Pattern
 
 FILES = [
@@ -47,6 +48,8 @@ def test_patterns_select_what_git_does_and_all_in_a_matched_folder(repo):
         expected = set(filter(None, repo.git("ls-files", "-z", "--", *specs).split("\0")))
         pattern = Pattern("", glob)
         assert {path for path in FILES if pattern.matches(path)} == expected, glob
+        for folder, _, name in (path.rpartition("/") for path in FILES):
+            assert pattern.among(folder, [name]) == [name] * pattern.matches(join(folder, name))
         assert all(pattern.reaches(path.rpartition("/")[0]) for path in expected), glob
 
 
@@ -64,6 +67,12 @@ def test_a_pattern_can_leave_the_repository(glob):
 def test_folders_that_cannot_match_are_not_entered():
     assert not Pattern("", "*.toml").reaches("data")
     assert not Pattern("", "src/*/x").reaches("src/a/b")
+
+
+@pytest.mark.parametrize("glob", ["caf\u00e9*", "cafe\u0301*", "caf?.csv"])
+def test_an_accent_matches_as_one_character_or_as_two(glob):
+    names = ["caf\u00e9.csv", "cafe\u0301.csv"]
+    assert Pattern("data", glob).among("data", [*names, "tea.csv"]) == names
 
 
 def test_bytecode_is_never_an_input():

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from phasegate_hooks.evidence.environment import in_checkout
 from tests.evidence.support import result
 from tests.support import posix_only
 
@@ -24,6 +25,14 @@ def test_a_check_keeps_gits_settings_from_the_environment(repo, untracked):
     env = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "a.one", "GIT_CONFIG_VALUE_0": "first"}
     commit = ("git", "-c", "a.two=second", "commit", "--allow-empty", "-m", "x")
     repo.run(*commit, env=env).refused("first", "second")
+
+
+def test_environments_stay_on_path_and_the_projects_own_folders_move(repo, tmp_path):
+    repo.write("env/conda-meta/history")
+    stay = ["env", "env/bin", "env/Library/bin", "env/Scripts", "node_modules/.bin"]
+    path = os.pathsep.join(str(repo.path / folder) for folder in (*stay, "tools"))
+    moved = os.get_exec_path(in_checkout({"PATH": path}, repo.path, tmp_path / "apart"))
+    assert moved == [*(str(repo.path / folder) for folder in stay), str(tmp_path / "apart/tools")]
 
 
 def make_environment(repo, folder):

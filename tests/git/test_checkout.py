@@ -1,6 +1,5 @@
 """A check sees the subject, and gives the same verdict in place and in the private checkout."""
 
-import os
 import shutil
 
 import pytest
@@ -127,19 +126,6 @@ def test_links_lead_to_the_same_places(repo, tmp_path):
     )
     in_both_places(repo)
     in_both_places(repo)
-
-
-@posix_only
-def test_data_that_cannot_be_hard_linked_is_linked_file_by_file(repo, monkeypatch):
-    def refuse(*_):
-        raise OSError(18, "Invalid cross-device link")
-
-    repo.write(".gitignore", "data/")
-    repo.write("data/rows")
-    repo.single_check("grep ok data/rows && test ! -L data")
-    monkeypatch.setattr(os, "link", refuse)
-    in_both_places(repo)
-    repo.cli("defer", "--reason", "this needs no hard link either").ok()
 
 
 def test_a_file_that_the_subject_tracks_wins_over_an_ignored_one(repo):

@@ -49,6 +49,23 @@ def test_no_process_lock_or_linked_data_is_left(repo, running_check, number, job
     assert repo.evidenced("--staged") == "M0"
 
 
+@pytest.mark.parametrize("gap", [0.005, 0.02, None], ids=["5 ms", "20 ms", "SIGKILL"])
+def test_nothing_outlives_a_second_interrupt_or_a_kill(repo, tmp_path, gap):
+    repo.write(".gitignore", "data/")
+    data, pids = repo.write("data/rows"), tmp_path / "pids"
+    daemon = "import os, time; os.setsid(); time.sleep(300)"
+    repo.single_check(f"python3 -c '{daemon}' & echo $$ $! > {pids}; exec env -i sleep 300")
+    repo.write("stray")
+    process = repo.start("phasegate", "status", "--staged")
+    both = wait_for(lambda: pids.exists() and pids.read_text().split())
+    assert data.stat().st_nlink == 2
+    process.send_signal(signal.SIGINT if gap else signal.SIGKILL)
+    time.sleep(gap or 0)
+    process.send_signal(signal.SIGINT)
+    wait_for(lambda: not any(map(is_alive, both)) and data.stat().st_nlink == 1)
+    assert data.read_text() == "ok\n"
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets `kill` name a thread")
 @pytest.mark.parametrize("jobs", ["1", "2"])
 def test_a_signal_counts_whichever_thread_gets_it(repo, running_check, jobs):
