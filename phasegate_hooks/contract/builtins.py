@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from phasegate_hooks.contract.checks import BuiltinCall
-from phasegate_hooks.contract.layout import FOLDER, normal_path
 from phasegate_hooks.contract.layout import ML_FILE as ML_FILE
+from phasegate_hooks.contract.layout import normal_path
 
 SPLITS = ("train", "validation", "test")
 LOCK_FILES = (
@@ -134,8 +134,8 @@ def _splits(options: Document, ml: Document) -> Inputs:
 
 
 def _sources(options: Document, ml: Document) -> Inputs:
-    paths = _distinct(source.get("path") for source in ml.get("sources", ()))
-    return Inputs(paths, (*(f"{path}.dvc" for path in paths), "dvc.lock"))
+    """`evidence/records` adds the files that pin them."""
+    return Inputs(_distinct(source.get("path") for source in ml.get("sources", ())))
 
 
 def _comparison(options: Document, ml: Document) -> Inputs:
@@ -147,8 +147,9 @@ def _test(options: Document, ml: Document) -> Inputs:
 
 
 def _made(options: Document, ml: Document) -> Inputs:
-    made = (ml.get("model", ""), *ml.get("predictions", {}).values())
-    return Inputs((*_data(ml, *SPLITS), *made), (f"{FOLDER}/runs", "dvc.lock"))
+    """`evidence/records` adds all that they were made from."""
+    predictions = {} if "predict" in ml else ml.get("predictions", {})
+    return Inputs((*_data(ml, "train", *predictions), ml.get("model", ""), *predictions.values()))
 
 
 def _locks(options: Document, ml: Document) -> Inputs:

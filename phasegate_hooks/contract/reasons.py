@@ -109,6 +109,23 @@ class Why(Enum):
     HASHING = auto()
     FILE_IN_FLUX = auto()
 
+    # record
+    RECORD_NAME_INVALID = auto()
+    RECORD_UNKNOWN = auto()
+    RECORD_UNREADABLE = auto()
+    RECORD_LACKS_COMMAND = auto()
+    ASSUME_NEEDS_REASON = auto()
+    OUTPUT_IS_GLOB = auto()
+    OUTPUT_IS_INPUT = auto()
+    OUTPUT_TAKEN = auto()
+    RECORDS_IN_CYCLE = auto()
+    NOTHING_TO_RECORD = auto()
+    INPUT_IS_POINTER = auto()
+    COMMAND_CANNOT_START = auto()
+    COMMAND_FAILED = auto()
+    INPUT_MOVED = auto()
+    OUTPUT_NOT_WRITTEN = auto()
+
     # Blockers
     EMPTY_EXIT = auto()
     CHECK_FAILED = auto()

@@ -36,6 +36,7 @@ class Contents:
         self.hashes = Hashes(subject.repo, progress)
         self._tree = subject if isinstance(subject, Tree) else subject.base
         self._disk = disk
+        self._progress = progress
         self._top = subject.repo.root
         self._files: dict[str, Files] = {}
 
@@ -85,6 +86,9 @@ class Contents:
         """Without any hidden file, tracked or not."""
         tracked, ignored = self.files(pattern)
         return Files({p: id for p, id in tracked.items() if not _is_hidden(p, pattern)}, ignored)
+
+    def on_disk(self) -> "Contents":
+        return Contents(WorkingTree(self.subject.repo), self._disk, self._progress)
 
     def is_as_on_disk(self, path: str) -> bool:
         """Does the disk hold the subject's version of this file or folder?"""

@@ -127,6 +127,32 @@ SENTENCES = {
     "on disk, so that the check runs in place, or narrow its inputs, or set isolation: off",
     Why.FILES_NOT_FETCHED: "this partial clone lacks {paths:some}, which a check may read; "
     "try again when the remote can be reached, or give each check inputs ({cause})",
+    # record
+    Why.RECORD_NAME_INVALID: "{name:json} cannot name a record; use letters, digits, - and _",
+    Why.RECORD_UNKNOWN: 'there is no record "{name}" (known: {known:all}); a new one needs --out',
+    Why.RECORD_UNREADABLE: 'the record "{name}" cannot be read; restore it, or make it anew',
+    Why.RECORD_LACKS_COMMAND: 'the record "{name}" has no command'
+    "{is_masked:if: that can be repeated, as a secret or a local path was left out}",
+    Why.ASSUME_NEEDS_REASON: "each of --assume and --reason needs the other; "
+    'say why nothing is run, with --assume --reason "..."',
+    Why.OUTPUT_IS_GLOB: "the output {path} is a glob; name each file, or their folder",
+    Why.OUTPUT_IS_INPUT: "the input {input} overlaps the output {output}; name narrower inputs, "
+    "or write the output elsewhere",
+    Why.OUTPUT_TAKEN: "{path} is already an output of {by}; run that again, "
+    "or remove it if it is outdated ({file})",
+    Why.RECORDS_IN_CYCLE: "the records would form a cycle ({circle}); "
+    "none may read what is made from its outputs",
+    Why.NOTHING_TO_RECORD: "{path} is absent, or has no file that is not hidden; "
+    "fetch it, or correct the path",
+    Why.INPUT_IS_POINTER: "{path} is in Git LFS, and has not been fetched; run `git lfs pull`",
+    Why.COMMAND_CANNOT_START: "cannot start the command ({program}: {cause}); "
+    "give the program and each argument as a word of its own, or use `sh -c`",
+    Why.COMMAND_FAILED: "the command failed ({ending}), so nothing was recorded; "
+    "mend it, and try again",
+    Why.INPUT_MOVED: "{path} changed while the command ran, so nothing was recorded; "
+    "run it again, and name no input that it writes to",
+    Why.OUTPUT_NOT_WRITTEN: "the command did not write {path}, so nothing was recorded; "
+    "correct --out{exists:if:, or delete the old one if the command skips finished work}",
     # Blockers
     Why.EMPTY_EXIT: "{phase} has no check and no artifact, so nothing can prove it; give it one",
     Why.CHECK_FAILED: "{script} did not pass ({result:ending})"
@@ -186,6 +212,7 @@ SENTENCES = {
 
 _START_ONE = {"Start one": "{phasegate:init}"}
 _DECLARE = {"Declare the first": "{phasegate:advance}"}
+_RECORD_ANEW = {"Record it": "{phasegate:record {name} --in INPUT --out OUTPUT} -- COMMAND"}
 _STAGE = "Or judge the working tree, and only stage it"
 
 STEPS = {
@@ -205,6 +232,9 @@ STEPS = {
     Why.DEFER_NEEDS_REASON: {"Say why": '{phasegate:defer --reason "..."}'},
     Why.NOTHING_TO_DEFER: _DECLARE,
     Why.NO_SNAPSHOT: _DECLARE,
+    Why.RECORD_UNKNOWN: _RECORD_ANEW,
+    Why.RECORD_UNREADABLE: _RECORD_ANEW,
+    Why.RECORD_LACKS_COMMAND: {"Give it": "{phasegate:record {name}} -- COMMAND"},
     Why.WRITE_CONFLICT: {
         "Nothing was written. See where things stand, then try again": "{phasegate:log}"
     },

@@ -3,19 +3,40 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from phasegate_hooks.contract.layout import is_within, join
 from phasegate_hooks.contract.manifest import Resource
-from phasegate_hooks.evidence.records.dvc_hashes import folder_digest
+from phasegate_hooks.evidence.records.dvc_hashes import folder_digest, ignore_files
 from phasegate_hooks.evidence.records.dvc_templates import Definition, definitions
 from phasegate_hooks.evidence.records.places import Place, normalised
 from phasegate_hooks.evidence.records.shelf import Shelf, UnreadableError
 from phasegate_hooks.evidence.records.steps import Parameters, Step
 
 _EXTERNAL = r"[/\\]|[A-Za-z][\w+.-]*:[/\\]"
+
+
+class Pinned(NamedTuple):
+    place: Place
+    file: str
+    """The name of the .dvc file, or of dvc.lock."""
+    again: str | None = None
+    """The command of the stage that makes it."""
+
+    @property
+    def absence(self) -> str:
+        return f"{self.place.name}, which {self.file} pins, is absent; run `dvc pull`"
+
+    @property
+    def mismatch(self) -> str:
+        restore = f"dvc checkout {shlex.quote(self.place.name)}"
+        accept = self.again or f"dvc commit {shlex.quote(self.file)}"
+        return (
+            f"{self.place.name} is not the version that {self.file} pins; run `{restore}`, "
+            f"or `{accept}` if the change is meant"
+        )
 
 
 def is_lock(path: str) -> bool:
@@ -33,6 +54,25 @@ def pinned_by(shelf: Shelf, path: str) -> list[Place]:
     with _in_shape(path):
         folder = normalised(posixpath.dirname(path), document.get("wdir", ""))
         return [place for place in _places(shelf, folder, document["outs"]) if place.recorded]
+
+
+def pins_on(shelf: Shelf, places: Sequence[Place]) -> tuple[list[Pinned], list[UnreadableError]]:
+    """What .dvc files say about any part of the places. Only those nearby are read."""
+    found: list[Pinned] = []
+    errors: list[UnreadableError] = []
+
+    def concerns(other: Place) -> bool:
+        return any(place.overlaps(other) for place in places)
+
+    for path in shelf.dvc_files:
+        if is_lock(path) or not any(it.is_near(posixpath.dirname(path)) for it in places):
+            continue
+        name = shelf.name(path)
+        try:
+            found += (Pinned(place, name) for place in pinned_by(shelf, path) if concerns(place))
+        except UnreadableError as error:
+            errors += [error] * concerns(Place(shelf, name.removesuffix(".dvc"), is_literal=True))
+    return found, errors
 
 
 def stages(shelf: Shelf, lock: str) -> list[Step]:
@@ -56,6 +96,12 @@ def stages(shelf: Shelf, lock: str) -> list[Step]:
             for name, entry in (document.get("stages") or {}).items()
             if defined is None or name in defined
         ]
+
+
+def rule_files(shelf: Shelf, places: Iterable[Place]) -> list[str]:
+    """The names of the .dvcignore files on which the hash of one of the places depends."""
+    folders = (it for it in places if it.is_dvc and not it.is_file)
+    return [shelf.name(file) for it in folders for file in ignore_files(shelf, it.pattern.prefix)]
 
 
 def _as_run(entry: dict[str, Any]) -> Definition:

@@ -1,6 +1,5 @@
 """DVC's hash of a file or a folder."""
 
-import hashlib
 import json
 import os
 import re
@@ -15,6 +14,8 @@ from phasegate_hooks.evidence.records.places import Place, folders_above
 from phasegate_hooks.evidence.records.shelf import Shelf
 
 if TYPE_CHECKING:
+    from _hashlib import HASH
+
     from phasegate_hooks.evidence.contents import Contents
     from phasegate_hooks.evidence.hashes import Hasher
 
@@ -92,7 +93,7 @@ def on_disk(shelf: Shelf, contents: "Contents", place: Place) -> Resource | None
 
 def folder_digest(digests: Mapping[str, str]) -> str:
     listing = json.dumps([{"md5": digests[name], "relpath": name} for name in sorted(digests)])
-    return hashlib.md5(listing.encode(), usedforsecurity=False).hexdigest() + ".dir"
+    return _md5(listing.encode()).hexdigest() + ".dir"
 
 
 def _resource(name: str, path: str, digests: Mapping[str, str]) -> Resource:
@@ -135,6 +136,12 @@ def _rules(shelf: Shelf, file: str) -> list[tuple[str, bool, bool]]:
     return rules
 
 
+def _md5(data: bytes) -> "HASH":
+    import hashlib  # It loads OpenSSL, which a hook that only lists inputs can do without.
+
+    return hashlib.md5(data, usedforsecurity=False)
+
+
 def _kind(*, is_legacy: bool) -> "tuple[str, Callable[[], Hasher] | None]":
     return ("md5-dos2unix", _Dos2Unix) if is_legacy else ("md5", None)
 
@@ -143,7 +150,7 @@ class _Dos2Unix:
     """Before version 3, DVC dropped the CR of each CRLF in every MiB that began like text."""
 
     def __init__(self) -> None:
-        self._md5 = hashlib.md5(usedforsecurity=False)
+        self._md5 = _md5(b"")
         self._rest = b""
 
     def update(self, data: bytes, /) -> None:

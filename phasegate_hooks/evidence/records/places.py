@@ -2,12 +2,17 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from phasegate_hooks.contract.layout import is_within, join
-from phasegate_hooks.contract.manifest import Manifest
+from phasegate_hooks.contract.manifest import Manifest, Resource
 from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.evidence.records.shelf import Shelf
+
+if TYPE_CHECKING:
+    from phasegate_hooks.evidence.contents import Contents
 
 
 class Place:
@@ -26,13 +31,18 @@ class Place:
         self.recorded = recorded
         self.is_legacy = is_legacy
         """DVC hashed it as it did before version 3."""
-        self.input = re.sub(r"[*?[\\]", r"\\\g<0>", name) if is_literal else name
+        self.input = self.as_input(name) if is_literal else name
         """As one of a check's inputs."""
         special = None if is_literal else re.search(r"[^/]*[*?[\\]", name)
         start = special.start() if special else len(name)
         self.glob = name[start:]
         self.path = normalised(shelf.root, name[:start])
         """In the repository, up to the glob."""
+
+    @staticmethod
+    def as_input(name: str) -> str:
+        """The pattern that selects only this path."""
+        return re.sub(r"[*?[\\]", r"\\\g<0>", name)
 
     @cached_property
     def pattern(self) -> Pattern:
@@ -46,6 +56,21 @@ class Place:
     @property
     def is_file(self) -> bool:
         return any(not it.files and not it.digest.endswith(".dir") for it in self.recorded)
+
+    @property
+    def is_dvc(self) -> bool:
+        return any(it.algorithm == "dvc" for it in self.recorded)
+
+    def files(self, contents: "Contents") -> set[str]:
+        """Without hidden ones, and without the .dvc files that stand in for absent data."""
+        tracked, ignored = contents.shown(self.pattern)
+        return {*(path for path in tracked if not path.endswith(".dvc")), *ignored}
+
+    def digests(self, contents: "Contents") -> Iterator[Resource]:
+        """As a run record has them, the cheaper first. None if it is absent."""
+        for digest in (contents.as_stored, contents.sha256):
+            if found := digest(self.pattern.prefix, self.glob):
+                yield found._replace(name=self.name)
 
     def overlaps(self, output: "Place") -> bool:
         """Can it select a file of that file or folder?"""

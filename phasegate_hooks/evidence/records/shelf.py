@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from phasegate_hooks.contract.errors import MalformedError, Problem
-from phasegate_hooks.contract.layout import MIB, RUN, RUNS_FOLDER, join
+from phasegate_hooks.contract.layout import MIB, RUN, RUNS_FOLDER, is_within, join
 from phasegate_hooks.contract.runs import RunRecord, run_file
 from phasegate_hooks.contract.text import one_line
 from phasegate_hooks.evidence.store import Store, digest
@@ -16,8 +16,7 @@ from phasegate_hooks.git import process
 from phasegate_hooks.git.subjects import Subject, Tree
 
 LARGEST_DVC_FILE = 32 * MIB
-DVC_FILES = ("**/dvc.lock", "**/?*.dvc")
-_PATHSPECS = [f":(glob){glob}" for glob in DVC_FILES]
+_PATHSPECS = (":(glob)**/dvc.lock", ":(glob)**/?*.dvc")
 
 
 class UnreadableError(Exception):
@@ -50,7 +49,10 @@ class Shelf:
     def located(self, error: UnreadableError) -> str:
         _, cause, _, file, line, column, *_ = error.problems[0]
         place = f"{self.name(file)}:{line}:{column}" if line else self.name(file)
-        return one_line(f"{place}: {cause}")
+        is_record = is_within(file, join(self.root, RUNS_FOLDER))
+        return one_line(
+            f"{place}: {cause}{' (or delete the record, and make it anew)' * is_record}"
+        )
 
     def run_names(self) -> list[str]:
         folder = self.subject.follow(join(self.root, RUNS_FOLDER))

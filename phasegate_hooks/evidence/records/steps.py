@@ -36,6 +36,14 @@ class Step(NamedTuple):
     def reads(self) -> list[Place]:
         return [*self.inputs, *(parameters.file for parameters in self.parameters)]
 
+    def to_add(self, place: Place) -> str:
+        """How to make it read one more input."""
+        if not self.label.startswith("record"):
+            return f"list it in the deps of {self.label}, and run `{self.again}`"
+        start, dashes, command = self.again.partition(" -- ")
+        options = shlex.join(w for it in (*self.inputs, place) for w in ("--in", it.name))
+        return f"if {self.label} does read it, run `{start} {options}{dashes}{command}`"
+
 
 def step_of(shelf: Shelf, record: RunRecord) -> Step:
     def places(manifest: Manifest, *, is_literal: bool) -> tuple[Place, ...]:

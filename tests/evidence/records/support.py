@@ -5,6 +5,8 @@ import os
 import shutil
 import sys
 
+from phasegate_hooks.project.gate import checks_of
+from phasegate_hooks.project.workspace import open_workspace
 from tests.support import Repo
 
 # Writes each output, a file or a folder/, from the inputs: make.py INPUT... : OUTPUT...
@@ -12,7 +14,7 @@ MAKE = """\
 import pathlib, sys
 words = sys.argv[1:]
 inputs, outputs = words[: words.index(":")], words[words.index(":") + 1 :]
-paths = [pathlib.Path(it) for it in inputs if it[0] != "-"]
+paths = [p for it in map(pathlib.Path, inputs) for p in (it, *sorted(it.glob("*")))]
 data = b"".join(path.read_bytes() for path in paths if path.is_file())
 for output in outputs:
     for file in ["a.bin", "sub/\\xe9 b.bin", "sub.bin", ".meta"] if output[-1] == "/" else [""]:
@@ -126,7 +128,7 @@ def build_dvc_project(folder):
         "open('.dvc/config', 'w').write('[core]\\ncheck_update = false\\nanalytics = false\\n')\n"
         "open('.dvcignore', 'w').write('*.tmp\\n!keep.tmp\\nlogs/\\n')\n"
         "dvc('add', 'data/raw')\n"
-        "dvc('import', '../registry', 'labels.csv', '-o', 'data/labels.csv')\n"
+        "dvc('import', os.path.abspath('../registry'), 'labels.csv', '-o', 'data/labels.csv')\n"
         "dvc('repro', '--all-pipelines')\n",
     )
     repo.commit()
@@ -140,3 +142,31 @@ def verdict(repo, prefix, *options):
     """Whether the check passes, and what it says."""
     result = json.loads(repo.cli("run", prefix, "--json", *options).out)["results"][0]
     return result["status"] == "pass", result["stdout"]
+
+
+def make(repo, name, inputs, outputs, *options):
+    """Records make.py. A folder among the outputs ends in a slash."""
+    flags = [word for path in inputs.split() for word in ("--in", path)]
+    flags += [word for path in outputs.split() for word in ("--out", path)]
+    command = ["python", "-S", "make.py", *inputs.split(), ":", *outputs.split()]
+    return repo.cli("record", name, *flags, *options, "--", *command)
+
+
+def build_recorded_project(folder):
+    repo = gated(Repo.create(folder))
+    repo.write(".gitignore", "/data\n/models\n__pycache__\n")
+    repo.write("make.py", MAKE)
+    for path in ("data/raw/a.csv", "data/raw/b.csv", "src/model.py", "notes.txt"):
+        repo.write(path, f"{path}\n")
+    make(repo, "split", "data/raw", "data/train.csv data/test.csv").ok()
+    make(repo, "train", "data/train.csv make.py src/*.py", "models/model/ logs/train.log").ok()
+    make(repo, "predict", "data/test.csv models/model", "outputs/test.csv").ok()
+    make(repo, "unrelated", "notes.txt", "report.txt").ok()
+    repo.commit()
+
+
+def inputs_of(repo, prefix, root=""):
+    """The required and the optional ones, at HEAD."""
+    with open_workspace(repo.path) as workspace:
+        check = checks_of(workspace.at_head(root))[prefix]
+    return {*check.inputs} - {*check.optional}, {*check.optional}
