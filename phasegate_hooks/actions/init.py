@@ -21,7 +21,7 @@ from phasegate_hooks.git.repository import NotARepositoryError, Repository
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.binding import scripts_by_prefix
 
-_TEMPLATES = Path(__file__).parent.parent / "templates"
+TEMPLATES = Path(__file__).parent.parent / "templates"
 
 
 class Started(NamedTuple):
@@ -50,16 +50,24 @@ def init(folder: Path, template: str) -> Started:
     own |= {path for path in _occupied(folder) if path not in files}
     written = sorted(set(files) - kept - _clashing(files, own))
     for path in written:
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        with (folder / path).open("xb") as file:
-            file.write(files[path])
-    ignored = _ignored(folder, [*written, STATE_FILE])
+        write_new(folder / path, files[path])
+    ignored = ignored_among(folder, [*written, STATE_FILE])
     return Started(
         folder, template, written, sorted(kept | own), ignored is not None, ignored or []
     )
 
 
-def _ignored(folder: Path, paths: list[str]) -> list[str] | None:
+def write_new(file: Path, data: bytes) -> bool:
+    """False if something is there already."""
+    if os.path.lexists(file):
+        return False
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("xb") as stream:
+        stream.write(data)
+    return True
+
+
+def ignored_among(folder: Path, paths: list[str]) -> list[str] | None:
     """None outside a repository."""
     with suppress(NotARepositoryError), Repository.discover(folder) as repo:
         root = Workspace(repo).relative(folder)
@@ -69,7 +77,7 @@ def _ignored(folder: Path, paths: list[str]) -> list[str] | None:
 
 
 def _files_of(template: str) -> dict[str, bytes]:
-    top = _TEMPLATES / template
+    top = TEMPLATES / template
     files = (file for file in top.rglob("*") if file.is_file() and file.suffix != ".pyc")
     return {file.relative_to(top).as_posix(): file.read_bytes() for file in files}
 

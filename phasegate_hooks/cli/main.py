@@ -6,22 +6,41 @@ from functools import partial
 import click
 
 from phasegate_hooks import __version__
-from phasegate_hooks.cli import history, record, setup, status, transitions
+from phasegate_hooks.cli import adopt, history, record, setup, status, transitions
 from phasegate_hooks.cli.options import Output
 from phasegate_hooks.contract.errors import Exit
 from phasegate_hooks.views.boundary import guarded
 
+_SECTIONS = {
+    "Start here": ("demo", "adopt", "install", "status", "advance"),
+    "Evidence and review": ("record", "attest", "approve", "reject", "verify", "report", "log"),
+    "When the gate refuses": ("explain", "run", "amend", "defer", "resolve", "commit", "doctor"),
+}
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+
+class _SectionedGroup(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        others = sorted(set(self.commands).difference(*_SECTIONS.values()))
+        width = max(map(len, self.commands))
+        for title, names in {**_SECTIONS, "Other commands": others}.items():
+            commands = ((name, self.commands[name]) for name in names if name in self.commands)
+            with formatter.section(title):
+                formatter.write_dl([(n.ljust(width), it.short_help or "") for n, it in commands])
+
+
+@click.group(
+    cls=_SectionedGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(__version__, prog_name="phasegate", message="%(prog)s %(version)s")
 def phasegate() -> None:
     """Claim only the phase that the project's own checks prove.
 
-    Try `phasegate demo`, or start a project with `phasegate init`.
+    Try `phasegate demo`, or gate your repository with `phasegate adopt`.
     """
 
 
-for module in (history, record, setup, status, transitions):
+for module in (adopt, history, record, setup, status, transitions):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             # Left to itself, click cuts a summary short where it could wrap it.

@@ -52,6 +52,21 @@ class Why(Enum):
     AMEND_NEEDS_REASON = auto()
     NOT_AMENDABLE = auto()
 
+    # adopt
+    PATH_OUTSIDE_PROJECT = auto()
+    NO_SUCH_DATA = auto()
+    NO_SUCH_COLUMN = auto()
+    NO_SUCH_TASK = auto()
+    NO_SUCH_METRIC = auto()
+    BAR_MISSPELT = auto()
+    BAR_ON_WRONG_SIDE = auto()
+    BAR_GIVEN_TWICE = auto()
+    NO_SPLITS_FOUND = auto()
+    COLUMNS_UNKNOWN = auto()
+    FLAGS_NOT_APPLIED = auto()
+    SETTINGS_KEPT = auto()
+    GATED_BY_SCRIPTS = auto()
+
     # Refusals
     NO_PROJECT = auto()
     PROJECT_ELSEWHERE = auto()

@@ -73,6 +73,29 @@ SENTENCES = {
     Why.AMEND_NEEDS_REASON: "loosening a bar needs a reason",
     Why.NOT_AMENDABLE: "{path} could not be rewritten without changing more of it; "
     "add this under supersedes by hand:\n{entry}",
+    # adopt
+    Why.PATH_OUTSIDE_PROJECT: "{path} is not inside the project; "
+    "make a git-ignored link to it there, and name that",
+    Why.NO_SUCH_DATA: "{path} matches no file; correct it, or make or fetch the data",
+    Why.NO_SUCH_COLUMN: '{table} has no column "{name}"; name one of {known:some}',
+    Why.NO_SUCH_TASK: '"{name}" is no task; say classification or regression',
+    Why.NO_SUCH_METRIC: '"{name}" is no metric{task:if: for }{task}; use one of {known:all}',
+    Why.BAR_MISSPELT: "{text:json} is no bar; write it as 'roc_auc>=0.85' or 'rmse<=3', "
+    "with the quotes in a shell",
+    Why.BAR_ON_WRONG_SIDE: "that bar would ask for a bad {name}; write '{name}{sign}{limit}'",
+    Why.BAR_GIVEN_TWICE: "{name} has two bars; give one",
+    Why.NO_SPLITS_FOUND: "no file or folder is named like a split"
+    "{tables:if:, among }{tables:some}; "
+    "write train and test to a file each, and name them under data",
+    Why.COLUMNS_UNKNOWN: "the columns are not known, since {cause}; {fix}",
+    Why.FLAGS_NOT_APPLIED: ".dsh-ml-phase/ml.yml exists, so the flags were not applied; "
+    "set {keys:all} there",
+    Why.SETTINGS_KEPT: ".dsh-ml-phase/config.yml was kept; "
+    "give the check that uses fresh `skipIn: [commit, push]` there",
+    Why.GATED_BY_SCRIPTS: "this project is gated by scripts of its own, so nothing was changed\n"
+    "Built-in checks can stand beside them. To move over one check at a time, replace its script\n"
+    "by work/checks/NNN-name.check.yml with `uses: NAME`, and take its inputs out of config.yml.\n"
+    "It then says what it needs in .dsh-ml-phase/ml.yml.",
     # Refusals
     Why.NO_PROJECT: _NO_PROJECT,
     Why.PROJECT_ELSEWHERE: _NO_PROJECT + "; pass --project with one of {others:all} "
@@ -210,7 +233,10 @@ SENTENCES = {
     "writable",
 }
 
-_START_ONE = {"Start one": "{phasegate:init}"}
+_START_ONE = {
+    "Start one, with the built-in checks": "{phasegate:adopt}",
+    "Or with scripts of your own": "{phasegate:init}",
+}
 _DECLARE = {"Declare the first": "{phasegate:advance}"}
 _RECORD_ANEW = {"Record it": "{phasegate:record {name} --in INPUT --out OUTPUT} -- COMMAND"}
 _STAGE = "Or judge the working tree, and only stage it"
@@ -228,6 +254,10 @@ STEPS = {
         "Or take them all": "{to:advance:--through}",
     },
     Why.ROLLBACK_NEEDS_REASON: {"Say why": '{to:advance:--reason "..."}'},
+    Why.GATED_BY_SCRIPTS: {
+        "Or, keeping the history, take out the flow and its scripts": "git rm -r {paths:words}",
+        "And then": "{phasegate:adopt}",
+    },
     Why.AMEND_NEEDS_REASON: {"Say why": '{phasegate:amend --reason "..."}'},
     Why.DEFER_NEEDS_REASON: {"Say why": '{phasegate:defer --reason "..."}'},
     Why.NOTHING_TO_DEFER: _DECLARE,

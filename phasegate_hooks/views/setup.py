@@ -2,16 +2,13 @@
 
 import json
 import os
-import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from phasegate_hooks.actions.demo import DemoStep
 from phasegate_hooks.actions.init import Started
 from phasegate_hooks.actions.install import HOOK_TYPES, Installation
-from phasegate_hooks.contract.errors import Location
 from phasegate_hooks.contract.text import some_of
-from phasegate_hooks.views.commands import command
 from phasegate_hooks.views.refusals import warning
 from phasegate_hooks.views.terminal import BLANK, Line, Span, line, verbatim
 
@@ -37,20 +34,26 @@ def started(result: Started, pin: tuple[str, str]) -> Iterator[Line]:
     at = f"{Path(os.path.relpath(result.folder)).as_posix()}/".removeprefix("./")
     yield from (line(Span("wrote ", "green"), at + path) for path in result.written)
     yield from (line(Span("kept  ", "yellow"), at + path) for path in result.kept)
-    if result.ignored:
-        first = shlex.quote(at + result.ignored[0])
-        advice = f"see which rule with `git check-ignore -v {first}`, and remove it"
-        yield warning(f"git ignores {some_of(result.ignored)}, which must be committed; {advice}")
+    yield from ignored_warning(result.ignored)
     yield from (BLANK, line(Span("What to do next", "bold")), BLANK)
     first = "" if result.in_repository else "Make this a repository with `git init`. "
-    yield line(f"1. {first}{_FIRST_TASKS[result.template].format(at=at)}")
+    yield line(f"1. {first}{_FIRST_TASKS[result.template]}")
+    yield from hook_advice(pin)
+    yield line("3. Commit, and run `phasegate status`. It says what the first check wants.")
+
+
+def ignored_warning(paths: Sequence[str]) -> Iterator[Line]:
+    if paths:
+        advice = f"see which rule with `git check-ignore -v {paths[0]}`, and remove it"
+        yield warning(f"git ignores {some_of([*paths])}, which must be committed; {advice}")
+
+
+def hook_advice(pin: tuple[str, str]) -> Iterator[Line]:
     yield line(
         "2. Put the hooks in with `phasegate install`. Or, with pre-commit or prek, add this"
     )
     yield line("to .pre-commit-config.yaml and run `pre-commit install`:", indent=3)
     yield from (BLANK, *verbatim(pin_lines(*pin)), BLANK)
-    status = command(Location(result.folder, ""), "status")
-    yield line(f"3. Commit, and run `{status}`. It says what the first check wants.")
 
 
 def installed(result: Installation, pin: tuple[str, str]) -> Iterator[Line]:

@@ -55,7 +55,7 @@ def next_step(found: ProjectStatus) -> Step | None:
     if found.is_deleted:
         return Step("Next", command(project.location, "resolve"))
     if flow is BUILT_IN_FLOW:
-        return Step("Next", command(project.location, "init"))
+        return Step("Next", command(project.location, "adopt"))
     start, end = flow.position(evaluation.declared), flow.position(evaluation.evidenced)
     if found.pending and not gap_of(project, evaluation):
         return Step("Next", command(project.location, "commit"))

@@ -90,6 +90,7 @@ _FILTERS: dict[str, Callable[..., str]] = {
     "if": lambda holds, text: text if holds else "",
     "unless": lambda holds, text: "" if holds else text,
     "quote": shlex.quote,
+    "words": shlex.join,
     "json": _json,
     "ending": ending,
     "shortfall": shortfall,

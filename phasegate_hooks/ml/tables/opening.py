@@ -18,7 +18,7 @@ from phasegate_hooks.ml.tables.lines import lines
 from phasegate_hooks.ml.tables.part import Column, File, Part, folded
 from phasegate_hooks.ml.tables.table import Table
 
-_TABLE = re.compile(r"(?i).*\.(csv|tsv|tab|jsonl|ndjson|parquet|pq)(\.gz|\.gzip)?", re.DOTALL)
+TABLE = re.compile(r"(?i).*\.(csv|tsv|tab|jsonl|ndjson|parquet|pq)(\.gz|\.gzip)?", re.DOTALL)
 _LITTER = re.compile(r"(?i)thumbs\.db|desktop\.ini|.*\.dvc|_success|_(common_)?metadata")
 _PAPERWORK = re.compile(r"(?i)_.*|(readme|licen[cs]e)(\..*)?")
 _FOREIGN = {
@@ -41,8 +41,8 @@ def table(engine: Engine, path: str, is_expected: IsExpected, names: folder.Name
     if found == [base]:
         return single(engine, File(Path(base), base), is_expected)
     found = [it for it in found if not _LITTER.fullmatch(os.path.basename(it))]
-    tables = [it for it in found if _TABLE.fullmatch(it)]
-    others = [it for it in found if not _TABLE.fullmatch(it) and not _is_paperwork(it, base)]
+    tables = [it for it in found if TABLE.fullmatch(it)]
+    others = [it for it in found if not TABLE.fullmatch(it) and not _is_paperwork(it, base)]
     if not tables and not others:
         if not os.path.isdir(base):
             raise files.absent(path)
@@ -72,7 +72,7 @@ def _part(engine: Engine, file: File, is_expected: IsExpected) -> Part:
     if foreign := [what for magic, what in _FOREIGN.items() if start.startswith(magic)]:
         raise Finding(f"{file.shown} is {foreign[0]}", f"save it as {_FORMATS}")
     file = file._replace(is_gzipped=start.startswith(b"\x1f\x8b"))
-    suffix = match[1].lower() if (match := _TABLE.fullmatch(file.path.name)) else ""
+    suffix = match[1].lower() if (match := TABLE.fullmatch(file.path.name)) else ""
     if suffix in ("parquet", "pq") or start.startswith(b"PAR1\x15"):
         return parquet.read(engine, file)
     if suffix in ("jsonl", "ndjson") or (not suffix and _starts_like_json(file)):

@@ -1,0 +1,1 @@
+"""Gating a repository that exists, with the built-in checks."""

@@ -1,0 +1,70 @@
+"""What a person says about the project, in a flag or at a prompt, checked."""
+
+import difflib
+import math
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from phasegate_hooks.contract.errors import Code, RefusalError
+from phasegate_hooks.contract.layout import is_within
+from phasegate_hooks.contract.reasons import Reason, Why
+from phasegate_hooks.ml.bars import METRICS, metric_called
+
+Accept = dict[str, dict[str, float]]
+
+TASKS = ("classification", "regression")
+
+
+def path(text: str, start: Path, folder: Path) -> str:
+    """From the project's root. Links stay as they are, since data often lies behind one."""
+    inside = Path(os.path.relpath(start / text, folder)).as_posix()
+    if is_within(inside, "..") or inside == "." or inside[0] in "~:!":
+        raise refusal(Why.PATH_OUTSIDE_PROJECT(path=text))
+    return inside
+
+
+def column(name: str, columns: Sequence[str], table: str) -> str:
+    """As the table spells it. Where that could not be read, any name is taken."""
+    spelt = {it.casefold(): it for it in columns}
+    if columns and name.casefold() not in spelt:
+        close = difflib.get_close_matches(name, columns, n=len(columns), cutoff=0)
+        raise refusal(Why.NO_SUCH_COLUMN(table=table, name=name, known=close))
+    return spelt.get(name.casefold(), name)
+
+
+def task(text: str) -> str:
+    if text not in TASKS:
+        raise refusal(Why.NO_SUCH_TASK(name=text))
+    return text
+
+
+def accept(texts: Iterable[str], task: str | None) -> Accept:
+    bars: Accept = {}
+    for text in texts:
+        match = re.fullmatch(r"(.+?)([<>]=)(.+)", text)
+        if not match or not math.isfinite(limit := _number(match[3])):
+            raise refusal(Why.BAR_MISSPELT(text=text))
+        metric = metric_called(match[1])
+        if not metric or task not in (None, metric.task):
+            known = [name for name, it in METRICS.items() if task in (None, it.task)]
+            raise refusal(Why.NO_SUCH_METRIC(name=match[1].strip(), task=task or "", known=known))
+        sign, task = ">=" if metric.side == "min" else "<=", metric.task
+        if match[2] != sign:
+            raise refusal(Why.BAR_ON_WRONG_SIDE(name=metric.name, sign=sign, limit=limit))
+        if metric.name in bars:
+            raise refusal(Why.BAR_GIVEN_TWICE(name=metric.name))
+        bars[metric.name] = {metric.side: limit}
+    return bars
+
+
+def refusal(reason: Reason) -> RefusalError:
+    return RefusalError(Code.CONFIG_INVALID, reason)
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan

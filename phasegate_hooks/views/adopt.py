@@ -1,0 +1,99 @@
+"""`adopt` as text and as JSON, and its questions."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from phasegate_hooks.actions.adopt import Adoption
+from phasegate_hooks.contract.builtins import value_at, without_blanks
+from phasegate_hooks.contract.errors import Step
+from phasegate_hooks.contract.layout import CHECKS_FOLDER, FOLDER, ML_FILE
+from phasegate_hooks.contract.text import counted, some_of
+from phasegate_hooks.views.commands import command
+from phasegate_hooks.views.refusals import warning
+from phasegate_hooks.views.setup import hook_advice, ignored_warning
+from phasegate_hooks.views.terminal import BLANK, Line, Span, line, steps
+from phasegate_hooks.views.wording import say
+
+QUESTIONS = {
+    "data.train": "The train split",
+    "data.validation": "The validation split",
+    "data.test": "The test split",
+    "columns.target": "The column that the model predicts",
+    "task": "The task",
+    "accept": "The bar that the model must meet, as in roc_auc>=NUMBER or rmse<=NUMBER",
+    "model": "The model",
+}
+MOST_CHOICES = 20
+_NEEDED = ("task", "data.train", "data.test", "columns.target", "model", "predictions.test")
+_DATA_CHECKS = ("schema", "leakage", "target-leakage")
+
+
+def choices(candidates: Sequence[str]) -> Iterator[Line]:
+    yield BLANK
+    for n, candidate in enumerate(candidates[:MOST_CHOICES], 1):
+        yield line(Span(f"{n:2}  ", "cyan"), candidate, indent=2)
+
+
+def text(result: Adoption, pin: tuple[str, str]) -> Iterator[Line]:
+    where = result.project.location
+    if not result.written:
+        yield line("This project is gated already, so nothing was changed.")
+        yield from (warning(say(note, where)) for note in result.notes)
+        yield from (
+            BLANK,
+            *steps([Step("See what the next check wants", command(where, "status"))]),
+        )
+        return
+    places = " and ".join(result.project.path(it) for it in (FOLDER, CHECKS_FOLDER))
+    yield line(Span("wrote ", "green"), f"{counted(len(result.written), 'file')}, in {places}")
+    yield from (line(Span("kept  ", "yellow"), path) for path in result.kept)
+    yield from _table("Found", {key: _shown(value) for key, value in result.found.items()})
+    yield from _table(f"Left blank in {ML_FILE}", _blanks(result))
+    notes = (warning(say(note, where)) for note in result.notes)
+    if warnings := [*notes, *ignored_warning(result.ignored)]:
+        yield from (BLANK, *warnings)
+    yield from (BLANK, line(Span("What to do next", "bold")), BLANK)
+    files = result.project.builtins.files
+    look = command(where, "run", *(it for it in files if files[it]["uses"] in _DATA_CHECKS))
+    lacking = [it for it in _blanks(result) if it in _NEEDED[1:4]]
+    first = f"Fill in {', '.join(lacking)}. Then look" if lacking else "Look"
+    yield line(f"1. {first} for leaks with `{look}`.")
+    yield from hook_advice(pin)
+    status = command(where, "status")
+    yield line(f"3. Commit, and run `{status}`. It names what the next check wants.")
+
+
+def to_json(result: Adoption) -> dict[str, Any]:
+    return {
+        "ok": True,
+        "written": [*result.written],
+        "kept": [*result.kept],
+        "found": dict(result.found),
+        "candidates": dict(result.candidates),
+        "warnings": [say(note, result.project.location) for note in result.notes],
+    }
+
+
+def _blanks(result: Adoption) -> dict[str, str]:
+    ml = without_blanks(result.project.builtins.ml)
+    needed = [key for key in (*_NEEDED, "accept") if value_at(ml, key) is None]
+    needed = [key for key in needed if key != "columns.target" or result.needs_target]
+    blanks = dict.fromkeys(needed, "not found") | {
+        key: f"candidates: {some_of(found, MOST_CHOICES)}"
+        for key, found in result.candidates.items()
+    }
+    return blanks | ({"accept": "yours to set"} if "accept" in blanks else {})
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, dict):
+        signs = {"min": ">=", "max": "<="}
+        bars = ((name, *limit) for name, bar in value.items() for limit in bar.items())
+        return ", ".join(f"{name} {signs[side]} {limit}" for name, side, limit in bars)
+    return some_of(value) if isinstance(value, list) else str(value)
+
+
+def _table(title: str, rows: dict[str, str]) -> Iterator[Line]:
+    yield from (BLANK, line(Span(title, "bold"))) if rows else ()
+    for key, value in rows.items():
+        yield line(Span(key.ljust(max(map(len, rows)) + 2), "cyan"), value, indent=2)
