@@ -8,6 +8,7 @@ from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 from tests.support import TOP, Repo, isolated_environment, started
+from tests.team import attesting_project, make_keys
 
 settings.register_profile(
     "seeded",
@@ -80,6 +81,25 @@ def remote(at_m2, tmp_path):
     at_m2.git("remote", "add", "origin", bare.path)
     at_m2.git("push", "--quiet", "--no-verify", "--set-upstream", "origin", "main")
     return bare
+
+
+@pytest.fixture
+def attesting(once, tmp_path):
+    """A project with ignored data, at M2 with its attestations. M3 has a review."""
+    return Repo(shutil.copytree(once("attesting", attesting_project), tmp_path / "maker"))
+
+
+@pytest.fixture
+def keys(once):
+    """A folder of SSH keys, one for each of `ROLES`."""
+    return once("keys", make_keys)
+
+
+@pytest.fixture
+def signed(once, keys, tmp_path):
+    """The same, with a list of signers that holds the maker and the reviewer."""
+    built = once("signed", lambda folder: attesting_project(folder, keys))
+    return Repo(shutil.copytree(built, tmp_path / "maker"))
 
 
 @pytest.fixture

@@ -1,12 +1,14 @@
 """Declaring another phase: forward on evidence, or back with a reason."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from phasegate_hooks.actions.committing import Files
 from phasegate_hooks.actions.transition import StateWriter, Transition, Written, evaluation_after
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.flow import Flow
-from phasegate_hooks.contract.reasons import Why
-from phasegate_hooks.contract.results import Blocker, Evaluation
+from phasegate_hooks.contract.reasons import Reason, Why
+from phasegate_hooks.contract.results import Blocker, Draft, Evaluation
 from phasegate_hooks.contract.state import State, now
 from phasegate_hooks.project.gate import (
     evaluate_files,
@@ -40,6 +42,8 @@ class Advance(NamedTuple):
     error: RefusalError | None = None
     blockers: tuple[Blocker, ...] = ()
     needs_staging: bool = False
+    remarks: Sequence[Draft | Reason] = ()
+    """What was attested on the way, or why it was not."""
 
 
 def advance(workspace: Workspace, root: str, move: Move, options: Options) -> Advance:
@@ -107,16 +111,40 @@ class _Mover:
             error, must_stage = self._earlier_failure(evaluation), needs_staging(workspace, project)
             return Advance(self.to, refused, False, error, blockers, must_stage)
         written = []
+        remarks: list[Draft | Reason] = []
+        attested = len(evaluation.evidence) - len(steps)
+        drafts = [draft for found in evaluation.evidence[:attested] for draft in found.drafts]
         for proof in evaluation.evidence[-len(steps) :]:
             results = [publishable(project, run.result) for run in proof.runs]
             state = transitions.advanced(state, proof.phase.id, results, self._move.reason, now())
             if self._move.dry_run:
                 written.append(Written(state.history[-1], None))
-            else:
-                written.append(self._writer.write(project, state, proof))
+                continue
+            drafts += proof.drafts
+            evidence, objection = self._attestations(drafts, state)
+            written.append(self._writer.write(project, state, proof, evidence))
+            remarks, drafts = [*remarks, *([objection] if objection else drafts)], []
         if not self._move.dry_run:
             evaluation = evaluation._replace(declared=self.to, gap=0, defer=None)
-        return Advance(self.to, Transition(project, self._shown(state), written, evaluation))
+        return Advance(
+            self.to, Transition(project, self._shown(state), written, evaluation), remarks=remarks
+        )
+
+    def _attestations(self, drafts: list[Draft], state: State) -> tuple[Files, Reason | None]:
+        """Someone who may not attest can still advance."""
+        steady = [draft for draft in drafts if draft.is_steady]
+        if not steady or not self._move.commit:
+            return {}, None
+        from phasegate_hooks.actions.signing import Signer
+
+        project = self._project._replace(state=state)
+        try:
+            return Signer(project).attestations(steady, project.id), None
+        except RefusalError as error:
+            kind = None if isinstance(error.reason, str) else error.reason.kind
+            if kind not in (Why.KEY_NOT_LISTED, Why.NO_SIGNING_KEY):
+                raise
+            return {}, Why.NOT_ATTESTED(why=error.reason)
 
     def _shown(self, state: State | None) -> State | None:
         return self._project.state if self._move.dry_run else state

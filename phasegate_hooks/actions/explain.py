@@ -77,7 +77,11 @@ def explanation(
     blockers = []
     for blocker in evaluation.blockers if evaluation else ():
         run = evaluation.run_of(blocker) if evaluation else None
-        history = _history(workspace, project, blocker, options, search=search) if run else None
+        history = (
+            _history(workspace, project, blocker, options, search=search)
+            if run and not (run.absence or run.objection)
+            else None
+        )
         blockers.append(ExplainedBlocker(blocker, run, history))
     return Explanation(project, problems, evaluation, blockers)
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 
-from phasegate_hooks.contract.layout import STATE, is_within
+from phasegate_hooks.contract.layout import ATTESTING, STATE, is_within
 from phasegate_hooks.evidence.environment import RECEIPT
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.objects import Commit
@@ -29,10 +29,13 @@ def judge_commit(
     vanishing = roots_among([path for change in changes for path in change])
     found = validate(workspace, subject, parents, [*subject.project_roots(), *vanishing]).values()
     changed = changes[0] if changes else []
-    is_state_only = bool(changed) and {v.project.files[STATE] for v in found}.issuperset(changed)
+    ours = [
+        path for v in found for path in (v.project.files[STATE], *map(v.project.path, ATTESTING))
+    ]
+    is_state_only = bool(changed) and all(any(is_within(p, own) for own in ours) for p in changed)
     for validation, mode in _active(found, only):
         project = validation.project
-        # With only states changed, what counts is the step from HEAD, even in a merge.
+        # With only states and evidence changed, what counts is the step from HEAD, even in a merge.
         is_affected = (
             validation.moves_forward(slice(1))
             if is_state_only
@@ -40,11 +43,11 @@ def judge_commit(
         )
         if is_state_only and not is_affected:
             validation = validation.forgiving(workspace.at(parents[0], project.root))
-        is_alone = is_state_only and len(changed) == 1
+        seen = receipt(parents[0], subject, project.root) if is_state_only else None
         change = Change(
             affects_project=is_affected,
             moves_forward=validation.moves_forward(),
-            is_judged=is_alone and os.environ.get(RECEIPT) == receipt(parents[0], project),
+            is_judged=os.environ.get(RECEIPT, "") == seen,
             branch=repo.branch() if project.settings.evidence_branches is not None else None,
         )
         yield judge(workspace, validation, occasion, options, change, mode=mode)
@@ -57,8 +60,9 @@ def judge_push(
     pushed = RangeValidation(workspace, push.span, allow_retire=True)
     pushed.walk()
     found = pushed.validations
-    bases = walks.bases(repo, push.span) if any(found) else []
-    changed = [path for base in bases for path in pushed.tip.changed_from(base.tree)]
+    bases = walks.bases(repo, push.span) if found else []
+    nested = bases if any(found) else []
+    changed = [path for base in nested for path in pushed.tip.changed_from(base.tree)]
     # A move that the remote already has was judged when it got there.
     for base in walks.bases(repo, push.unpublished) if found else ():
         for succession in successions(workspace, base, [v.project for v in found.values()]):
@@ -68,6 +72,7 @@ def judge_push(
     for validation, mode in _active(found.values(), only):
         is_affected = _is_touched(workspace, validation.project, changed, bases)
         change = Change(is_affected, validation.moves_forward(), is_old_tag, push.branch)
+        change = change._replace(base=bases[0].oid if bases else None)
         yield judge(workspace, validation, Occasion.PUSH, options, change, mode=mode)
 
 

@@ -1,9 +1,10 @@
-"""Mending state.json after a conflict or a revert."""
+"""Mending state.json and the attestations after a conflict or a revert."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
 
+from phasegate_hooks.actions.resolve_evidence import Kept, choose
 from phasegate_hooks.actions.transition import StateWriter
 from phasegate_hooks.contract.errors import Code, RefusalError, Step
 from phasegate_hooks.contract.flow import Flow
@@ -25,6 +26,7 @@ class Resolution(NamedTuple):
     added: list[Entry]
     """The entries that resolving has written."""
     is_as_committed: bool
+    attestations: Sequence[Kept] = ()
 
 
 def resolve(workspace: Workspace, root: str) -> Resolution:
@@ -50,7 +52,9 @@ def resolve(workspace: Workspace, root: str) -> Resolution:
     if state and changed:
         writer.stage(state)
     added = [entry for entry in state.history if entry.at == at] if state else []
-    return Resolution(project, state, changed, operation, added, state == committed)
+    if kept := list(choose(workspace, workspace.on_disk(root))):
+        writer.stage_files({path: data for one in kept for path, data in one.files.items()})
+    return Resolution(project, state, changed, operation, added, state == committed, kept)
 
 
 def _from_sides(

@@ -1,23 +1,30 @@
 """What `advance`, `defer` and `commit` share: where a transition starts, and writing it."""
 
-import shlex
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
+from phasegate_hooks.actions.committing import Files, commit_files, stage_files
 from phasegate_hooks.contract.errors import Code, RefusalError, Step
 from phasegate_hooks.contract.flow import Flow
-from phasegate_hooks.contract.layout import FOLDER, PHASES, STATE
+from phasegate_hooks.contract.layout import (
+    ATTESTING,
+    FOLDER,
+    PHASES,
+    REVIEWS_FOLDER,
+    STATE,
+    is_within,
+)
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.results import Evaluation, PhaseEvidence
 from phasegate_hooks.contract.state import Entry, State
-from phasegate_hooks.evidence.environment import RECEIPT
 from phasegate_hooks.git import conflicts, porcelain
+from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.process import GitError
 from phasegate_hooks.git.subjects import Tree
 from phasegate_hooks.project.gate import (
     evaluate_files,
-    receipt,
 )
 from phasegate_hooks.project.messages import commit_message
 from phasegate_hooks.project.project import Project
@@ -75,10 +82,10 @@ class StateWriter:
         self._require_nothing_pending(project)
         return project
 
-    def require_committable(self, instead: Step | Reason) -> Commit:
+    def require_committable(self, *instead: Step | Reason) -> Commit:
         if not self.head:
-            raise _nothing_committed(self.on_disk, instead)
-        porcelain.require_committable(self._repo, self._file.path, instead)
+            raise _nothing_committed(self.on_disk, *instead)
+        porcelain.require_committable(self._repo, self._file.path, *instead)
         return self.head
 
     def staged_state(self) -> State | None:
@@ -89,70 +96,87 @@ class StateWriter:
         state: State | None = self._workspace.documents.parse(STATE, path, data, blob).value
         return state
 
+    def committed_project(self) -> Project:
+        """HEAD's, for a commit that leaves the state alone."""
+        self.require_committable()
+        project = self._workspace.at_head(self.on_disk.root)
+        if not project or not project.exists:
+            raise _nothing_committed(self.on_disk)
+        return project
+
+    def pending_files(self) -> Files:
+        """The evidence and reviews on disk that differ from HEAD's, as a crash leaves them."""
+        assert self.head
+        places = [*map(self.on_disk.path, ATTESTING)]
+        if not any(map(self.on_disk.subject.exists, places)):
+            return {}
+        differing = Disk(self._repo).compare(self.head.tree, with_untracked=True).all
+        paths = (path for path in differing if any(is_within(path, place) for place in places))
+        found = {path: self._file.read(path) for path in sorted(paths) if path[-8:] != ".partial"}
+        # A signature is written first, and is nothing without its file.
+        return {
+            path: data
+            for path, data in found.items()
+            if data is not None and self.on_disk.subject.exists(path.removesuffix(".sig"))
+        }
+
+    def require_no_review_pending(self) -> None:
+        folder = self.on_disk.path(REVIEWS_FOLDER)
+        for path in self.pending_files():
+            if is_within(path, folder) and path.endswith(".json"):
+                raise RefusalError(Code.WRITE_CONFLICT, Why.REVIEW_PENDING(path=path))
+        for signature in (self._repo.root / folder).glob("*.json.sig"):
+            if not signature.with_suffix("").exists() and not self._is_committed(signature):
+                signature.unlink()
+
     def stage(self, state: State) -> None:
         self._workspace.progress.staging(data := state.to_bytes())
-        with self._file.locked():
-            self._replace_file(data)
-            try:
-                porcelain.stage(self._repo, self._file.path)
-            except GitError:
-                self._file.replace(data, self.data)
-                raise
-            self.data = data
+        self.stage_files({self._file.path: data})
+        self.data = data
+
+    def stage_files(self, files: Files) -> None:
+        stage_files(self._file, files, self._before(files))
 
     def commit(
-        self, project: Project, data: bytes, entries: Sequence[Entry], proof: PhaseEvidence | None
+        self,
+        project: Project,
+        data: bytes,
+        entries: Sequence[Entry],
+        proof: PhaseEvidence | None,
+        evidence: Files | None = None,
     ) -> str:
-        """Commit HEAD plus `data` as the state. If git fails, the file goes back to how it was."""
-        assert self.head
-        path = self._file.path
+        """Commit HEAD plus `data` as the state. It is written last, after what it rests on."""
         flow = project.flow or Flow(())
         message = commit_message(project.settings.commit_prefix, flow, entries, proof, project.root)
-        planned = Tree.of(self._repo, self.head).with_file(path, data)
-        env = {RECEIPT: receipt(self.head, self._workspace.load(planned, project.root))}
-        with self._file.locked():
-            if self._repo.head() != self.head:
-                raise conflict("HEAD moved meanwhile")
-            self._replace_file(data)
-            # Ctrl-C would kill a `cat-file` that is running, and undoing the write needs one.
-            self._repo.objects.close()
-            try:
-                complaint = porcelain.commit_only(self._repo, path, message, env)
-            except (GitError, OSError) as error:
-                complaint = str(error)
-            head = self._repo.commit("HEAD")
-            # git can fail after it has made the commit, and then the file must stay.
-            if complaint and Tree.of(self._repo, head).blob_id(path) != planned.blob_id(path):
-                raise self._undone(data, complaint)
-        self.head, self.data = head, data
-        return head.oid
+        oid = self.commit_files({**(evidence or {}), self._file.path: data}, message)
+        self.data = data
+        return oid
 
-    def write(self, project: Project, state: State, proof: PhaseEvidence | None = None) -> Written:
+    def commit_files(self, files: Files, message: str) -> str:
+        assert self.head
+        self.head = commit_files(self._file, self.head, files, self._before(files), message)
+        return self.head.oid
+
+    def write(
+        self,
+        project: Project,
+        state: State,
+        proof: PhaseEvidence | None = None,
+        evidence: Files | None = None,
+    ) -> Written:
         """Put the state's last entry on record: in a commit if `project` is HEAD's."""
         entry = state.history[-1]
         if project is self.on_disk:
             self.stage(state)
             return Written(entry, None, self._repo.operation_in_progress())
-        return Written(entry, self.commit(project, state.to_bytes(), [entry], proof))
+        return Written(entry, self.commit(project, state.to_bytes(), [entry], proof, evidence))
 
-    def _replace_file(self, data: bytes) -> None:
-        if (lock := self._repo.git_dir / "index.lock").exists():
-            raise GitError(
-                "another git command is running, or one was killed and left its lock",
-                Step("If none is running, delete it", f"rm {shlex.quote(str(lock))}"),
-            )
-        self._file.replace(self.data, data)
+    def _before(self, files: Files) -> Files:
+        return {p: self.data if p == self._file.path else self._file.read(p) for p in files}
 
-    def _undone(self, data: bytes, complaint: str) -> GitError:
-        path = self._file.path
-        try:
-            self._file.replace(data, self.data)
-        except (RefusalError, OSError):
-            return GitError(Why.STATE_NOT_PUT_BACK(path=path, complaint=complaint))
-        message = f"git did not commit, and {path} is as it was"
-        return GitError(
-            f"{message}:\n{complaint}", Step("Mend that and try again; see", "git status")
-        )
+    def _is_committed(self, file: Path) -> bool:
+        path = file.relative_to(self._repo.root).as_posix()
+        return bool(self.head and Tree.of(self._repo, self.head).exists(path))
 
     def _require_nothing_pending(self, project: Project) -> None:
         path = self._file.path
@@ -179,10 +203,10 @@ def evaluation_after(workspace: Workspace, before: Project, options: Options) ->
     return evaluate_files(workspace, project, Occasion.ADVANCE, options)
 
 
-def _nothing_committed(project: Project, instead: Step | Reason) -> GitError:
+def _nothing_committed(project: Project, *instead: Step | Reason) -> GitError:
     files = project.subject.repo.as_typed(project.path(FOLDER), project.path("work"))
     return GitError(
         "a transition is judged on HEAD, which does not hold this project's files yet",
         Step("Commit them first", f"git add {files} && git commit"),
-        instead,
+        *instead,
     )

@@ -14,7 +14,7 @@ from phasegate_hooks.project.gate import Verdict, judge
 from phasegate_hooks.project.history import additions
 from phasegate_hooks.project.ranges import RangeValidation
 from phasegate_hooks.project.workspace import Workspace
-from phasegate_hooks.rules.plan import Occasion, Options
+from phasegate_hooks.rules.plan import Change, Occasion, Options
 
 
 class Verification(NamedTuple):
@@ -49,12 +49,14 @@ def verify(
             found.get(root, next(iter(found.values()))).problems.append(problem)
     occasion = Occasion.VERIFY if run_evidence else Occasion.VALIDATE
     refusal = None if allow_defer else Why.DEFER_FORBIDDEN()
+    is_old = span.tip != workspace.repo.head()
+    change = Change(base=next(iter(span.excluded), None), is_old=is_old)
     for validation in found.values():
         validation.warnings.extend(
             Problem((), Why.CRITERIA_EDITED(edit=edit), None, edit.path)
             for edit in edits(workspace, validation.project, walked.touched)
         )
-        verdict = judge(workspace, validation, occasion, options, refuse_defer=refusal)
+        verdict = judge(workspace, validation, occasion, options, change, refuse_defer=refusal)
         yield Verification(verdict, verdict.project.locate(PHASES, _unproven(verdict)))
 
 

@@ -50,6 +50,7 @@ def log(revisions: str | None, target: Target, output: Output) -> int:
 @click.command()
 @click.argument("revisions", required=False, metavar="[RANGE]")
 @click.option("--no-evidence", is_flag=True, help="Only validate. Runs no project code.")
+@click.option("--attested", is_flag=True, help="Where data is absent, let its attestation count.")
 @click.option("--no-defer", is_flag=True, help="Do not let a defer cover a gap.")
 @click.option("--require-signoff", is_flag=True, help="Refuse entries added without a sign-off.")
 @click.option("--allow-retire", is_flag=True, help="Let a whole project be deleted.")
@@ -60,6 +61,7 @@ def log(revisions: str | None, target: Target, output: Output) -> int:
 def verify(
     revisions: str | None,
     no_evidence: bool,
+    attested: bool,
     no_defer: bool,
     require_signoff: bool,
     allow_retire: bool,
@@ -76,7 +78,7 @@ def verify(
     from phasegate_hooks.views.annotations import annotating
     from phasegate_hooks.views.verdicts import verification
 
-    options = options._replace(use_cache=cache and options.use_cache)
+    options = options._replace(use_cache=cache and options.use_cache, attested=attested)
     with open_workspace(Path.cwd(), progress=LongChecks()) as workspace, ExitStack() as stack:
         only = workspace.relative(folder) if folder else None
         if only is not None:

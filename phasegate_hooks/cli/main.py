@@ -6,7 +6,7 @@ from functools import partial
 import click
 
 from phasegate_hooks import __version__
-from phasegate_hooks.cli import adopt, history, record, setup, status, transitions
+from phasegate_hooks.cli import adopt, attestations, history, record, setup, status, transitions
 from phasegate_hooks.cli.options import Output
 from phasegate_hooks.contract.errors import Exit
 from phasegate_hooks.views.boundary import guarded
@@ -40,7 +40,7 @@ def phasegate() -> None:
     """
 
 
-for module in (adopt, history, record, setup, status, transitions):
+for module in (adopt, attestations, history, record, setup, status, transitions):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             # Left to itself, click cuts a summary short where it could wrap it.

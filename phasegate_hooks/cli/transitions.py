@@ -1,5 +1,7 @@
 """The commands that change the state."""
 
+from itertools import chain
+
 import click
 
 from phasegate_hooks.cli.options import (
@@ -49,7 +51,7 @@ def advance(
         result = action.advance(workspace, project.root, move, options)
         unmoved = f"{result.to} is already declared."
         lines = (
-            view.written(result.transition, unmoved, dry_run=dry_run)
+            chain(view.written(result.transition, unmoved, dry_run=dry_run), view.remarks(result))
             if result.ok
             else view.refused_advance(result)
         )
@@ -115,7 +117,7 @@ def amend(reason: str, since: str | None, target: Target, output: Output) -> int
 @with_checks
 @with_output
 def commit(target: Target, options: Options, output: Output) -> int:
-    """Gate and commit the transitions that state.json holds and HEAD lacks."""
+    """Gate and commit the transitions, evidence and reviews that HEAD lacks."""
     from phasegate_hooks.actions import commit as action
 
     with target.open() as (workspace, project):
@@ -128,7 +130,7 @@ def commit(target: Target, options: Options, output: Output) -> int:
 @with_project
 @with_output
 def resolve(target: Target, output: Output) -> int:
-    """Mend state.json after a conflict or a revert, and stage it."""
+    """Mend state.json and attestations after a conflict or a revert, and stage them."""
     from phasegate_hooks.actions import resolve as action
 
     with target.open() as (workspace, project):

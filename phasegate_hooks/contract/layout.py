@@ -13,6 +13,10 @@ STATE_FILE = f"{FOLDER}/state.json"
 CONFIG_FILE = f"{FOLDER}/config.yml"
 ML_FILE = f"{FOLDER}/ml.yml"
 RUNS_FOLDER = f"{FOLDER}/runs"
+EVIDENCE_FOLDER = f"{FOLDER}/evidence"
+REVIEWS_FOLDER = f"{FOLDER}/reviews"
+SIGNERS_FILE = f"{FOLDER}/signers"
+ATTESTING = (EVIDENCE_FOLDER, REVIEWS_FOLDER, SIGNERS_FILE, f"{SIGNERS_FILE}.sig")
 PLUGIN_LOCK_FILE = f"{FOLDER}/state.lock"
 CHECKS_FOLDER = "work/checks"
 BUILTIN_SUFFIXES = (".check.yml", ".check.yaml")
@@ -42,7 +46,12 @@ ML = Format("ml", Code.CONFIG_INVALID, MIB)
 CHECK = Format("check", Code.CONFIG_INVALID, MIB)
 MEASUREMENTS = Format("measurements", Code.CHECK_FAILED, MIB, is_json=True)
 RUN = Format("run", Code.CONFIG_INVALID, MIB, is_json=True)
-FORMATS = {format.name: format for format in (PHASES, STATE, CONFIG, ML, CHECK, MEASUREMENTS, RUN)}
+ATTESTATION = Format("attestation", Code.EVIDENCE_INVALID, 4 * MIB, is_json=True)
+REVIEW = Format("review", Code.EVIDENCE_INVALID, MIB, is_json=True)
+FORMATS = {
+    format.name: format
+    for format in (PHASES, STATE, CONFIG, ML, CHECK, MEASUREMENTS, RUN, ATTESTATION, REVIEW)
+}
 
 
 def join(*parts: str) -> str:

@@ -62,6 +62,10 @@ class Pattern:
             names = [*filter(_test_for(self._segments[-1]), names)] if end - 1 in positions else []
         return [name for name in names if name != NEVER_AN_INPUT]
 
+    def overlaps(self, other: "Pattern") -> bool:
+        """Could both select the same file?"""
+        return self.reaches(other.prefix) and other.reaches(self.prefix)
+
     def _positions(self, path: str) -> set[int]:
         """How far into the glob the path can get. Tracking all at once needs no backtracking."""
         if not is_within(path, self.prefix):

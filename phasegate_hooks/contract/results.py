@@ -1,14 +1,17 @@
 """What evaluating a flow finds."""
 
 from enum import StrEnum
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.errors import Code
 from phasegate_hooks.contract.flow import Phase
 from phasegate_hooks.contract.measurements import Measurement
-from phasegate_hooks.contract.reasons import Reason
+from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.state import CheckResult, Defer, Status
+
+if TYPE_CHECKING:
+    from phasegate_hooks.contract.attestation import Attestation
 
 
 class Place(StrEnum):
@@ -18,6 +21,51 @@ class Place(StrEnum):
     CHECKOUT = "in a private checkout"
     RECORDS = "on the records"
     CACHE = "cached"
+    ATTESTATION = "attested"
+    NOWHERE = "unavailable"
+
+
+class Attested(NamedTuple):
+    by: str
+    at: str
+    is_signed: bool
+
+
+class Absence(NamedTuple):
+    """Why a check or an artifact cannot be judged here, which is no failure."""
+
+    why: Reason
+    attested: Attested | None
+    """What counts in its place."""
+    objection: Reason | None = None
+    """Or else why nothing does."""
+
+    @property
+    def needs_telling(self) -> bool:
+        """There is data here, and it was not used."""
+        return self.why.kind in (Why.DATA_BEHIND, Why.DATA_IS_OTHER)
+
+
+class Draft(NamedTuple):
+    """An attestation that is due."""
+
+    check: Check
+    attestation: "Attestation"
+    is_renewal: bool
+    outdated_pins: tuple[str, ...]
+    """The files whose pins disagree with this data, so that it will not hold elsewhere."""
+    is_steady: bool = True
+    """If not, the pass cannot be tied to these inputs."""
+
+    @property
+    def name(self) -> str:
+        return self.check.prefix or self.check.phase
+
+    def with_results(
+        self, measurements: tuple[Measurement, ...], is_steady: bool = True
+    ) -> "Draft":
+        attestation = self.attestation._replace(measurements=measurements)
+        return self._replace(attestation=attestation, is_steady=is_steady)
 
 
 class CheckRun(NamedTuple):
@@ -35,6 +83,16 @@ class CheckRun(NamedTuple):
     has_started: bool = True
     """If not, its stderr is phasegate's, and says why."""
     measurements: tuple[Measurement, ...] = ()
+    is_steady: bool = True
+    """Its inputs were the subject's from before it ran until after."""
+    absence: Absence | None = None
+    is_excused: bool = False
+    """It does not pass, and on this occasion that does not block."""
+    draft: Draft | None = None
+    objection: Reason | None = None
+    """Why `review` does not pass."""
+    open_problems: tuple[tuple[str, str], ...] = ()
+    """What reviewers have rejected, each with who did."""
 
     @property
     def passed(self) -> bool:
@@ -47,18 +105,31 @@ class Artifact(NamedTuple):
     size: int | None = None
     """None for a folder."""
     ignored: bool = False
+    absence: Absence | None = None
+    is_excused: bool = False
 
 
 class PhaseEvidence(NamedTuple):
     phase: Phase
     runs: tuple[CheckRun, ...] = ()
     artifacts: tuple[Artifact, ...] = ()
+    draft: Draft | None = None
+    """For its ignored artifacts."""
+
+    @property
+    def drafts(self) -> list[Draft]:
+        return [*filter(None, (*(run.draft for run in self.runs), self.draft))]
+
+    @property
+    def absences(self) -> list[Absence]:
+        items: list[CheckRun | Artifact] = [*self.runs, *self.artifacts]
+        return [item.absence for item in items if item.absence]
 
     @property
     def passed(self) -> bool:
         has_exit = bool(self.phase.checks or self.phase.artifacts)
-        has_artifacts = not any(artifact.problem for artifact in self.artifacts)
-        return has_exit and has_artifacts and all(run.passed for run in self.runs)
+        has_artifacts = all(not it.problem or it.is_excused for it in self.artifacts)
+        return has_exit and has_artifacts and all(run.passed or run.is_excused for run in self.runs)
 
 
 class Blocker(NamedTuple):
@@ -67,6 +138,10 @@ class Blocker(NamedTuple):
     check: str
     code: Code
     reason: Reason
+
+    @property
+    def is_unavailable(self) -> bool:
+        return self.reason.kind is Why.UNAVAILABLE
 
 
 class Evaluation(NamedTuple):
@@ -82,6 +157,15 @@ class Evaluation(NamedTuple):
     @property
     def runs(self) -> list[CheckRun]:
         return [run for phase in self.evidence for run in phase.runs]
+
+    @property
+    def is_unavailable(self) -> bool:
+        """Nothing failed: the evidence ends where the data does."""
+        return bool(self.blockers) and all(blocker.is_unavailable for blocker in self.blockers)
+
+    @property
+    def attested(self) -> list[Attested]:
+        return [it.attested for phase in self.evidence for it in phase.absences if it.attested]
 
     def run_of(self, blocker: Blocker) -> CheckRun | None:
         runs = self.runs if blocker.kind == "check" else []

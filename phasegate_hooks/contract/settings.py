@@ -25,6 +25,7 @@ class Settings(NamedTuple):
     launcher: tuple[str, ...]
     keeps_output: bool
     commit_prefix: str
+    attestations: bool
     checks: Mapping[str, Mapping[str, Any]]
 
     @classmethod
@@ -45,6 +46,7 @@ class Settings(NamedTuple):
             launcher=tuple(value.get("launcher", ())),
             keeps_output=value.get("recordOutput", True),
             commit_prefix=value.get("commitPrefix", "chore(phase)"),
+            attestations=value.get("attestations", False),
             checks={
                 prefix: own
                 for prefix, own in value.get("checks", {}).items()

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import stat
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from phasegate_hooks.contract.layout import is_within, join
@@ -46,8 +46,10 @@ class Contents:
             self._add(files, pattern, pattern.prefix, ())
         return self._files[pattern.key]
 
-    def manifest(self, root: str, patterns: Mapping[str, Pattern]) -> Manifest:
-        """`patterns` are by their text. Names in a manifest start at the project's root."""
+    def manifest(
+        self, root: str, patterns: Mapping[str, Pattern], skip: Collection[str] = ()
+    ) -> Manifest:
+        """`patterns` are by their text, and of those in `skip`, only tracked files count."""
         resources: set[Resource] = set()
         for text, pattern in patterns.items():
             tracked, ignored = self.files(pattern)
@@ -59,7 +61,7 @@ class Contents:
                 resources.update(
                     Resource(name_in(root, p), "gitBlob", id) for p, id in tracked.items()
                 )
-            if ignored:
+            if ignored and text not in skip:
                 resources.add(_resource(root, text, pattern, self.hashes.of(ignored)))
         return tuple(sorted(resources))
 
@@ -197,7 +199,8 @@ def _nodes(tree: Tree, node: Node, pattern: Pattern, path: str) -> Iterator[tupl
 
 def _is_hidden(path: str, pattern: Pattern) -> bool:
     below = f"/{path}"[len(pattern.prefix) + bool(pattern.prefix) :]
-    return "/." in below or f"/{NEVER_AN_INPUT}/" in f"{below}/"
+    # Python writes these beside the code that it runs or installs.
+    return any(sign in f"{below}/" for sign in ("/.", f"/{NEVER_AN_INPUT}/", ".egg-info/"))
 
 
 def _resource(root: str, text: str, pattern: Pattern, digests: Mapping[str, str]) -> Resource:

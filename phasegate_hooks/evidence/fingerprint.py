@@ -22,6 +22,14 @@ def _shared_code(root: str, verify_command: str | None) -> dict[str, list[Patter
     }
 
 
+def code_patterns(check: Check) -> dict[str, list[Pattern]]:
+    if check.builtin:
+        return {}  # Its file and ml.yml reach it as settings, and never from the disk.
+    # An entry finds the script by its prefix, so a draft beside it could run in its place.
+    own = Pattern(join(check.root, CHECKS_FOLDER), f"{check.prefix}-*")
+    return {"its script": [own], **_shared_code(check.root, check.verify_command)}
+
+
 class Fingerprint:
     def __init__(self, scanner: Scanner, check: Check, facts: Mapping[str, str]) -> None:
         """`facts` are the things other than files that the result depends on, by name."""
@@ -31,12 +39,7 @@ class Fingerprint:
         idle = (text for text in found if found[text].is_empty and text not in check.optional)
         self.idle_inputs = {text: inputs[text] for text in idle}
         groups = {text: [matches] for text, matches in found.items()}
-        # An entry finds the script by its prefix, so a draft beside it could run in its place.
-        code = {"its script": [Pattern(join(check.root, CHECKS_FOLDER), f"{check.prefix}-*")]}
-        code |= _shared_code(check.root, check.verify_command)
-        if check.builtin:
-            code = {}  # Its file and ml.yml reach it as settings, and never from the disk.
-        for name, patterns in code.items():
+        for name, patterns in code_patterns(check).items():
             groups[name] = [*groups.get(name, []), *map(scanner.matches, patterns)]
         self._matches = [matches for group in groups.values() for matches in group]
         self.parts = {name: digest([c.digest for c in group]) for name, group in groups.items()}

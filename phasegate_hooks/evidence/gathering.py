@@ -25,7 +25,12 @@ def gather(
     from phasegate_hooks.evidence.runner import Runner
 
     placement = Placement(disk, subject, plan.isolation, store, progress)
-    runner = Runner(placement, root, plan, store, progress)
+    source = Runner
+    if plan.attestations:
+        from phasegate_hooks.evidence.attestations.runner import AttestingRunner
+
+        source = AttestingRunner
+    runner = source(placement, root, plan, store, progress)
 
     def run(task: Task) -> CheckRun:
         from phasegate_hooks.evidence.process import Child
@@ -60,7 +65,8 @@ def gather(
                 runs = [run(task) if runner.may_make(was, missing) else was for task, was in pairs]
                 artifacts = [*map(artifact, phase.artifacts)]
                 runner.note_unmade(runs, _missing(artifacts))
-            yield (evidence := PhaseEvidence(phase, tuple(runs), tuple(artifacts)))
+            evidence = runner.completed(PhaseEvidence(phase, tuple(runs), tuple(artifacts)))
+            yield evidence
             if not evidence.passed and not plan.keep_going:
                 return
 

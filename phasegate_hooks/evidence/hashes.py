@@ -12,7 +12,7 @@ from phasegate_hooks.contract.layout import MIB
 from phasegate_hooks.contract.progress import Progress
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.text import file_size
-from phasegate_hooks.evidence.stamps import stamp
+from phasegate_hooks.evidence.stamps import Stamps
 from phasegate_hooks.git.objects import Header
 from phasegate_hooks.git.process import GitError
 from phasegate_hooks.git.repository import Repository
@@ -42,10 +42,13 @@ class Hashes:
         if not files:
             return {}
         new = new or (lambda: hashlib.new(algorithm, usedforsecurity=False))
+        stamp = Stamps(self._repo).of
         stamps = {path: str(stamp(status)) for path, status in files.items()}
         digests = self._recall(algorithm, stamps)
         if not (unknown := [path for path in files if path not in digests]):
             return digests
+        # Only a file whose next write would show in its stamp can be remembered by it.
+        settled = {path for path in unknown if Stamps.settle(stamp(files[path]))}
         done, total = 0, file_size(sum(files[path].st_size for path in unknown))
         doing = Why.HASHING(paths=unknown)
         try:
@@ -61,7 +64,7 @@ class Hashes:
                     digests[path] = hasher.hexdigest()
         finally:
             # Also after Ctrl-C: an hour of hashing must not start again.
-            self._remember(algorithm, [(p, stamps[p], digests[p]) for p in unknown if p in digests])
+            self._remember(algorithm, [(p, stamps[p], digests[p]) for p in settled if p in digests])
         return digests
 
     def of_blob(self, blob: Header, algorithm: str, new: Callable[[], Hasher] | None) -> str:

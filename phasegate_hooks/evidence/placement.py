@@ -66,6 +66,10 @@ class Placement:
         return self._scanner
 
     @property
+    def has_checkout(self) -> bool:
+        return self._checkout is not None
+
+    @property
     def disks(self) -> list[Disk]:
         """Where a check may have left an ignored file."""
         return [self.checkout().disk, self.disk] if self._checkout else [self.disk]

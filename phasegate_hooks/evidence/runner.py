@@ -9,7 +9,7 @@ from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.measurements import Measured
 from phasegate_hooks.contract.progress import Progress
 from phasegate_hooks.contract.reasons import Reason, Why
-from phasegate_hooks.contract.results import CheckRun, Place
+from phasegate_hooks.contract.results import CheckRun, PhaseEvidence, Place
 from phasegate_hooks.contract.state import CheckResult, Status, now
 from phasegate_hooks.evidence import records
 from phasegate_hooks.evidence.cache import Cache
@@ -58,6 +58,7 @@ class Runner:
         self._cache = Cache(store, placement, self._env)
         self._ledger = Ledger(repo, root)
         self._scratch = Scratch(repo)
+        self._contents: tuple[object, Contents] | None = None
 
     def close(self) -> None:
         self._scratch.close()
@@ -94,12 +95,13 @@ class Runner:
         result, measurements = found = self._scratch.collect(check, result)
         with self._placement.lock:
             self._placement.check_has_run(ended_ns, private=bool(launch.apart))
-            if not child.cancelled:
-                self._remember(check, launch, found)
+            is_steady = not child.cancelled and self._remember(check, launch, found)
         place = Place.CHECKOUT if launch.apart else Place.WORKING_TREE
         absent = () if result.status is Status.PASS else self._absent_data(launch.fingerprint)
         run = CheckRun(check, result, script, place, launch.why, self._python, launch.apart, absent)
-        return run._replace(has_started=child.has_started, measurements=measurements)
+        return run._replace(
+            has_started=child.has_started, measurements=measurements, is_steady=is_steady
+        )
 
     def may_make(self, run: CheckRun, missing: set[str]) -> bool:
         """Was it skipped, without ever having run and left those artifacts missing?"""
@@ -124,9 +126,25 @@ class Runner:
         return CheckRun(check, result, check.files[0], Place.RECORDS, task.why, absent=absent)
 
     def contents(self) -> "Contents":
+        """As the files are now: a check that has run ends a look at them."""
         from phasegate_hooks.evidence.contents import Contents
 
-        return Contents(self._placement.subject, self._placement.disk, self._progress)
+        placement = self._placement
+        if not self._contents or self._contents[0] is not placement.scanner:
+            contents = Contents(placement.subject, placement.disk, self._progress)
+            self._contents = placement.scanner, contents
+        return self._contents[1]
+
+    def was_made_privately(self, check: Check) -> bool:
+        """Has an earlier check in the private checkout changed this one's inputs?"""
+        if not self._placement.has_checkout:
+            return False
+        fingerprint = self._cache.fingerprint(check)
+        return bool(fingerprint and self._placement.has_drifted(fingerprint))
+
+    def completed(self, evidence: PhaseEvidence) -> PhaseEvidence:
+        """A source that knows more of a phase's artifacts than the disk does adds it here."""
+        return evidence
 
     @cached_property
     def _python(self) -> str | None:
@@ -146,7 +164,8 @@ class Runner:
         files = self._files(check, fingerprint)
         return _Launch(top, env, apart, why, fingerprint, detector, files, time.time_ns())
 
-    def _remember(self, check: Check, launch: _Launch, found: Measured) -> None:
+    def _remember(self, check: Check, launch: _Launch, found: Measured) -> bool:
+        """Tells whether the result belongs to the fingerprint."""
         result, _ = found
         steady = self._steady_fingerprint(check, launch)
         if launch.fingerprint and result.status is not Status.PASS:
@@ -160,6 +179,7 @@ class Runner:
             )
             self._cache.keep(check, steady, found, outputs)
         self._note(result, steady.key if steady else None, launch.files)
+        return bool(steady)
 
     def _steady_fingerprint(self, check: Check, launch: _Launch) -> Fingerprint | None:
         """None unless the inputs were the subject's from before the run until after it."""

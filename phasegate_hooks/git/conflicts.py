@@ -28,3 +28,8 @@ def sides(repo: Repository, path: str) -> list[str] | None:
         if before == theirs:
             return None  # The commit that is being replayed leaves the file alone.
     return [*filter(None, (Tree.of(repo, repo.commit("HEAD")).blob_id(path), theirs))]
+
+
+def unmerged(repo: Repository, folder: str) -> set[str]:
+    listed = repo.run("ls-files", "-z", "--unmerged", "--", process.literal(folder))
+    return {record.partition("\t")[2] for record in process.split(listed)}

@@ -5,7 +5,7 @@ hooks as git does, and fail on SHA-256, reftable and newer index formats.
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from phasegate_hooks.contract.errors import Step
@@ -44,30 +44,53 @@ def committer(repo: Repository) -> str | None:
     return identity[: identity.index(">") + 1] if succeeded else None
 
 
-def require_committable(repo: Repository, path: str, stage_it: Step | Reason) -> None:
+def require_committable(repo: Repository, path: str, *instead: Step | Reason) -> None:
     """Refuse what `git commit --only` would fail on, or do harm in."""
     if operation := repo.operation_in_progress():
         # git status shows no sign of a squash, and undoing its changes by hand does not end it.
         given_up = [Step("Or, if you gave it up", "git reset")] * (operation == "squash merge")
         message = f"a {operation} is in progress"
-        raise GitError(message, Step("Finish it", "git status"), *given_up, stage_it)
+        raise GitError(message, Step("Finish it", "git status"), *given_up, *instead)
     if not repo.branch():
         message = "HEAD is detached, so the commit would be on no branch"
-        raise GitError(message, Step("Make a branch", "git switch -c NAME"), stage_it)
+        raise GitError(message, Step("Make a branch", "git switch -c NAME"), *instead)
     if not committer(repo):
         raise GitError(
             "git does not know who you are, so it cannot sign off",
             Step("Give your name", 'git config user.name "Your Name"'),
             Step("And your address", "git config user.email you@example.com"),
-            stage_it,
+            *instead,
         )
     if repo.ignored_among([path]):
         rule = repo.text("check-ignore", "--verbose", f"./{path}").partition("\t")[0]
-        raise GitError(f"{path} is git-ignored, by {rule}; remove that rule", stage_it)
+        raise GitError(f"{path} is git-ignored, by {rule}; remove that rule", *instead)
 
 
-def stage(repo: Repository, path: str) -> None:
-    run(repo.root, "add", "--force", "--", process.literal(path))
+def stage(repo: Repository, *paths: str) -> None:
+    """As they are on disk, also if they are gone from there."""
+    present = [path for path in paths if os.path.lexists(repo.root / path)]
+    if gone := [path for path in paths if path not in present]:
+        run(repo.root, "update-index", "--force-remove", "--", *gone)
+    run(repo.root, "add", "--force", "--", *map(process.literal, present))
+
+
+def commit_only(
+    repo: Repository, paths: Sequence[str], message: str, env: Mapping[str, str]
+) -> str | None:
+    """Commit HEAD plus these files, and leave other work as it is. Gives git's words on failure."""
+    pathspecs = [*map(process.literal, paths)]
+    known = process.split(repo.run("ls-files", "-z", "--", *pathspecs))
+    new = [process.literal(p) for p in paths if p not in known and os.path.lexists(repo.root / p)]
+    with repo.scratch_file() as message_file:
+        message_file.write_bytes(message.encode())
+        if new:
+            run(repo.root, "add", "--force", "--intent-to-add", "--", *new)
+        options = ["--signoff", "--cleanup=whitespace", f"--file={message_file}", "--only"]
+        command = ["-c", "i18n.commitEncoding=UTF-8", "commit", "--quiet", *options]
+        succeeded, said = attempt(repo.root, *command, "--", *pathspecs, env=env)
+    if not succeeded and new:
+        attempt(repo.root, "reset", "--quiet", "--", *new)
+    return None if succeeded else said or "git gave no reason"
 
 
 def index_entries(repo: Repository, path: str) -> bytes:
@@ -83,19 +106,3 @@ def stage_content(repo: Repository, path: str, data: bytes) -> None:
     """Put this in the index, whatever the file on disk holds."""
     blob = repo.run("hash-object", "-w", "--stdin", "--no-filters", stdin=data).decode().strip()
     run(repo.root, "update-index", "--add", "--cacheinfo", "100644", blob, path)
-
-
-def commit_only(repo: Repository, path: str, message: str, env: Mapping[str, str]) -> str | None:
-    """Commit HEAD plus this file, and leave other work as it is. Returns git's words on failure."""
-    pathspec = process.literal(path)
-    is_untracked = not repo.run("ls-files", "--", process.literal(path))
-    with repo.scratch_file() as message_file:
-        message_file.write_bytes(message.encode())
-        if is_untracked:
-            run(repo.root, "add", "--intent-to-add", "--", pathspec)
-        options = ["--signoff", "--cleanup=whitespace", f"--file={message_file}", "--only"]
-        command = ["-c", "i18n.commitEncoding=UTF-8", "commit", "--quiet", *options, "--", pathspec]
-        succeeded, said = attempt(repo.root, *command, env=env)
-    if not succeeded and is_untracked:
-        attempt(repo.root, "reset", "--quiet", "--", pathspec)
-    return None if succeeded else said or "git gave no reason"

@@ -3,6 +3,7 @@
 import os
 import posixpath
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -120,14 +121,17 @@ class Tree(Subject):
         with repo.scratch_index() as index:
             return cls(repo, repo.text("write-tree", index=index))
 
-    def with_file(self, path: str, data: bytes) -> "Tree":
-        """This commit's tree with one file changed, as `git commit --only` would make it."""
-        repo = self.repo
-        blob = repo.run("hash-object", "-w", "--stdin", f"--path={path}", stdin=data).decode()
+    def with_files(self, files: Mapping[str, bytes | None]) -> "Tree":
+        """This commit's tree with these files changed, as `git commit --only` would make it."""
+        repo, entries = self.repo, []
+        for path, data in files.items():
+            hashing = ["hash-object", "-w", "--stdin", f"--path={path}"]
+            blob = None if data is None else repo.run(*hashing, stdin=data).decode().strip()
+            entries.append(f"100644 {blob}\t{path}" if blob else f"0 {'0' * len(self.oid)}\t{path}")
         with repo.scratch_file() as index:
             repo.run("read-tree", self.oid, index=index)
-            entry = ["--cacheinfo", "100644", blob.strip(), path]
-            repo.run("update-index", "--add", *entry, index=index)
+            listed = process.nul_joined(entries)
+            repo.run("update-index", "-z", "--index-info", index=index, stdin=listed)
             tree = Tree(repo, repo.text("write-tree", index=index), label=self.label)
         tree.revision = self.revision
         return tree

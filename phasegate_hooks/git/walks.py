@@ -157,3 +157,14 @@ def bisection_order(repo: Repository, bad: str, good: Sequence[str]) -> list[str
 
 def origin_url(repo: Repository) -> str:
     return os.fsdecode(repo.run("config", "--get", "remote.origin.url", ok=(0, 1))).strip()
+
+
+def last_changes(repo: Repository, tip: Commit, path: str, most: int) -> list[Commit]:
+    """The newest commits that changed the path, on any side of a merge."""
+    options = [f"--max-count={most}", "--full-history", "--topo-order", tip.oid]
+    listed = repo.text("rev-list", *options, "--", process.literal(path))
+    return [*map(repo.commit, listed.split())]
+
+
+def commit_time(repo: Repository, commit: str) -> str:
+    return repo.text("log", "-1", "--no-show-signature", "--format=%cI", commit)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.errors import Problem
@@ -14,7 +14,9 @@ from phasegate_hooks.contract.settings import Settings
 from phasegate_hooks.contract.state import CheckResult, now
 from phasegate_hooks.evidence import records
 from phasegate_hooks.evidence.gathering import gather
+from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.objects import Commit
+from phasegate_hooks.git.subjects import Tree
 from phasegate_hooks.project.clone import clone_settings
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.validation import Validation, well_formed_flow
@@ -24,6 +26,9 @@ from phasegate_hooks.rules.binding import resolve_checks
 from phasegate_hooks.rules.evaluation import evaluate
 from phasegate_hooks.rules.plan import Change, Occasion, Options, Plan, make_plan
 from phasegate_hooks.rules.verdict import Decision, Outcome
+
+if TYPE_CHECKING:
+    from phasegate_hooks.evidence.attestations.coverage import Coverage
 
 
 class Verdict(NamedTuple):
@@ -67,7 +72,22 @@ def plan_for(
     settings = project.settings if occasion is Occasion.VALIDATE else clone_settings(project)
     checks = [*checks_of(project, settings).values()]
     settings, change = settings._replace(mode=mode or settings.mode), change or Change()
-    return make_plan(project.flow, project.declared, checks, settings, occasion, change, options)
+    plan = make_plan(project.flow, project.declared, checks, settings, occasion, change, options)
+    if plan.left_out or not settings.attestations:
+        return plan
+    from phasegate_hooks.rules.attestations import policy_for
+
+    policy = policy_for(project.id, project.builtins.ml, occasion, change, options)
+    return plan._replace(attestations=policy)
+
+
+def coverage_of(workspace: Workspace, project: Project) -> "Coverage":
+    """What the attestations say, with no check run. The project must have them on."""
+    from phasegate_hooks.evidence.attestations.coverage import Coverage
+    from phasegate_hooks.evidence.contents import Contents
+
+    contents = Contents(project.subject, Disk(workspace.repo), workspace.progress)
+    return Coverage(lambda: contents, plan_for(project, Occasion.LOOK, Options()), workspace.store)
 
 
 def evaluate_plan(workspace: Workspace, project: Project, plan: Plan) -> Evaluation:
@@ -144,6 +164,6 @@ def publishable(project: Project, result: CheckResult) -> CheckResult:
     return redact(result, project.subject.repo, project.root, keeps_output=keeps_output)
 
 
-def receipt(head: Commit, project: Project) -> str:
+def receipt(head: Commit, tree: Tree, root: str) -> str:
     """Tells our hook that the evidence for exactly this commit has just been seen."""
-    return f"{head.oid} {project.subject.blob_id(project.files[STATE])} {project.root}"
+    return f"{head.oid} {tree.oid} {root}"

@@ -4,11 +4,12 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from phasegate_hooks.contract.errors import Code, Problem
-from phasegate_hooks.contract.layout import PHASES, STATE
+from phasegate_hooks.contract.layout import PHASES, REVIEWS_FOLDER, SIGNERS_FILE, STATE, join
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.state import Entry
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.objects import Commit
+from phasegate_hooks.git.subjects import Tree
 from phasegate_hooks.project.bars import Bars
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
@@ -99,3 +100,26 @@ def _back_from(workspace: Workspace, commit: Commit, root: str) -> Iterator[Proj
     repo = workspace.repo
     for oid in walks.touching(repo, walks.Range(commit), project.files.values()):
         yield workspace.at(repo.commit(oid), root)
+
+
+def problems_since(
+    workspace: Workspace, succession: Succession, parent: Commit, parents: Sequence[Commit]
+) -> Iterator[Problem]:
+    """Every rule that holds between one parent and the subject."""
+    yield from history_problems(workspace, succession, parent, parents)
+    project, origin, tree = succession.project, succession.origin, Tree.of(workspace.repo, parent)
+    subject = project.subject
+
+    def may_differ(path: str) -> bool:
+        old = tree.find(join(origin, path))
+        new = subject.find(project.path(path)) if old and isinstance(subject, Tree) else None
+        return bool(old and (not new or new[1] != old[1]))
+
+    if not any(map(may_differ, (REVIEWS_FOLDER, SIGNERS_FILE))):
+        return
+    if not project.exists and workspace.at(parent, origin).has_state:
+        return  # It has moved, or was retired.
+    from phasegate_hooks.project.evidence_history import reviews_kept, signers_kept
+
+    yield from reviews_kept(tree, origin, project)
+    yield from signers_kept(parent, origin, project)

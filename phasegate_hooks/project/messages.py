@@ -3,9 +3,10 @@
 import json
 from collections.abc import Iterator, Sequence
 
+from phasegate_hooks.contract.attestation import Review
 from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.measurements import table
-from phasegate_hooks.contract.results import PhaseEvidence
+from phasegate_hooks.contract.results import Draft, PhaseEvidence
 from phasegate_hooks.contract.state import Entry
 from phasegate_hooks.contract.text import file_size, one_line, seconds
 from phasegate_hooks.rules.entries import Action, action_of, stated_reason
@@ -46,6 +47,34 @@ def commit_message(
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines) + "\n"
 
 
+def attest_message(prefix: str, phase: str | None, drafts: Sequence[Draft], root: str) -> str:
+    """Without a phase, it is the list of signers that is signed."""
+    about = []
+    for draft in drafts:
+        what = draft.check.files[0] if draft.check.files else f"the artifacts of {draft.name}"
+        about.append(f"  pass  {draft.check.prefix or '---'}  {one_line(what)}")
+        rows = table(draft.attestation.measurements, MOST_MEASUREMENTS)
+        about += (f"{'':13}{row}" for row in rows)
+    title = f"attest through {phase}" if phase else "change the signers"
+    return _message(f"{prefix}: {title}", about, "attest" if phase else "signers", root)
+
+
+def review_message(prefix: str, review: Review, root: str) -> str:
+    about = [one_line(f"Problem: {text}") for text in review.problems]
+    about += [one_line(f"Reason: {review.reason}")] if review.reason else []
+    return _message(f"{prefix}: {review.verdict} {review.phase}", about, review.verdict, root)
+
+
+def pending_message(prefix: str, root: str) -> str:
+    return _message(f"{prefix}: commit evidence and reviews", [], "attest", root)
+
+
+def _message(title: str, about: list[str], action: str, root: str) -> str:
+    trailers = [f"Evidence-Action: {action}", *[f"Phase-Project: {root}"] * bool(root)]
+    paragraphs = [one_line(title)], about, [*map(one_line, trailers)]
+    return "\n\n".join("\n".join(lines) for lines in paragraphs if lines) + "\n"
+
+
 def _sentence(name: str) -> str:
     """A name could pass for a trailer, a comment or the `---` that ends a message."""
     text = one_line(name)
@@ -56,7 +85,7 @@ def _sentence(name: str) -> str:
 
 def _evidence_lines(evidence: PhaseEvidence) -> Iterator[str]:
     for run in evidence.runs:
-        took = seconds(run.result.duration_ms)
+        took = one_line(run.result.stdout) if run.absence else seconds(run.result.duration_ms)
         yield f"  {run.result.status}  {run.result.check}  {one_line(run.script)}  {took}"
         yield from (f"{'':13}{row}" for row in table(run.measurements, MOST_MEASUREMENTS))
     for artifact in evidence.artifacts:

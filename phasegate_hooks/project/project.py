@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from phasegate_hooks.contract.builtins import Builtins
 from phasegate_hooks.contract.errors import Location, Pointer, Problem
@@ -28,6 +28,9 @@ from phasegate_hooks.git.subjects import Subject
 from phasegate_hooks.rules.binding import listed_checks, scripts_by_prefix
 from phasegate_hooks.rules.history import Claim
 
+if TYPE_CHECKING:
+    from phasegate_hooks.contract.attestation import ProjectId
+
 
 class Project(NamedTuple):
     subject: Subject
@@ -45,6 +48,8 @@ class Project(NamedTuple):
     """The check prefixes in the flow, even in one that has problems."""
     builtins: Builtins
     unreadable: tuple[Problem, ...]
+    documents: Documents
+    """For the files that only some commands need."""
     markers: tuple[str, ...] = ()
 
     @property
@@ -58,6 +63,12 @@ class Project(NamedTuple):
     @property
     def claim(self) -> Claim | None:
         return Claim(self.flow, self.state) if self.flow and self.state else None
+
+    @property
+    def id(self) -> "ProjectId":
+        from phasegate_hooks.contract.attestation import ProjectId
+
+        return ProjectId.of(self.root, self.state)
 
     @property
     def declared(self) -> str | None:
@@ -104,4 +115,5 @@ def load(documents: Documents, subject: Subject, root: str) -> Project:
         listed=list(listed_checks(phases.untyped)),
         builtins=Builtins(ml.value or {}, {p: d.value for p, d in check_files.items() if d.value}),
         unreadable=tuple(problem for document in read for problem in document.problems),
+        documents=documents,
     )

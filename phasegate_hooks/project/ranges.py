@@ -10,7 +10,7 @@ from phasegate_hooks.git import walks
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.subjects import Tree, roots_among
 from phasegate_hooks.project.bars import check_folders
-from phasegate_hooks.project.history import Succession, history_problems, successions
+from phasegate_hooks.project.history import Succession, problems_since, successions
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.validation import Validation
 from phasegate_hooks.project.workspace import Workspace
@@ -61,7 +61,7 @@ class RangeValidation:
                     # It may have moved here, from a folder that is not being followed yet.
                     for root in roots_among(Tree.of(repo, commit).changed_from(parent.tree)):
                         self._note_files(workspace.at(parent, root))
-                found = list(history_problems(workspace, succession, parent, parents))
+                found = list(problems_since(workspace, succession, parent, parents))
                 if before and project.exists and not found and not _is_readable(project):
                     self._reapply(commit, parent, succession, None)
                 for problem in found:
@@ -74,11 +74,14 @@ class RangeValidation:
         workspace, origin = self._workspace, succession.origin
         tips = [workspace.load(self.tip, root) for root in sorted({*self.validations, origin})]
         at_tip = successions(workspace, parent, tips)
-        heir = next((line for line in at_tip if line.origin == origin and line.before), None)
+        heir = next(
+            (line for line in at_tip if (line.origin, line.before) == (origin, succession.before)),
+            None,
+        )
         project = heir.project if heir else workspace.load(self.tip, origin)
         validation = self.validations.setdefault(project.root, Validation.of(project))
         parents = walks.parents(workspace.repo, commit)
-        remaining = list(history_problems(workspace, heir, parent, parents)) if heir else []
+        remaining = list(problems_since(workspace, heir, parent, parents)) if heir else []
         # While a history is lost, the commits that follow are not held to the other rules either.
         if problem and problem.kind not in _HISTORY_LOST:
             remaining = [p for p in remaining if p.kind is Why.RETIRED or _same_rule(p, problem)]

@@ -5,7 +5,7 @@ import os
 import signal
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -24,22 +24,24 @@ _SCRATCH_SECONDS = 24 * 3600
 
 class StateFile:
     def __init__(self, project: Project) -> None:
-        self._repo = project.subject.repo
+        self.repo = project.subject.repo
+        self.root = project.root
         self.path = project.files[STATE]
-        self._file = self._repo.root / self.path
-        self.plugin_lock = self._repo.root / project.path(PLUGIN_LOCK_FILE)
+        self._file = self.repo.root / self.path
+        self.plugin_lock = self.repo.root / project.path(PLUGIN_LOCK_FILE)
 
-    def read(self) -> bytes | None:
+    def read(self, path: str = "") -> bytes | None:
+        """The state, or another file that is committed with it."""
         try:
-            return self._file.read_bytes()
+            return (self.repo.root / (path or self.path)).read_bytes()
         except FileNotFoundError:
             return None
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """One lock serves all projects of a worktree, since they commit through one index."""
-        self._repo.own_dir.mkdir(exist_ok=True)
-        lock = FileLock(self._repo.own_dir / "transition.lock")
+        self.repo.own_dir.mkdir(exist_ok=True)
+        lock = FileLock(self.repo.own_dir / "transition.lock")
         try:
             lock.acquire(timeout=0)
         except Timeout:
@@ -51,21 +53,22 @@ class StateFile:
         finally:
             lock.release()
 
-    def replace(self, expected: bytes | None, data: bytes | None) -> None:
+    def replace(self, expected: bytes | None, data: bytes | None, path: str = "") -> None:
         """Write, or delete for None, unless the file is no longer as expected. Needs `locked`."""
         if data and len(data) > STATE.max_bytes:
             message = (
                 f"{self.path} would pass its size limit; blank stdout and stderr in old entries"
             )
             raise RefusalError(Code.STATE_CORRUPT, message)
-        self._file.parent.mkdir(parents=True, exist_ok=True)
-        with self._plugin_locked():
-            if self.read() != expected:
-                raise conflict(f"{self.path} changed meanwhile")
+        file = self.repo.root / (path := path or self.path)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with self._plugin_locked() if file == self._file else nullcontext():
+            if self.read(path) != expected:
+                raise conflict(f"{path} changed meanwhile")
             if data is None:
-                self._file.unlink(missing_ok=True)
+                file.unlink(missing_ok=True)
             else:
-                write_durably(self._file, data)
+                write_durably(file, data)
 
     def plugin_lock_age(self) -> float | None:
         """Seconds since it was taken, or None if it does not say. Raises if there is no lock."""
@@ -111,7 +114,9 @@ class StateFile:
         """Clear away what a killed process left."""
         for file in (self._file, self.plugin_lock):
             _partial(file).unlink(missing_ok=True)
-        for file in self._repo.own_dir.glob("scratch-*"):
+        for file in self.plugin_lock.parent.glob("**/.*.partial"):
+            file.unlink(missing_ok=True)
+        for file in self.repo.own_dir.glob("scratch-*"):
             with suppress(FileNotFoundError):
                 if time.time() - file.stat().st_ctime > _SCRATCH_SECONDS:
                     file.unlink()

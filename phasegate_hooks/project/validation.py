@@ -11,7 +11,7 @@ from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.subjects import Subject
 from phasegate_hooks.project.bars import Bars
-from phasegate_hooks.project.history import history_problems, successions
+from phasegate_hooks.project.history import problems_since, successions
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.binding import binding_problems
@@ -37,7 +37,13 @@ class Validation(NamedTuple):
         """As far as that needs no parent."""
         problems = file_problems(project)
         warnings = project.locate(CONFIG, _idle_settings(project))
-        return cls(project, not problems, [*problems, *record_problems(project)], warnings, [])
+        return cls(
+            project,
+            not problems,
+            [*problems, *record_problems(project), *_evidence_problems(project)],
+            warnings,
+            [],
+        )
 
     def add(self, problem: Problem, *, allow_retire: bool) -> None:
         if problem.kind is Why.RETIRED and not allow_retire:
@@ -78,7 +84,7 @@ def validate(
         for succession in successions(workspace, parent, projects):
             validation = validations[succession.project.root]
             validation.befores.append(succession.before)
-            found = list(history_problems(workspace, succession, parent, parents))
+            found = list(problems_since(workspace, succession, parent, parents))
             for problem in found:
                 validation.add(problem, allow_retire=allow_retire)
             project, origin, before = succession
@@ -95,6 +101,7 @@ def file_problems(project: Project) -> list[Problem]:
         *project.unreadable,
         *project.locate(CONFIG, _escaping_inputs(project)),
         *project.locate(PHASES, binding_problems(project.listed, project.scripts)),
+        *project.locate(PHASES, _misplaced_reviews(project)),
         *project.locate(STATE, _unknown_declared(project)),
     ]
 
@@ -118,6 +125,31 @@ def refusal(project: Project, problems: Sequence[Problem] = ()) -> RefusalError:
     error = RefusalError(problems[0].code or Code.PHASES_INVALID, reason, problems=problems)
     error.location = project.location
     return error
+
+
+def _evidence_problems(project: Project) -> list[Problem]:
+    if not project.settings.attestations:
+        return []
+    from phasegate_hooks.evidence.attestations.archive import malformed
+    from phasegate_hooks.project.evidence_history import malformed_signers
+
+    return [
+        *malformed(project.documents, project.subject, project.root),
+        *malformed_signers(project),
+    ]
+
+
+def _misplaced_reviews(project: Project) -> Iterator[Problem]:
+    reviews = {
+        prefix for prefix, file in project.builtins.files.items() if file["uses"] == "review"
+    }
+    for pointer, prefix in project.listed if project.has_readable_settings else ():
+        if prefix not in reviews:
+            continue
+        if not project.settings.attestations:
+            yield Problem(pointer, Why.REVIEW_NEEDS_ATTESTATIONS(prefix=prefix))
+        if reviews.issuperset(other for at, other in project.listed if at[:2] == pointer[:2]):
+            yield Problem(pointer, Why.REVIEW_ALONE(prefix=prefix))
 
 
 def _unknown_declared(project: Project) -> Iterator[Problem]:

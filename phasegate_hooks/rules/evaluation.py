@@ -46,11 +46,23 @@ def blockers_in(evidence: PhaseEvidence) -> Iterator[Blocker]:
     phase = evidence.phase
     if not phase.checks and not phase.artifacts:
         yield Blocker(phase.id, "check", "", Code.CHECK_FAILED, Why.EMPTY_EXIT(phase=phase.id))
+    yield from _not_passing(evidence, excused=False)
+
+
+def excused_in(evidence: PhaseEvidence) -> Iterator[Blocker]:
+    """What would block on a stricter occasion."""
+    return _not_passing(evidence, excused=True)
+
+
+def _not_passing(evidence: PhaseEvidence, *, excused: bool) -> Iterator[Blocker]:
+    phase = evidence.phase.id
     for run in evidence.runs:
-        if not run.passed:
+        if not run.passed and run.is_excused == excused:
             code = Code.CHECK_TIMEOUT if run.result.status is Status.TIMEOUT else Code.CHECK_FAILED
-            reason = Why.CHECK_FAILED(script=run.script, result=run.result)
-            yield Blocker(phase.id, "check", run.result.check, code, reason)
-    for path, problem, *_ in evidence.artifacts:
-        if problem:
-            yield Blocker(phase.id, "artifact", path, Code.ARTIFACT_MISSING, problem)
+            reason = run.objection or Why.CHECK_FAILED(script=run.script, result=run.result)
+            if run.absence:
+                reason = Why.UNAVAILABLE(what=run.script, absence=run.absence)
+            yield Blocker(phase, "check", run.result.check, code, reason)
+    for artifact in evidence.artifacts:
+        if artifact.problem and artifact.is_excused == excused:
+            yield Blocker(phase, "artifact", artifact.path, Code.ARTIFACT_MISSING, artifact.problem)

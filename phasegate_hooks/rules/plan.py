@@ -3,12 +3,15 @@
 from collections.abc import Mapping, Sequence
 from enum import Enum, StrEnum, auto
 from fnmatch import fnmatchcase
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.flow import Flow, Phase
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.settings import Settings
+
+if TYPE_CHECKING:
+    from phasegate_hooks.rules.attestations import AttestationPolicy
 
 
 class Occasion(StrEnum):
@@ -22,6 +25,7 @@ class Occasion(StrEnum):
     VERIFY = auto()
     LOOK = auto()
     """`status` and its kin, which go on past the declared phase."""
+    ATTEST = auto()
     RUN = auto()
     PAST = auto()
     """A check on an old commit, which must not be taken for the present."""
@@ -39,13 +43,21 @@ class Change(NamedTuple):
     """The phases that `advance` is about to declare."""
     chosen: tuple[str, ...] = ()
     """The checks that were asked for by name, in place of the flow's."""
+    through: str | None = None
+    """The last phase to look at, in place of the declared one."""
+    base: str | None = None
+    """The commit that a range starts from."""
+    is_old: bool = False
+    """It is a commit other than HEAD."""
 
 
 class Options(NamedTuple):
-    """`--no-cache` and `--jobs`."""
+    """`--no-cache`, `--jobs`, `--attested` and `--replace`."""
 
     use_cache: bool = True
     jobs: int | None = None
+    attested: bool = False
+    replace: bool = False
 
 
 class Policy(Enum):
@@ -83,6 +95,7 @@ class Plan(NamedTuple):
     keep_going: bool
     """A failure does not stop the phases after it."""
     is_present: bool
+    attestations: "AttestationPolicy | None" = None
 
     def tasks_of(self, phase: Phase) -> list[Task]:
         tasks = (self.tasks[prefix] for prefix in phase.checks)
@@ -114,7 +127,8 @@ def make_plan(
     # `run` shows output as it comes, and that of several checks would be mixed.
     jobs = options.jobs or (1 if occasion is Occasion.RUN else settings.jobs)
     isolation, is_present = _isolation(settings, occasion), occasion is not Occasion.PAST
-    return Plan(flow, tasks, phases, left_out, isolation, jobs, bool(change.chosen), is_present)
+    keep_going = bool(change.chosen) or occasion is Occasion.ATTEST
+    return Plan(flow, tasks, phases, left_out, isolation, jobs, keep_going, is_present)
 
 
 def _why_left_out(settings: Settings, occasion: Occasion, change: Change) -> Reason | None:
@@ -138,12 +152,14 @@ def _phases(
         return tuple(Phase(phase_of[prefix], "", (prefix,)) for prefix in change.chosen)
     if occasion is Occasion.LOOK:
         return flow.phases
-    return flow.through(change.declaring[-1] if change.declaring else declared)
+    return flow.through(change.declaring[-1] if change.declaring else change.through or declared)
 
 
 def _task(check: Check, occasion: Occasion, change: Change, options: Options) -> Task:
     if occasion in check.skip_in and not change.moves_forward:
         return Task(check, Policy.LEAVE_OUT, Why.SKIP_IN())
+    if occasion is Occasion.ATTEST and check.uses == "review":
+        return Task(check, Policy.LEAVE_OUT, Why.NOT_AFFECTED())
     if not check.has_inputs:
         return Task(check, Policy.RUN, Why.NO_INPUTS())
     if check.builtin and check.builtin.reads_records:
@@ -158,7 +174,9 @@ def _task(check: Check, occasion: Occasion, change: Change, options: Options) ->
 def _isolation(settings: Settings, occasion: Occasion) -> Isolation:
     if occasion is Occasion.PAST:
         return Isolation.ALWAYS
-    if settings.isolation == "off":
+    # An attestation speaks of the commit, so the check must have seen that.
+    may_attest = settings.attestations and occasion in (Occasion.ATTEST, Occasion.ADVANCE)
+    if settings.isolation == "off" and not may_attest:
         return Isolation.NEVER
     # Looking for untracked files is slow, and the push still does it.
     is_quick = occasion is Occasion.COMMIT and settings.isolation == "auto"

@@ -28,11 +28,11 @@ def forward_steps(flow: Flow, start: int, to: str, *, through: bool) -> list[str
 def advanced(
     state: State | None, to: str, results: Sequence[CheckResult], reason: str | None, now: str
 ) -> State:
-    return _with_entry(state, to, _given(reason) or DEFAULT_REASON, now, results=results)
+    return _with_entry(state, to, given(reason) or DEFAULT_REASON, now, results=results)
 
 
 def rolled_back(state: State, to: str, reason: str | None, now: str) -> State:
-    if not (text := _given(reason)):
+    if not (text := given(reason)):
         why = Why.ROLLBACK_NEEDS_REASON(start=state.declared, to=to)
         raise RefusalError(Code.INVALID_TRANSITION, why)
     return _with_entry(state, to, reason_for(Action.ROLLBACK, text), now)
@@ -40,7 +40,7 @@ def rolled_back(state: State, to: str, reason: str | None, now: str) -> State:
 
 def deferred(state: State | None, reason: str, by: str, scope: str | None, now: str) -> State:
     state, text = _deferrable(state, reason)
-    defer = Defer(text, _given(by) or "unknown", now, _given(scope))
+    defer = Defer(text, given(by) or "unknown", now, given(scope))
     return _with_entry(state, state.declared, reason_for(Action.DEFER, text), now, defer=defer)
 
 
@@ -52,7 +52,7 @@ def defer_cleared(state: State | None, reason: str, now: str) -> State:
 
 
 def _deferrable(state: State | None, reason: str) -> tuple[State, str]:
-    if not (text := _given(reason)):
+    if not (text := given(reason)):
         raise RefusalError(Code.DEFERRED, Why.DEFER_NEEDS_REASON())
     if state is None:
         raise RefusalError(Code.DEFERRED, Why.NOTHING_TO_DEFER())
@@ -74,7 +74,7 @@ def _with_entry(
     )
 
 
-def _given(text: str | None) -> str | None:
+def given(text: str | None) -> str | None:
     """The commands that we suggest have "..." for the reason, and some are run as they are."""
     text = (text or "").strip()
     return None if text in ("", "...") else text

@@ -9,7 +9,7 @@ from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.results import Evaluation
 from phasegate_hooks.contract.state import State, parse_time
 from phasegate_hooks.rules.entries import Action, action_of
-from phasegate_hooks.rules.evaluation import unproven
+from phasegate_hooks.rules.evaluation import excused_in, unproven
 from phasegate_hooks.rules.history import Claim
 
 _DAY = timedelta(days=1)
@@ -17,6 +17,7 @@ _DAY = timedelta(days=1)
 
 class Outcome(StrEnum):
     VERIFIED = "verified"
+    ATTESTED = "attested"
     DEFERRED = "deferred"
     NOT_STARTED = "not-started"
     NOT_RUN = "not-run"
@@ -77,15 +78,39 @@ def decide(
     flow, state = claim
     notice = defer_notice(state)
     if not (missing := unproven(flow, evaluation)):
-        if skipped:
-            return Decision(Outcome.NOT_RUN, (Why.CHECKS_SKIPPED(prefixes=skipped), *notice))
-        return Decision(Outcome.VERIFIED, (*notice, Why.DEFER_NOT_NEEDED()) if notice else ())
+        remarks = attestation_notes(evaluation)
+        left_out = [Why.CHECKS_SKIPPED(prefixes=skipped)] * bool(skipped)
+        if left_out := [*left_out, *_passed_over(evaluation)]:
+            return Decision(Outcome.NOT_RUN, (*left_out, *remarks, *notice))
+        outcome = Outcome.ATTESTED if evaluation.attested else Outcome.VERIFIED
+        return Decision(outcome, (*remarks, *notice, *[Why.DEFER_NOT_NEEDED()] * bool(notice)))
     if lapse is None:
         gap = Why.GAP_DEFERRED(evaluation=evaluation, phases=[phase.id for phase in missing])
         return Decision(Outcome.DEFERRED, (gap, *notice))
     if is_fresh_start(flow, state):
         return Decision(Outcome.NOT_STARTED, (Why.STARTING_POINT(phase=state.declared), *notice))
     return Decision(Outcome.BLOCKED, (*notice, Why.DEFER_VOID(why=lapse)) if notice else ())
+
+
+def attestation_notes(evaluation: Evaluation) -> list[Reason]:
+    """Data that is here and was not used, and attestations that have gone out of date."""
+    absences = (it for phase in evaluation.evidence for it in phase.absences)
+    notes = [it.why for it in absences if it.attested and it.needs_telling]
+    drafts = [draft for phase in evaluation.evidence for draft in phase.drafts if draft.is_renewal]
+    if drafts:
+        names, phase = [draft.name for draft in drafts], drafts[-1].check.phase
+        notes.append(Why.ATTEST_IS_DUE(names=names, phase=phase))
+    return [note for n, note in enumerate(notes) if note not in notes[:n]]
+
+
+def _passed_over(evaluation: Evaluation) -> list[Reason]:
+    """One note for all that is unavailable, since it mostly has one cause."""
+    excused = [blocker for phase in evaluation.evidence for blocker in excused_in(phase)]
+    others = [blocker.reason for blocker in excused if not blocker.is_unavailable]
+    if not (unavailable := [blocker for blocker in excused if blocker.is_unavailable]):
+        return others
+    absence = dict(unavailable[0].reason.facts)["absence"]
+    return [Why.PASSED_OVER(names=[it.check for it in unavailable], absence=absence), *others]
 
 
 def decide_without_evidence(state: State, left_out: Reason, refusal: Reason | None) -> Decision:

@@ -15,11 +15,12 @@ def command(where: Location | None, *words: str) -> str:
     return " ".join(filter(None, ("phasegate", *map(str.strip, words), _project_option(where))))
 
 
-def advance(where: Location | None, to: str, options: str = "") -> str:
+def advance(where: Location | None, to: str, options: str = "", name: str = "advance") -> str:
+    """Or another command that takes a phase."""
     target = to and shlex.quote(to)
     if to.startswith("-"):
-        return f"{command(where, 'advance', options)} -- {target}"
-    return command(where, "advance", target, options)
+        return f"{command(where, name, options)} -- {target}"
+    return command(where, name, target, options)
 
 
 def subject_option(where: Location | None) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 from phasegate_hooks.actions.explain import CheckHistory, Explanation
 from phasegate_hooks.contract.errors import Step
+from phasegate_hooks.contract.measurements import table
 from phasegate_hooks.contract.text import counted, some_of
 from phasegate_hooks.rules.verdict import defer_notice
 from phasegate_hooks.views import refusals, shapes
@@ -39,7 +40,8 @@ def text(explanation: Explanation) -> Iterator[Line]:
     yield from (BLANK, line(Span(f"{phase.id} {phase.name}", "bold"), indent=2))
     yield from (line(Span("Pitfall: ", "dim"), pitfall, indent=2) for pitfall in phase.pitfalls)
     for blocker, run, history in blockers:
-        yield from (BLANK, *refusals.blocker(blocker, run))
+        yield from (BLANK, *refusals.blocker(blocker, run, project.location))
+        yield from (line(row, indent=6) for row in table(run.measurements if run else (), 20))
         yield from (line(fact, indent=4) for fact in (_facts(history) if history else ()))
         again = Step("Repeat it", refusals.repeat(project, [blocker.check] if run else []))
         yield from (item._replace(indent=4) for item in steps([again]))
@@ -84,6 +86,8 @@ def to_json(explanation: Explanation) -> dict[str, Any]:
         "project": project.name,
         "problems": shapes.problems(problems, project.location),
         "evaluation": shapes.evaluation(evaluation),
+        "measurements": shapes.measurements(evaluation),
+        "openProblems": shapes.open_problems(evaluation),
         "blockers": [
             shapes.blocker(blocker)
             | {

@@ -9,10 +9,11 @@ from phasegate_hooks.rules.evaluation import unproven
 from phasegate_hooks.rules.verdict import is_fresh_start
 from phasegate_hooks.views.terminal import Line, Span
 
-Kind = Literal["done", "failing", "unproven", "in progress", "ahead"]
+Kind = Literal["done", "failing", "unavailable", "unproven", "in progress", "ahead"]
 MARKS: dict[Kind, Span] = {
     "done": Span("✓", "green"),
     "failing": Span("✗", "red"),
+    "unavailable": Span("?", "cyan"),
     "unproven": Span("·", "yellow"),
     "in progress": Span("→", "cyan"),
     "ahead": Span("", "dim"),
@@ -43,6 +44,8 @@ def rail_phases(
     done, gap = project.flow.through(evaluation.evidenced), gap_of(project, evaluation)
 
     def kind(phase: Phase) -> Kind:
+        if phase.id == evaluation.next and evaluation.is_unavailable and (gap or refused):
+            return "unavailable"
         if phase.id == evaluation.next:
             return "failing" if gap or refused else "in progress"
         return "done" if phase in done else "unproven" if phase in gap else "ahead"

@@ -11,7 +11,7 @@ from phasegate_hooks.contract.results import (
     Place,
 )
 from phasegate_hooks.contract.state import State, Status
-from phasegate_hooks.contract.text import counted, seconds, shortened, without_colour
+from phasegate_hooks.contract.text import counted, one_line, seconds, shortened, without_colour
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.rules.verdict import defer_notice
 from phasegate_hooks.views.commands import REASON, advance, command, subject_option
@@ -57,17 +57,22 @@ def defer_warnings(state: State | None) -> Iterator[Line]:
     return (warning(say(note)) for note in defer_notice(state))
 
 
-def blockers(evaluation: Evaluation) -> Iterator[Line]:
+def blockers(evaluation: Evaluation, where: Location) -> Iterator[Line]:
     phase = evaluation.evidence[-1].phase
     yield line(Span(f"{phase.id} {phase.name}", "bold"), indent=2)
     for found in evaluation.blockers:
-        yield from blocker(found, evaluation.run_of(found))
+        yield from blocker(found, evaluation.run_of(found), where)
 
 
-def blocker(found: Blocker, run: CheckRun | None) -> Iterator[Line]:
+def blocker(found: Blocker, run: CheckRun | None, where: Location) -> Iterator[Line]:
     code = Span(f"{found.code}  ", "red")
-    if not run:
-        yield line(code, say(found.reason), indent=4)
+    if found.is_unavailable:
+        yield line(Span("? ", "cyan"), say(found.reason, where), indent=4)
+        return
+    if not run or run.objection:
+        yield line(code, say(found.reason, where), indent=4)
+        for person, problem in run.open_problems if run else ():
+            yield line(one_line(f"open problem, from {person}: {problem}"), indent=6)
         return
     yield line(code, summary(run), indent=4)
     rows = without_colour(run.result.output).replace("\r\n", "\n").split("\n")
@@ -108,6 +113,10 @@ def repeat(project: Project, prefixes: Sequence[str]) -> str:
 
 def retry(project: Project, evaluation: Evaluation) -> Step:
     prefixes = [found.check for found in evaluation.blockers if evaluation.run_of(found)]
+    if evaluation.is_unavailable:
+        return Step("With the data fetched, or its attestation", repeat(project, []))
+    if all(run and run.objection for run in map(evaluation.run_of, evaluation.blockers)):
+        return Step("Then look again", repeat(project, []))
     label = "Fix it, commit, and try again" if project.subject.commit else "Fix it and try again"
     return Step(label, repeat(project, prefixes))
 

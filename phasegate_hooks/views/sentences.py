@@ -116,8 +116,9 @@ SENTENCES = {
     Why.NO_SNAPSHOT: "there is no snapshot before a phase is declared",
     Why.WRITE_CONFLICT: "{cause}",
     Why.TRANSITIONS_PENDING: "{path} holds transitions that are not committed",
-    Why.STATE_NOT_PUT_BACK: "git did not commit, and {path} could not be put back as it was:\n"
-    "{complaint}",
+    Why.NOT_COMMITTED: "git did not commit, and {paths:some} {paths:agree:is as it was/are as "
+    "they were}:\n{complaint}",
+    Why.NOT_PUT_BACK: "git did not commit, and {paths:some} could not be put back:\n{complaint}",
     Why.SIDE_UNREADABLE: "one side's {path} cannot be read",
     Why.HOOKS_NOT_OURS: "{obstacle}. Nothing was changed; add these lines to your hooks yourself",
     # The plan
@@ -141,6 +142,78 @@ SENTENCES = {
     Why.FOLLOWS_PRIVATE_CHECK: "it may depend on what an earlier check did there",
     Why.ISOLATION_OFF: "isolation is off, and {why}",
     Why.CHECKOUT_BUSY: "waiting for another run to finish with the private checkout",
+    # Attestations
+    Why.ATTESTATIONS_OFF: "{label} has attestations off; "
+    "set `attestations: true` in .dsh-ml-phase/config.yml, and commit that",
+    Why.DATA_ABSENT: "{names:some} {names:agree:is/are} git-ignored and not on this machine",
+    Why.DATA_BEHIND: "{names:some} here {names:agree:is/are} behind what the project has, and so "
+    "not used (fetch the newer data, or keep yours with `{phasegate:attest --replace}`)",
+    Why.DATA_IS_OTHER: "{names:some} on this disk {names:agree:is/are} not what that commit "
+    "attested, and so no evidence about it",
+    Why.LFS_UNFETCHED: "{names:some} {names:agree:has/have} not been fetched from Git LFS",
+    Why.UNAVAILABLE: "{what} is unavailable here: {absence.why}, {absence.objection}",
+    Why.PASSED_OVER: "unavailable here, and passed over: {names:all}. "
+    "For the first: {absence.why}, {absence.objection}",
+    Why.NOT_COVERED: "and {why}; make or fetch the data, or have someone who has it run "
+    "`{phase:attest}`",
+    Why.ATTESTED_BUT_NOT_ASKED: "but its attestation holds; to let that count, run "
+    "`{phasegate:verify --attested}`",
+    Why.NEVER_ATTESTED: "it has not been attested",
+    Why.ATTESTATION_INVALID: "its attestation cannot be read ({problem:located})",
+    Why.ATTESTATION_MISPLACED: "{path} was made for another check or project",
+    Why.ATTESTATION_UNSIGNED: "{path} is not signed, as it stands, by a key among the signers",
+    Why.CHANGED_SINCE_ATTESTED: "{names:some} changed since it was attested",
+    Why.PIN_DISAGREES: "{file} pins {name} to other data than was attested",
+    Why.ATTESTATIONS_DISAGREE: "it was attested on another {name} than {other} was",
+    Why.ATTEST_IS_DUE: "the attestation of {names:all} is out of date; "
+    "once this is committed, run `{phase:attest}`",
+    Why.NOT_ATTESTABLE: "{name} passed, and is not attested: an input matches nothing, or changed "
+    "while it ran; `{phasegate:status --verbose}` says which",
+    Why.NOT_ATTESTED: "nothing was attested: {why}",
+    Why.PINS_OUTDATED: "the attestation of {name} will not hold without the data, since "
+    "{files:some} {files:agree:pins/pin} other data; bring that up to date, and attest again",
+    Why.BAD_ATTESTATION: "{cause}. To make this attestation anew, run `{phasegate:attest}`; "
+    "or delete it",
+    Why.NO_SIGNERS: "there is no list of signers, so attestations guard against mistakes, and not "
+    "against lies",
+    # Signatures
+    Why.NO_SSH_KEYGEN: "signatures need ssh-keygen, which is not on PATH; install OpenSSH 8.9 or "
+    "newer",
+    Why.CANNOT_SIGN: "ssh-keygen could not sign with git's user.signingkey:\n{said}",
+    Why.NO_SIGNING_KEY: "this project counts only what its signers sign, and git has no SSH "
+    "signing key here",
+    Why.KEY_NOT_LISTED: "your signing key is not in .dsh-ml-phase/signers, or is not valid now; "
+    "have a signer add it there, and run `{phasegate:attest}`",
+    Why.BAD_SIGNER: "this is not a signer; write the e-mail address, and then the public key: "
+    "me@example.com ssh-ed25519 AAAA...",
+    Why.SIGNERS_DELETED: "the list of signers was deleted; restore it. To stop signing, "
+    "empty it, and have a signer run `{phasegate:attest}`",
+    Why.SIGNERS_UNSIGNED: "the list of signers changed without the signature of a key that it "
+    "held before; have one of those signers run `{phasegate:attest}`, which signs and commits it",
+    Why.SIGNERS_REPLAYED: "the list of signers is just as it once was, which an old signature "
+    "would admit; add a comment line that says why, and run `{phasegate:attest}`",
+    # Review
+    Why.REVIEW_NEEDS_ATTESTATIONS: 'check "{prefix}" is a review, which rests on attestations; '
+    "set `attestations: true` in .dsh-ml-phase/config.yml",
+    Why.REVIEW_ALONE: 'check "{prefix}" is a review, and no exit rests on judgement alone; '
+    "list another check beside it",
+    Why.NO_REVIEW_CHECK: "no phase has a review check; write `uses: review` in "
+    "work/checks/NNN-review.check.yml, and list NNN in phases.yml",
+    Why.NO_REVIEW_IN_PHASE: '"{phase}" has no review check; name one that has: {known:all}',
+    Why.NOT_READY_FOR_REVIEW: "{phase} cannot be reviewed while {names:some} "
+    "{names:agree:lacks/lack} an attestation that holds ({why}); "
+    "someone who has the data must run `{phase:attest}`",
+    Why.NEEDS_APPROVAL: "{phase} has {count} of the {wanted} approvals that it needs for this "
+    "evidence; someone{people:if: other than }{people:either} must run `{phase:approve}`",
+    Why.REJECTED: "{people:all} rejected this evidence: {problems:quoted}; change it and attest "
+    "again, or have them run `{phase:approve}`",
+    Why.OWN_EVIDENCE: "{name} attested this evidence, so that approval would not count; "
+    "ask a second person",
+    Why.REJECTION_NEEDS_PROBLEM: "a rejection needs a problem",
+    Why.REVIEW_PENDING: "the review {path} is not committed",
+    Why.REVIEW_ALTERED: "reviews are kept: this one was removed or altered; restore it with "
+    "`git checkout {commit:.12} -- :/{folder:quote}`, and answer it with a new review",
+    Why.BAD_REVIEW: "{cause}. Restore this review from git, or delete it",
     # Long work
     Why.RUNNING: "running {prefix}  {script}",
     Why.HASHING: "hashing {paths:some}",
@@ -269,7 +342,14 @@ STEPS = {
         "Nothing was written. See where things stand, then try again": "{phasegate:log}"
     },
     Why.TRANSITIONS_PENDING: {"Commit them first": "{phasegate:commit}"},
-    Why.STATE_NOT_PUT_BACK: {"Mend that, then commit what it holds": "{phasegate:commit}"},
+    Why.NOT_PUT_BACK: {"Mend that, then commit what it holds": "{phasegate:commit}"},
+    Why.REVIEW_PENDING: {"Commit it first": "{phasegate:commit}"},
+    Why.REJECTION_NEEDS_PROBLEM: {"Say what is wrong": '{phasegate:reject --problem "..."}'},
+    Why.CANNOT_SIGN: {"See which key that is": "git config user.signingkey"},
+    Why.NO_SIGNING_KEY: {
+        "Sign with SSH": "git config gpg.format ssh",
+        "And name your key": "git config user.signingkey ~/.ssh/id_ed25519.pub",
+    },
     Why.SIDE_UNREADABLE: {"Abort, and on that side's branch run": "{phasegate:resolve}"},
     Why.HOOKS_NOT_OURS: {
         "To pre-commit and pre-merge-commit": "phasegate-hook commit || exit",

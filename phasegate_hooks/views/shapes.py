@@ -52,6 +52,32 @@ def evaluation(found: Evaluation | None) -> Json | None:
         "deferred": found.defer is not None,
         "deferReason": found.defer.reason if found.defer else None,
         "checkedAt": found.checked_at,
+        **{key: value for key, value in _extras(found).items() if value},
+    }
+
+
+def measurements(found: Evaluation | None) -> list[Json]:
+    return [it.to_json() for run in (found.runs if found else ()) for it in run.measurements]
+
+
+def open_problems(found: Evaluation | None) -> list[Json]:
+    said = (it for run in (found.runs if found else ()) for it in run.open_problems)
+    return [{"by": by, "problem": problem} for by, problem in dict.fromkeys(said)]
+
+
+def _extras(found: Evaluation) -> Json:
+    """Only a project that has any of these gets the key."""
+    absent = [(run.result.check, run.absence) for run in found.runs]
+    absent += [(it.path, it.absence) for phase in found.evidence for it in phase.artifacts]
+    return {
+        "measurements": measurements(found),
+        "attested": [
+            {"check": name, "by": it.by, "at": it.at, "signed": it.is_signed}
+            for name, absence in absent
+            if absence and (it := absence.attested)
+        ],
+        "unavailable": [name for name, absence in absent if absence and not absence.attested],
+        "openProblems": open_problems(found),
     }
 
 
@@ -108,9 +134,9 @@ def advance(result: "Advance") -> Json:
 
 
 def committed(result: "Committed") -> Json:
-    written, verdict = result.transition.written, result.verdict
+    verdict = result.verdict
     if not verdict or not verdict.blocks:
-        return transition(result.transition) | {"commit": written[-1].commit if written else None}
+        return transition(result.transition) | {"commit": result.commit}
     blockers = verdict.evaluation.blockers if verdict.evaluation else ()
     return validation(verdict.project.location, verdict.problems, verdict.all_warnings) | {
         "ok": False,
@@ -121,7 +147,13 @@ def committed(result: "Committed") -> Json:
 
 def resolution(result: "Resolution") -> Json:
     state = result.state.to_json() if result.state else None
-    return {"ok": True, "changed": result.changed, "state": state}
+    kept = [{"file": it.path, "holds": it.holds} for it in result.attestations]
+    return {
+        "ok": True,
+        "changed": result.changed or bool(kept),
+        "state": state,
+        "attestations": kept,
+    }
 
 
 def runs(done: Sequence[CheckRun]) -> Json:

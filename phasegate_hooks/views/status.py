@@ -9,12 +9,12 @@ from phasegate_hooks.contract.measurements import table
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.results import CheckRun, Evaluation, Place
 from phasegate_hooks.contract.text import counted
-from phasegate_hooks.rules.verdict import defer_notice
+from phasegate_hooks.rules.verdict import attestation_notes, defer_notice
 from phasegate_hooks.views import refusals
 from phasegate_hooks.views.commands import advance, command
 from phasegate_hooks.views.rail import MARKS, gap_of, rail, rail_phases
 from phasegate_hooks.views.terminal import BLANK, Line, Span, line, steps
-from phasegate_hooks.views.wording import say, shortfall
+from phasegate_hooks.views.wording import attested_by, say, shortfall
 
 
 def summary(found: ProjectStatus) -> str:
@@ -34,14 +34,14 @@ def summary(found: ProjectStatus) -> str:
 def status(found: ProjectStatus, *, verbose: bool = False) -> Iterator[Line]:
     project, flow, evaluation = found.project, found.flow, found.evaluation
     place = f"{project.root}: " if project.root else ""
-    style = "bold red" if gap_of(project, evaluation) else "bold"
+    style = "bold red" if gap_of(project, evaluation) and not evaluation.is_unavailable else "bold"
     yield from (line(Span(place + summary(found), style)), BLANK, rail(project, evaluation))
     if notes := list(_notes(found)):
         yield from (BLANK, *(line(Span(note, "yellow"), indent=2) for note in notes))
     if verbose:
         yield from (BLANK, *_reasons(found))
     if evaluation.next:
-        yield from (BLANK, *refusals.blockers(evaluation), BLANK)
+        yield from (BLANK, *refusals.blockers(evaluation, project.location), BLANK)
         yield from _exit(flow.phase(evaluation.next), f"Exit of {evaluation.next}: ", 2)
     if ahead := flow.phases[flow.position(evaluation.next) + 1 :] if evaluation.next else ():
         yield from (BLANK, line("Then:", indent=2))
@@ -81,6 +81,8 @@ def phases(found: ProjectStatus) -> Iterator[Line]:
 def check_ended(run: CheckRun) -> Iterator[Line]:
     outcome = Span(f"{run.result.status}  ", "green" if run.passed else "red")
     yield line(outcome, refusals.summary(run))
+    if run.objection:
+        yield line(say(run.objection), indent=2)
     if not run.has_started:
         yield line(run.result.stderr, indent=2)
     if not run.passed:
@@ -92,6 +94,8 @@ def _notes(found: ProjectStatus) -> Iterator[str]:
     yield from map(say, defer_notice(project.state))
     if found.defer_lapse:
         yield say(Why.DEFER_VOID(why=found.defer_lapse))
+    yield from (say(note, project.location) for note in attestation_notes(found.evaluation))
+    yield from attested_by(found.evaluation)
     if found.pending:
         yield f"{counted(found.pending, 'transition is', 'transitions are')} not committed"
     if found.is_deleted:
@@ -112,6 +116,8 @@ def _reasons(found: ProjectStatus) -> Iterator[Line]:
     evaluation: Evaluation = found.evaluation
     for run in evaluation.runs:
         how = "skipped, cached" if run.place is Place.CACHE else f"ran {run.place}"
+        if run.absence:
+            how = run.result.stdout
         why = "; ".join(map(say, filter(None, (run.why, run.apart))))
         yield line(f"{run.result.status}  {run.result.check}  {how}: {why}", indent=2)
         yield from (line(Span(row, "dim"), indent=13) for row in table(run.measurements))

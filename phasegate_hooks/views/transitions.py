@@ -5,13 +5,15 @@ from typing import TYPE_CHECKING
 
 from phasegate_hooks.contract.errors import Step
 from phasegate_hooks.contract.flow import Flow
+from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.contract.text import counted, one_line, seconds
 from phasegate_hooks.project.messages import headline
 from phasegate_hooks.views import commands, refusals
+from phasegate_hooks.views.attestations import draft_warnings
 from phasegate_hooks.views.rail import gap_of, rail
 from phasegate_hooks.views.terminal import BLANK, Line, Span, line, steps
 from phasegate_hooks.views.verdicts import verdicts
-from phasegate_hooks.views.wording import say
+from phasegate_hooks.views.wording import attested_by, say
 
 if TYPE_CHECKING:
     from phasegate_hooks.actions.advance import Advance
@@ -38,6 +40,14 @@ def written(transition: "Transition", otherwise: str, *, dry_run: bool = False) 
         yield from (BLANK, *steps([_finish(made[-1].operation)]))
 
 
+def remarks(advance: "Advance") -> Iterator[Line]:
+    project, _, _, evaluation = advance.transition
+    yield from (line(text, indent=2) for text in (attested_by(evaluation) if evaluation else ()))
+    for remark in advance.remarks:
+        notes = [remark] if isinstance(remark, Reason) else draft_warnings(remark)
+        yield from (refusals.warning(say(note, project.location)) for note in notes)
+
+
 def refused_advance(advance: "Advance") -> Iterator[Line]:
     project, _, _, evaluation = advance.transition
     if not evaluation or not advance.blockers:
@@ -49,9 +59,11 @@ def refused_advance(advance: "Advance") -> Iterator[Line]:
         if advance.error
         else "its exit does not pass"
     )
+    if evaluation.is_unavailable:
+        cause = f"{evaluation.next} cannot be checked here"
     yield refusals.headline(f"cannot advance to {advance.to}: {cause}")
     yield from (BLANK, rail(project, evaluation, refused=True), BLANK)
-    yield from refusals.blockers(evaluation)
+    yield from refusals.blockers(evaluation, project.location)
     ways = [refusals.retry(project, evaluation)]
     if project.subject.commit:
         yield from (
@@ -69,7 +81,9 @@ def refused_advance(advance: "Advance") -> Iterator[Line]:
 
 def committed(result: "Committed") -> Iterator[Line]:
     if not result.verdict or not result.verdict.blocks:
-        yield from written(result.transition, "No transition is waiting to be committed.")
+        otherwise = "No transition is waiting to be committed."
+        done = result.commit and f"{result.commit[:7]} commit evidence and reviews"
+        yield from written(result.transition, done or otherwise)
         return
     yield from verdicts([result.verdict], "commit")
     together = Step(
@@ -79,6 +93,13 @@ def committed(result: "Committed") -> Iterator[Line]:
 
 
 def resolution(result: "Resolution") -> Iterator[Line]:
+    attest = commands.command(result.project.location, "attest")
+    again = f"neither holds, so afterwards run `{attest}`"
+    for path, _, holds in result.attestations:
+        yield line(f"Kept and staged one side of {path}; {'it holds' if holds else again}.")
+    if result.attestations and not result.changed:
+        yield from (BLANK, *steps([_finish(result.operation)]))
+        return
     if not result.state or not result.changed:
         yield line("Nothing to resolve: the state holds all of its history.")
         return

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from phasegate_hooks.contract.errors import Step
+from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.text import counted
 from phasegate_hooks.project.gate import Verdict
 from phasegate_hooks.rules.verdict import Outcome
@@ -10,7 +11,7 @@ from phasegate_hooks.views import refusals
 from phasegate_hooks.views.commands import command
 from phasegate_hooks.views.rail import gap_of, rail
 from phasegate_hooks.views.terminal import BLANK, Line, Span, line, steps
-from phasegate_hooks.views.wording import say, shortfall
+from phasegate_hooks.views.wording import attested_by, say, shortfall
 
 
 def verdicts(
@@ -29,6 +30,10 @@ def verification(judged: Sequence[Verdict]) -> Iterator[Line]:
     for verdict in judged:
         project = verdict.project
         declared = f" at {project.state.declared}" if project.state else ""
+        if verdict.evaluation and not verdict.blocks:
+            yield from (line(text, indent=2) for text in attested_by(verdict.evaluation))
+            if not all(it.is_signed for it in verdict.evaluation.attested):
+                yield line(say(Why.NO_SIGNERS()), indent=2)
         outcome = Span(verdict.outcome, "red" if verdict.blocks else "green")
         yield line(
             f"{project.name}: " * bool(project.root or judged[1:]),
@@ -44,7 +49,9 @@ def _passed(verdict: Verdict) -> Iterator[Line]:
         yield refusals.warning(f"{project.root}: " * bool(project.root) + say(note, where))
     if evaluation and verdict.outcome is Outcome.DEFERRED:
         yield rail(project, evaluation)
-        yield from (line(f"{b.code}  {say(b.reason)}", indent=2) for b in evaluation.blockers)
+        yield from (
+            line(f"{b.code}  {say(b.reason, where)}", indent=2) for b in evaluation.blockers
+        )
     yield from refusals.problems(verdict.warnings, project.location, as_warnings=True)
 
 
@@ -66,7 +73,7 @@ def _blocked(verdict: Verdict, what: str, *, offer_ways_back: bool) -> Iterator[
             BLANK,
             rail(project, evaluation),
             BLANK,
-            *refusals.blockers(evaluation),
+            *refusals.blockers(evaluation, project.location),
         )
         ways = [refusals.retry(project, evaluation)]
         ways += (

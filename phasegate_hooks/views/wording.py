@@ -14,9 +14,9 @@ from typing import Any
 from phasegate_hooks.contract.amendments import spell_value
 from phasegate_hooks.contract.errors import Location, Problem, RefusalError, Step
 from phasegate_hooks.contract.reasons import Reason
-from phasegate_hooks.contract.results import Evaluation
+from phasegate_hooks.contract.results import Attested, Evaluation
 from phasegate_hooks.contract.state import NO_EXIT_CODE, CheckResult, Entry, Status, now
-from phasegate_hooks.contract.text import counted, some_of
+from phasegate_hooks.contract.text import counted, one_line, some_of
 from phasegate_hooks.rules.bars import BarChange
 from phasegate_hooks.views import commands
 from phasegate_hooks.views.sentences import SENTENCES, STEPS
@@ -54,8 +54,22 @@ def ways_on(error: RefusalError) -> Iterator[Step]:
 
 def shortfall(evaluation: Evaluation) -> str:
     declared, evidenced = evaluation.declared, evaluation.evidenced
+    if evaluation.is_unavailable:
+        return f"{declared} is declared, but {evaluation.next} cannot be checked here"
     reach = f"the evidence stops at {evidenced}" if evidenced else "no phase is evidenced"
     return f"{declared} is declared, but {reach}"
+
+
+def attested_by(evaluation: Evaluation) -> Iterator[str]:
+    """What counted on someone's word, and whose."""
+    vouched: dict[Attested, list[str]] = {}
+    for phase in evaluation.evidence:
+        checks = [(run.result.check, run.absence) for run in phase.runs]
+        for name, absence in [*checks, *((it.path, it.absence) for it in phase.artifacts)]:
+            if absence and absence.attested:
+                vouched.setdefault(absence.attested, []).append(name)
+    for (by, at, is_signed), names in vouched.items():
+        yield one_line(f"{', '.join(names)}: attested{' and signed' * is_signed} by {by} at {at}")
 
 
 def ending(result: CheckResult) -> str:
@@ -92,6 +106,7 @@ _FILTERS: dict[str, Callable[..., str]] = {
     "quote": shlex.quote,
     "words": shlex.join,
     "json": _json,
+    "quoted": lambda texts: ", ".join(map(_json, texts)),
     "ending": ending,
     "shortfall": shortfall,
     "entries": lambda entries: some_of([*map(_entry, entries)]),
@@ -111,8 +126,8 @@ class _Formatter(string.Formatter):
             return commands.command(self._where, format_spec)
         if isinstance(value, Reason):
             return say(value, self._where)
-        if name == "advance":
-            return commands.advance(self._where, value, *argument)
+        if name in ("advance", "attest", "approve"):
+            return commands.advance(self._where, value, "".join(argument), name)
         if name == "located":
             return located(value, self._where)
         return _FILTERS[name](value, *argument) if name in _FILTERS else format(value, format_spec)

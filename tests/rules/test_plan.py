@@ -15,7 +15,7 @@ OWN = {
     "040": {"inputs": ["data"]},
 }
 LETTERS = {Policy.RUN: "R", Policy.REUSE: "c", Policy.LEAVE_OUT: "-"}
-COMMIT, PUSH, STOP, VALIDATE, ADVANCE, VERIFY, LOOK, RUN, PAST = Occasion
+COMMIT, PUSH, STOP, VALIDATE, ADVANCE, VERIFY, LOOK, ATTEST, RUN, PAST = Occasion
 
 
 def plan(occasion, change=None, options=None, **settings):
@@ -46,6 +46,7 @@ def letters(made):
         (ADVANCE, {}, {}, "Rcc--"),
         (ADVANCE, {"declaring": ("C",)}, {}, "RccR-"),
         (ADVANCE, {"declaring": ("B", "C")}, {}, "RcRR-"),
+        (ATTEST, {"through": "A"}, {}, "Rc---"),
         (RUN, {"chosen": ("999", "030")}, {}, "--R-R"),
         (PAST, {"chosen": ("020",)}, {}, "-c---"),
     ],

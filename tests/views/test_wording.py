@@ -24,4 +24,4 @@ def test_nothing_below_the_views_spells_a_command():
         and command.search(ast.unparse(statement))
     }
     # The demo types commands, and the installed hooks name the one that wrote them.
-    assert spelt == {"demo.py", "install.py"}
+    assert spelt == {"demo.py", "hooks.py"}

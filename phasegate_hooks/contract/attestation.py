@@ -1,0 +1,170 @@
+"""Attestations and reviews as typed values, and as the bytes that are stored and signed."""
+
+import json
+import posixpath
+from typing import Any, Literal, NamedTuple
+
+from phasegate_hooks.contract.checks import Check
+from phasegate_hooks.contract.layout import (
+    BUILTIN_SUFFIXES,
+    EVIDENCE_FOLDER,
+    FORMAT_VERSION,
+    join,
+)
+from phasegate_hooks.contract.manifest import Manifest, Resource
+from phasegate_hooks.contract.measurements import Measurement
+from phasegate_hooks.contract.state import State
+
+STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
+PREDICATE_TYPE = "urn:phasegate:attestation:v1"
+
+
+class ProjectId(NamedTuple):
+    """Keeps what was said of one project from being copied to another."""
+
+    root: str
+    started: tuple[str, ...]
+    """The time of the first entry in its history. Empty before it has one."""
+
+    @classmethod
+    def of(cls, root: str, state: State | None) -> "ProjectId":
+        history = state.history if state else ()
+        return cls(root, tuple(sorted(entry.at for entry in history if entry.origin is None)))
+
+    @classmethod
+    def from_json(cls, value: dict[str, Any]) -> "ProjectId":
+        return cls("" if value["root"] == "." else value["root"], tuple(value["started"]))
+
+    def to_json(self) -> dict[str, Any]:
+        return {"root": self.root or ".", "started": list(self.started)}
+
+    def is_of(self, project: "ProjectId") -> bool:
+        return self.root == project.root and self.started in ((), project.started)
+
+
+class Attestation(NamedTuple):
+    """That one check passed, or that one phase's ignored artifacts were there."""
+
+    project: ProjectId
+    phase: str
+    check: str
+    """Empty for artifacts."""
+    subjects: Manifest
+    related: Manifest = ()
+    """Overlapping data, as other checks and pins name it, so that they can be compared."""
+    stale_pins: Manifest = ()
+    """Inputs of run records that were known to be out of date."""
+    measurements: tuple[Measurement, ...] = ()
+    by: str = ""
+    at: str = ""
+    versions: tuple[tuple[str, str], ...] = ()
+
+    @classmethod
+    def from_json(cls, value: dict[str, Any]) -> "Attestation":
+        said = value["predicate"]
+        return cls(
+            ProjectId.from_json(said["project"]),
+            said["phase"],
+            said["check"],
+            tuple(map(Resource.from_json, value["subject"])),
+            tuple(map(Resource.from_json, said["related"])),
+            tuple(map(Resource.from_json, said["stalePins"])),
+            tuple(map(Measurement.from_json, said["measurements"])),
+            said["by"],
+            said["at"],
+            tuple(said["versions"].items()),
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "_type": STATEMENT_TYPE,
+            "subject": [resource.to_json() for resource in self.subjects],
+            "predicateType": PREDICATE_TYPE,
+            "predicate": {
+                "version": FORMAT_VERSION,
+                "project": self.project.to_json(),
+                "phase": self.phase,
+                "check": self.check,
+                "related": [resource.to_json() for resource in self.related],
+                "stalePins": [resource.to_json() for resource in self.stale_pins],
+                "measurements": [measurement.to_json() for measurement in self.measurements],
+                "by": self.by,
+                "at": self.at,
+                "versions": dict(self.versions),
+            },
+        }
+
+    @property
+    def content(self) -> Manifest:
+        """Its subjects, without those that only say the same again as DVC would."""
+        return tuple(resource for resource in self.subjects if resource.algorithm != "dvc")
+
+    @property
+    def data(self) -> dict[str, Resource]:
+        return {resource.name: resource for resource in self.content if resource.is_data}
+
+
+class Review(NamedTuple):
+    project: ProjectId
+    phase: str
+    verdict: Literal["approve", "reject"]
+    evidence: tuple[tuple[str, str], ...]
+    """What was judged: the digest of each check's manifest, in sorted order."""
+    by: str
+    at: str
+    reason: str | None = None
+    problems: tuple[str, ...] = ()
+    answers: tuple[str, ...] = ()
+    """The ids of the rejections that were open when this approval was given."""
+
+    @classmethod
+    def from_json(cls, value: dict[str, Any]) -> "Review":
+        return cls(
+            ProjectId.from_json(value["project"]),
+            value["phase"],
+            value["verdict"],
+            tuple(sorted(value["evidence"].items())),
+            value["by"],
+            value["at"],
+            value["reason"],
+            tuple(value["problems"]),
+            tuple(value["answers"]),
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        plain = {"project": self.project.to_json(), "evidence": dict(self.evidence)}
+        return {"version": FORMAT_VERSION, **self._asdict(), **plain}
+
+    @property
+    def id(self) -> str:
+        return sha256(self.to_json())[:12]
+
+
+class Person(NamedTuple):
+    name: str
+    aliases: frozenset[str]
+    """All that this person goes by: an e-mail address, or a key and its principals."""
+    has_signed: bool = False
+
+    def is_same(self, other: "Person") -> bool:
+        return bool(self.aliases & other.aliases)
+
+
+def canonical(value: object) -> bytes:
+    """What is signed, so that a formatter cannot break a signature. Most leave this form alone."""
+    return f"{json.dumps(value, indent=2, sort_keys=True)}\n".encode()
+
+
+def sha256(value: object) -> str:
+    import hashlib
+
+    return hashlib.sha256(canonical(value)).hexdigest()
+
+
+def attestation_path(check: Check) -> str:
+    if not check.files:
+        plain = (c if c.isascii() and c.isalnum() else f"_{ord(c):x}_" for c in check.phase)
+        return join(check.root, EVIDENCE_FOLDER, f"phase-{''.join(plain)}.json")
+    name = posixpath.splitext(posixpath.basename(check.files[0]))[0]
+    name = name.removesuffix(".check") if check.files[0].endswith(BUILTIN_SUFFIXES) else name
+    return join(check.root, EVIDENCE_FOLDER, f"{name}.json")

@@ -1,0 +1,1 @@
+"""Evidence that travels: attestations, their signatures, and the reviews that rest on them."""

@@ -1,0 +1,88 @@
+"""When an attestation holds, and what it may do on each occasion."""
+
+from collections.abc import Collection, Iterable, Mapping
+from functools import cache
+from typing import Any, NamedTuple
+
+from phasegate_hooks.contract.attestation import Attestation, ProjectId
+from phasegate_hooks.contract.manifest import Manifest, Resource, changed_names
+from phasegate_hooks.contract.patterns import Pattern
+from phasegate_hooks.contract.reasons import Reason, Why
+from phasegate_hooks.rules.plan import Change, Occasion, Options
+
+_pattern = cache(Pattern)
+
+
+class AttestationPolicy(NamedTuple):
+    project: ProjectId
+    ml: Mapping[str, Any]
+    base: str | None = None
+    """The commit whose signers count, if it has any."""
+    stands_in: bool = True
+    """One that holds counts as a pass where the check is unavailable."""
+    may_pass_over: bool = False
+    """An unavailable check without one does not block, nor does `review`."""
+    runs_anyway: bool = False
+    """The check was asked for by name, so it gets to say for itself what it lacks."""
+    takes_data_behind: bool = False
+    distrusts_disk: bool = False
+    """Data that differs from what was attested is no evidence about this commit."""
+    drafts: bool = True
+    """Work out the attestations that are due."""
+
+
+def policy_for(
+    project: ProjectId, ml: Mapping[str, Any], occasion: Occasion, change: Change, options: Options
+) -> AttestationPolicy:
+    is_hook = occasion in (Occasion.COMMIT, Occasion.PUSH, Occasion.STOP)
+    is_chosen = occasion in (Occasion.RUN, Occasion.PAST)
+    return AttestationPolicy(
+        project,
+        ml,
+        change.base,
+        stands_in=occasion is not Occasion.VERIFY or options.attested,
+        may_pass_over=(is_hook and not change.moves_forward) or occasion is Occasion.ATTEST,
+        runs_anyway=is_chosen,
+        takes_data_behind=options.replace,
+        distrusts_disk=change.is_old and options.attested,
+        drafts=not is_chosen and not change.is_old,
+    )
+
+
+def why_not_holding(
+    attestation: Attestation,
+    here: Manifest,
+    missing: Collection[str],
+    pins: Iterable[tuple[Resource, str]],
+    others: Iterable[Attestation],
+) -> Reason | None:
+    """`missing` names the data that cannot be compared here. Each pin comes with its file."""
+    data, root = attestation.data, attestation.project.root
+    expected = tuple(r for r in attestation.content if not r.is_data or r.name not in missing)
+    found = tuple(r for r in here if not r.is_data or r.name in data.keys() - missing)
+    if changed := changed_names(expected, found) or sorted({*missing} - data.keys()):
+        return Why.CHANGED_SINCE_ATTESTED(names=changed)
+    known = {*attestation.subjects, *attestation.related}
+    absent = [data[name] for name in missing]
+    for pin, file in pins:
+        # Some pins give no count of files.
+        is_known = any(pin[:3] == it[:3] for it in (*known, *attestation.stale_pins))
+        if not is_known and any(overlap(root, pin.name, mine.name) for mine in absent):
+            return Why.PIN_DISAGREES(name=pin.name, file=file)
+    for other in others:
+        for mine, theirs in ((m, t) for m in absent for t in other.data.values()):
+            agree = theirs in known or mine in other.related
+            if not agree and overlap(root, mine.name, theirs.name):
+                return Why.ATTESTATIONS_DISAGREE(name=mine.name, other=other.check or other.phase)
+    return None
+
+
+def is_due(draft: Attestation, stored: Attestation, pinned: Collection[Resource]) -> bool:
+    """Would a clone without the data learn more from the draft? A DVC hash tells only if pinned."""
+    telling = {*draft.related, *draft.stale_pins, *(r for r in draft.subjects if r in pinned)}
+    told = {*stored.related, *stored.stale_pins, *stored.subjects}
+    return draft.content != stored.content or not telling <= told
+
+
+def overlap(root: str, one: str, other: str) -> bool:
+    return one == other or _pattern(root, one).overlaps(_pattern(root, other))

@@ -1,0 +1,51 @@
+"""What the approvals and rejections come to, for the evidence as it is now."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from phasegate_hooks.contract.attestation import Person, Review
+
+Evidence = tuple[tuple[str, str], ...]
+
+
+class Judgement(NamedTuple):
+    """A review that counts, with who gave it."""
+
+    review: Review
+    person: Person
+
+
+class Tally(NamedTuple):
+    approvals: list[Judgement]
+    """One for each person whose approval counts."""
+    blocking: list[Judgement]
+    """Rejections of this very evidence, which only their authors can lift."""
+    open: list[Judgement]
+    """Those, and the rejections of earlier evidence that no approval has answered."""
+
+
+def tally(reviews: Sequence[Judgement], evidence: Evidence, attesters: Sequence[Person]) -> Tally:
+    """Order is told by what a review answers, never by its time: clocks differ."""
+    approvals = [it for it in reviews if it.review.verdict == "approve"]
+    rejections = [it for it in reviews if it.review.verdict == "reject"]
+
+    def answering(rejection: Judgement) -> list[Judgement]:
+        return [it for it in approvals if rejection.review.id in it.review.answers]
+
+    blocking = [
+        rejection
+        for rejection in rejections
+        if rejection.review.evidence == evidence
+        and not any(
+            it.person.is_same(rejection.person) and it.review.evidence == evidence
+            for it in answering(rejection)
+        )
+    ]
+    counted: list[Judgement] = []
+    for approval in approvals:
+        taken = (*attesters, *(it.person for it in counted))
+        if approval.review.evidence == evidence and not any(map(approval.person.is_same, taken)):
+            counted.append(approval)
+    return Tally(
+        counted, blocking, [it for it in rejections if it in blocking or not answering(it)]
+    )

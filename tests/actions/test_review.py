@@ -1,0 +1,177 @@
+import json
+
+import pytest
+
+from tests.support import CONFIG, PHASES, needs
+from tests.team import INPUTS, REVIEWS, SIGNERS, act_as, change_json, clone_for, listing, pull
+
+
+@pytest.fixture
+def reviewer(attesting):
+    attesting.cli("attest", "M3").ok()
+    return clone_for(attesting, "reviewer")
+
+
+def reviews(repo):
+    return [f"{REVIEWS}/{file.name}" for file in repo.path.glob(f"{REVIEWS}/*.json")]
+
+
+def test_a_second_person_approves_without_the_data_and_sees_what_is_judged(attesting, reviewer):
+    attesting.cli("advance").refused("0 of the 1 approvals", "other than maker", "approve M3")
+    attesting.cli("approve").refused("attested this evidence")
+    reviewer.cli("approve", "--reason", "fine\nSigned-off-by: x").ok(
+        "work/checks/030-check.sh  maker", "accuracy  0.9300", "data/shards", "approve M3"
+    )
+    assert reviewer.git("log", "-1", "--format=%(trailers)").splitlines() == [
+        *("Evidence-Action: approve", "Signed-off-by: reviewer <reviewer@example.com>")
+    ]
+    reviewer.cli("approve").ok("already")
+    reviewer.cli("advance").ok()
+    assert "approved by reviewer" in reviewer.state["history"][-1]["evidenceSnapshot"][1]["stdout"]
+
+
+def test_both_refuse_until_all_is_attested(attesting):
+    laptop = clone_for(attesting, "reviewer")
+    for command in (["approve"], ["reject", "--problem", "x"]):
+        laptop.cli(*command).refused("040 lacks an attestation", "phasegate attest M3")
+    laptop.cli("reject", "--problem", " ").refused("needs a problem")
+    laptop.cli("approve", "M1").refused("name one that has: M3")
+    assert reviews(laptop) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "stands"),
+    [("README", True), ("model", False), ("work/checks/010-check.sh", False), ("CARD", False)],
+)
+def test_an_approval_stands_while_the_manifests_do(attesting, reviewer, path, stands):
+    reviewer.cli("approve").ok()
+    pull(attesting, reviewer)
+    attesting.write(path, "true # ok, changed")
+    attesting.commit()
+    attesting.cli("attest", "M3").ok()
+    assert attesting.evidenced() == ("M3" if stands else "M2")
+
+
+def test_a_retrain_reaches_its_new_approval_through_the_hooks(attesting, reviewer):
+    reviewer.cli("approve").ok()
+    pull(attesting, reviewer)
+    for clone in (attesting, reviewer):
+        clone.cli("install").ok()
+    attesting.cli("advance").ok()
+    attesting.write("model", "ok, retrained")
+    attesting.write("code", "ok, better")
+    attesting.try_commit().ok("cannot be reviewed while 030", "is out of date")
+    attesting.cli("attest").ok()
+    attesting.hook("push", stdin=f"a {attesting.head} refs/heads/b {attesting.head}\n").ok("0 of")
+    attesting.cli("verify").refused("0 of the 1 approvals")
+    pull(reviewer, attesting)
+    reviewer.cli("approve").ok()
+    reviewer.cli("verify", "--attested").ok("attested at M3")
+
+
+def test_a_rejection_blocks_until_its_author_approves(reviewer):
+    reviewer.cli("reject", "--problem", "leaks", "--problem", "too small").ok("reject M3")
+    act_as(reviewer, "spare").cli("approve").ok("Open problems", "reviewer", "too small")
+    reviewer.cli("advance").refused('rejected this evidence: "leaks", "too small"')
+    problems = reviewer.cli("explain", "--json").json["openProblems"]
+    assert [item["problem"] for item in problems] == ["leaks", "too small"]
+    act_as(reviewer, "reviewer").cli("approve").ok()
+    assert reviewer.evidenced() == "M3"
+    reviewer.cli("reject", "--problem", "on second thought").ok()
+    assert reviewer.evidenced() == "M2"
+
+
+def test_after_a_change_a_new_approval_is_needed_and_answers_the_problems(attesting, reviewer):
+    reviewer.cli("reject", "--problem", "leaks").ok()
+    pull(attesting, reviewer)
+    attesting.write("model", "ok, retrained")
+    attesting.cli("attest", "M3").ok()
+    attesting.cli("status").ok("0 of the 1 approvals", "open problem, from reviewer", "leaks")
+    act_as(attesting, "spare").cli("approve").ok("Open problems", "leaks")
+    assert "openProblems" not in attesting.cli("status", "--json").json
+    assert attesting.evidenced() == "M3"
+
+
+def test_approvals_counts_people(attesting, reviewer):
+    reviewer.builtin("041", "review", approvals=2)
+    reviewer.commit()
+    reviewer.cli("approve").ok()
+    reviewer.write(f"{REVIEWS}/copy.json", reviewer.read(*reviews(reviewer)))
+    reviewer.commit()
+    reviewer.cli("status").ok("1 of the 2 approvals")
+    act_as(reviewer, "spare").cli("approve").ok()
+    assert reviewer.evidenced() == "M3"
+
+
+def test_without_a_check_that_reads_the_model_the_newest_attester_is_the_maker(reviewer):
+    reviewer.describe(model=None)
+    reviewer.write("CARD", "ok, reworded")
+    reviewer.commit()
+    reviewer.cli("attest", "M3").ok()
+    reviewer.cli("approve").refused("attested this evidence")
+    act_as(reviewer, "maker").cli("approve").ok()
+
+
+@pytest.mark.parametrize("edit", [None, lambda it: it.update(verdict="approve", problems=[])])
+def test_reviews_are_kept_though_a_formatter_may_touch_them(reviewer, edit):
+    reviewer.cli("reject", "--problem", "leaks").ok()
+    (path,) = reviews(reviewer)
+    change_json(reviewer, path, lambda it: None)
+    reviewer.gate().silent()
+    change_json(reviewer, path, edit) if edit else (reviewer.path / path).unlink()
+    hint = reviewer.gate().refused("E_INVALID_TRANSITION", "reviews are kept").err.split("`")[1]
+    reviewer.commit()
+    reviewer.commit("Bury it")
+    reviewer.cli("verify", "--no-evidence", "origin/main..").refused("reviews are kept")
+    (reviewer / "work").run("sh", "-c", hint).ok()
+    reviewer.commit()
+    reviewer.cli("verify", "--no-evidence", "origin/main..").ok("mended since")
+
+
+def test_a_malformed_review_is_an_error_and_may_be_deleted(reviewer):
+    file = reviewer.write(f"{REVIEWS}/x.json", '{"version": 2}')
+    reviewer.gate().refused("x.json:1:", "E_EVIDENCE_INVALID")
+    reviewer.commit()
+    file.unlink()
+    reviewer.gate().silent()
+
+
+def test_one_that_a_crash_left_is_committed_first(reviewer):
+    reviewer.cli("reject", "--problem", "leaks").ok()
+    reviewer.git("reset", "--quiet", "HEAD~1")
+    reviewer.cli("approve").refused("E_WRITE_CONFLICT", "phasegate commit")
+    assert reviewer.cli("commit", "--json").ok().json["commit"] == reviewer.head
+    assert reviewer.git("status", "--porcelain") == ""
+
+
+def test_it_needs_attestations_and_another_check(attesting):
+    attesting.flow(["010"], ["020"], ["030", "model"], ["041", "CARD"])
+    attesting.configure(checks={prefix: INPUTS[prefix] for prefix in ("020", "030")})
+    attesting.cli("validate").refused(f"{PHASES}:", "judgement alone", CONFIG)
+
+
+@needs("ssh-keygen")
+class TestWithSigners:
+    @pytest.mark.parametrize(("key", "name"), [("maker", "alias"), ("spare", "maker")])
+    def test_the_attester_cannot_approve_under_another_name_or_key(self, signed, keys, key, name):
+        signed.write(SIGNERS, listing(keys, key, name) + signed.read(SIGNERS))
+        signed.cli("attest", "M3").ok()
+        act_as(signed, "reviewer").git("config", "user.signingkey", keys / key)
+        signed.cli("approve").refused("attested this evidence")
+        # Past that refusal, by way of a rejection of one's own, it still does not count.
+        signed.cli("reject", "--problem", "a pretext").ok()
+        signed.cli("approve").ok()
+        signed.clone("laptop").cli("advance").refused("0 of the 1 approvals")
+
+    def test_an_unsigned_approval_or_a_dropped_signature(self, signed, keys):
+        signed.cli("attest", "M3").ok()
+        laptop = clone_for(signed, "reviewer", keys)
+        laptop.cli("reject", "--problem", "leaks").ok()
+        (path,) = reviews(laptop)
+        rejection = json.loads(laptop.read(path))
+        forged = rejection | {"verdict": "approve", "answers": [path[-17:-5]]}
+        laptop.write(f"{REVIEWS}/forged.json", json.dumps(forged))
+        laptop.write(f"{REVIEWS}/forged.json.sig", laptop.read(f"{path}.sig"))
+        assert laptop.evidenced() == "M2"
+        (laptop.path / f"{path}.sig").unlink()
+        laptop.gate().refused("reviews are kept")
