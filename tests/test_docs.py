@@ -13,6 +13,15 @@ from phasegate_hooks.views.setup import pin_lines
 from tests.support import TOP, Repo, needs, posix_only
 
 PAGES = [TOP / "README.md", *sorted((TOP / "docs").glob("*.md"))]
+REFUSED = {
+    "docs/scripts.md": [],
+    "docs/tutorial.md": [
+        "phasegate run 031",
+        "phasegate verify --cache",
+        'git commit -am "Tune the settings"',
+        'git commit -am "Add more training data"',
+    ],
+}
 
 
 def page(name):
@@ -24,16 +33,17 @@ def blocks(name, language):
 
 
 @posix_only
-def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path):
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_walk_through_runs_and_prints_what_it_shows(tmp_path, name):
     (folder := tmp_path / "empty").mkdir()
-    steps = re.findall(r"(?s)```sh\n(.*?)```\n(?:\n```text\n(.*?)```)?", page("docs/tutorial.md"))
+    steps = re.findall(r"(?s)```sh\n(.*?)```\n(?:\n```text\n(.*?)```)?", page(name))
     refused = []
     for commands, shown in steps:
         result = Repo(folder).run("sh", "-ec", f"exec 2>&1\n{commands}")
         refused += [commands.splitlines()[-1]] * bool(result.code)
         parts = filter(None, map(str.strip, re.split(r"\.\.\.|\n", shown)))
         assert re.search("(?s)" + ".*".join(map(re.escape, parts)), result.out), result.out
-    assert refused == ["phasegate run 020", 'git commit -am "Add more training data"']
+    assert refused == REFUSED[name]
 
 
 def test_the_readme_has_the_lines_that_init_prints():

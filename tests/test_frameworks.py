@@ -1,12 +1,13 @@
 """This repository, pinned and installed by the real pre-commit and the real prek."""
 
 import os
+import re
 import shutil
 
 import pytest
 
 from phasegate_hooks.views.setup import pin_lines
-from tests.support import AUTHOR, TOP, Repo
+from tests.support import AUTHOR, ML, TOP, Repo
 
 
 @pytest.fixture(params=["pre-commit", "prek"])
@@ -66,6 +67,31 @@ def test_a_real_project_from_training_to_a_leak_and_a_defer(repo, pin, tmp_path)
     )
     assert [line for line in sign_offs.splitlines() if line] == [AUTHOR] * 10
     repo.cli("doctor").ok()
+
+
+@pytest.mark.parametrize("pin", ["pre-commit"], indirect=True)
+def test_from_an_ungated_repository_to_m8_with_no_check_written(repo, pin):
+    shutil.copytree(TOP / "fixtures/digit-reader", repo.path, dirs_exist_ok=True)
+    repo.run("python", "prepare.py").ok()
+    made = ["models/digits.joblib", "outputs/validation.csv", "outputs/test.csv"]
+    paths = ["--in=train.py", "--in=data/processed", *(f"--out={path}" for path in made)]
+    repo.run("python", "train.py").ok()
+    repo.cli("adopt", "--accept", "accuracy>=0.97").ok()
+    repo.edit(ML, "from:", "from: UCI Machine Learning Repository")
+    repo.edit(ML, "licence:", "licence: CC BY 4.0")
+    digest = re.search(r"sha256: \w{64}", repo.cli("run", "020").refused().text)[0]
+    repo.edit(ML, "    from:", f"    {digest}\n    from:")
+    repo.edit("work/checks/070-slices.check.yml", "by:", "by: [label]")
+    repo.cli("record", "train", *paths, "--", "python", "train.py").ok()
+    pin(repo)
+    repo.cli("advance", "M8", "--through").ok("advance M7 -> M8")
+
+    repo.edit(ML, "0.97", "0.9")
+    repo.try_commit().refused("accept.accuracy.min went from 0.97 to 0.9")
+    repo.git("reset", "--quiet", "--hard")
+    repo.edit("train.py", "GAMMA = 0.001", "GAMMA = 0.01")
+    repo.cli("record", "train").ok()
+    repo.try_commit().refused("M8 is declared, but the evidence stops at M4", "accuracy")
 
 
 def test_a_check_gets_the_users_python_and_not_the_hooks(repo, pin):

@@ -9,68 +9,124 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from phasegate_hooks.actions.init import init
+from phasegate_hooks.actions.init import files_of, write_new
+from phasegate_hooks.contract.errors import Code, RefusalError
+from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.git import process
 
-_STORY = [
-    ("Start a repository with three phases, and put the hooks in.", "git init --quiet", 0),
-    ("", "git config user.name 'phasegate demo'", 0),
-    ("", "git config user.email demo@example.com", 0),
-    ("", "phasegate install", 0),
-    ("", "git add .", 0),
-    ("", "git commit --quiet -m 'Add the data, the results and the checks'", 0),
-    (
-        "Each advance runs the checks, and makes a signed-off commit.",
-        "phasegate advance M2 --through",
-        0,
+
+class Run(NamedTuple):
+    command: str
+    exit_code: int = 0
+
+
+class Edit(NamedTuple):
+    path: str
+    old: str
+    new: str
+
+
+_PYTHON = shlex.quote(Path(sys.executable).name)
+_SET_UP = (
+    Run("git init --quiet"),
+    Run("git config user.name 'phasegate demo'"),
+    Run("git config user.email demo@example.com"),
+    Run(f"{_PYTHON} split.py"),
+    Run(f"{_PYTHON} train.py"),
+)
+_STORY = {
+    "Here is a churn model in a repository without a gate. One command gives it one.": (
+        Run("phasegate adopt --accept 'roc_auc>=0.8'"),
     ),
-    ("Now two test rows leak into the training split.", "git apply leak.patch", 0),
-    ("", "git commit --quiet -am 'Add more training data'", 1),
-    (
-        "A person can override the gate, on record.",
-        "phasegate defer --reason 'resplitting on Monday'",
-        0,
+    "The first look at the data finds a leak.": (Run("phasegate run 031", 1),),
+    "Mend the split, say where the data came from, and train on record.": (
+        Edit("split.py", "rows[:312]", "rows[:300]"),
+        Run(f"{_PYTHON} split.py"),
+        Edit(ML_FILE, "from:  # Where it came from", "from: made up for the demo"),
+        Edit(ML_FILE, "licence:  # The terms on which you may use it", "licence: MIT"),
+        Run(
+            "phasegate record train --in train.py --in data/train.csv --in data/test.csv "
+            f"--out models/model.json --out outputs/test.csv -- {_PYTHON} train.py"
+        ),
+        Run("git add ."),
+        Run("git commit --quiet -m 'Gate the project'"),
     ),
-    ("", "git commit --quiet -am 'Add more training data'", 0),
-    ("Reviewers read it all in git.", "git log --grep=^Phase-Action: --format=%h%x20%B", 0),
-]
+    "Each advance runs the checks and makes a signed-off commit, with the figures in it.": (
+        Run("phasegate advance M5 --through"),
+        Run("git log -1 --format=%B"),
+        Run("phasegate install"),
+    ),
+    "A lowered bar is refused.": (
+        Edit(ML_FILE, "{min: 0.8}", "{min: 0.7}"),
+        Run("git commit --quiet -am 'Tune the settings'", 1),
+    ),
+    "It can move, but only with a reason on record.": (
+        Run("phasegate amend --reason 'agreed for the pilot'"),
+        Run("git commit --quiet -am 'Lower the bar for the pilot'"),
+    ),
+    "Now the code changes, and nobody trains again. CI refuses the stale model.": (
+        Edit("train.py", "EPOCHS = 50", "EPOCHS = 5"),
+        Run("git commit --quiet -am 'Train for less long'"),
+        Run("phasegate verify --cache HEAD~1..HEAD", 1),
+    ),
+}
 
 
 class DemoStep(NamedTuple):
     caption: str
-    command: str
-    output: str
-    exit_code: int
+    step: Run | Edit
+    output: str = ""
+    exit_code: int = 0
+
+
+def copy_example(folder: Path) -> list[str]:
+    """The project that the story starts from, before anything has been run."""
+    if os.path.lexists(folder) and (not folder.is_dir() or any(folder.iterdir())):
+        raise RefusalError(Code.CONFIG_INVALID, f"{folder} exists; name a new or empty folder")
+    files = sorted(files_of("demo").items())
+    return [path for path, data in files if write_new(folder / path, data)]
 
 
 def demo() -> Iterator[DemoStep]:
     with tempfile.TemporaryDirectory(prefix="phasegate-demo-") as home:
-        folder = Path(home) / "project"
-        init(folder, "demo")
-        # None of the user's signing, hooks or repository may reach into the demo.
-        env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-        env |= {"HOME": home, "XDG_CONFIG_HOME": home, "GIT_CONFIG_NOSYSTEM": "1"}
-        env["PYTHONUSERBASE"] = os.environ.get("PYTHONUSERBASE") or os.path.expanduser("~/.local")
-        env["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
+        copy_example(folder := Path(home) / "project")
+        env = _environment(home)
         process.finish(process.start(["--version"], folder, env))
-        for caption, command, expected in _STORY:
-            step = _play(caption, command, folder, env)
-            yield step
-            if step.exit_code != expected:
-                raise process.GitError(f"`{command}` went other than the demo expects; see above")
+        for caption, steps in {"": _SET_UP, **_STORY}.items():
+            for step in steps:
+                played = _play(step, folder, env)._replace(caption=caption * (step is steps[0]))
+                is_off = isinstance(step, Run) and played.exit_code != step.exit_code
+                yield from [played] * bool(caption or is_off)
+                if is_off:
+                    raise process.GitError(f"`{step[0]}` went other than expected; see above")
 
 
-def _play(caption: str, command: str, folder: Path, env: dict[str, str]) -> DemoStep:
-    program, *arguments = shlex.split(command)
-    start = [sys.executable, "-P", "-m", "phasegate_hooks"] if program == "phasegate" else [program]
+def _environment(home: str) -> dict[str, str]:
+    """None of the user's signing, hooks or repository may reach into the demo."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    return env | {
+        "HOME": home,
+        "XDG_CONFIG_HOME": home,
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "PYTHONUSERBASE": os.environ.get("PYTHONUSERBASE") or os.path.expanduser("~/.local"),
+        "PYTHONIOENCODING": "utf-8",
+        "PATH": os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()]),
+    }
+
+
+def _play(step: Run | Edit, folder: Path, env: dict[str, str]) -> DemoStep:
+    if isinstance(step, Edit):
+        file = folder / step.path
+        file.write_bytes(file.read_bytes().replace(step.old.encode(), step.new.encode()))
+        return DemoStep("", step)
+    program, *arguments = shlex.split(step.command)
+    starts = {"git": ["git"], "phasegate": [sys.executable, "-P", "-m", "phasegate_hooks"]}
     done = subprocess.run(
-        [*start, *arguments],
+        [*starts.get(program, [sys.executable]), *arguments],
         cwd=folder,
-        env=env | {"PYTHONIOENCODING": "utf-8"},
+        env=env,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
     )
-    return DemoStep(
-        caption, command, done.stdout.decode(errors="replace").rstrip(), done.returncode
-    )
+    return DemoStep("", step, done.stdout.decode(errors="replace").rstrip(), done.returncode)

@@ -42,7 +42,7 @@ def chosen_folder(named: Path | None) -> Path:
 
 
 def init(folder: Path, template: str) -> Started:
-    files = _files_of("common") | _files_of(template)
+    files = files_of("common") | files_of(template)
     for format in (PHASES, CONFIG):
         files[f"{FOLDER}/schemas/{format.name}.json"] = schema_text(format).encode()
     kept = {path for path in files if os.path.lexists(folder / path)}
@@ -76,7 +76,7 @@ def ignored_among(folder: Path, paths: list[str]) -> list[str] | None:
     return None
 
 
-def _files_of(template: str) -> dict[str, bytes]:
+def files_of(template: str) -> dict[str, bytes]:
     top = TEMPLATES / template
     files = (file for file in top.rglob("*") if file.is_file() and file.suffix != ".pyc")
     return {file.relative_to(top).as_posix(): file.read_bytes() for file in files}

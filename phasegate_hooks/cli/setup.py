@@ -22,7 +22,7 @@ from phasegate_hooks.views.terminal import Terminal
 @project_option
 @with_output
 def init(template: str, folder: Path | None, output: Output) -> int:
-    """Start a project in this folder. Nothing is overwritten."""
+    """Start a project with check scripts of your own. Nothing is overwritten."""
     from phasegate_hooks.actions import init as action
     from phasegate_hooks.actions.install import pin
     from phasegate_hooks.views import setup
@@ -83,12 +83,22 @@ def schema(name: str) -> None:
 
 
 @click.command()
-def demo() -> None:
+@click.option(
+    "--copy",
+    "folder",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Only write its project, without a gate, to this new folder.",
+)
+def demo(folder: Path | None) -> None:
     """Watch the gate at work, in a throwaway repository."""
     from phasegate_hooks.actions import demo as action
     from phasegate_hooks.views import setup
 
     terminal = Terminal.stdout()
+    if folder:
+        terminal.print(setup.example_copied(action.copy_example(folder)))
+        return
     for step in action.demo():
         terminal.print(setup.demo_step(step))
 

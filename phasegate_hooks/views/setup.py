@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from phasegate_hooks.actions.demo import DemoStep
+from phasegate_hooks.actions.demo import DemoStep, Run
 from phasegate_hooks.actions.init import Started
 from phasegate_hooks.actions.install import HOOK_TYPES, Installation
 from phasegate_hooks.contract.text import some_of
@@ -76,9 +76,17 @@ def uninstalled(result: Installation) -> Iterator[Line]:
         )
 
 
+def example_copied(paths: Sequence[str]) -> Iterator[Line]:
+    return (line(Span("wrote ", "green"), path) for path in paths)
+
+
 def demo_step(played: DemoStep) -> Iterator[Line]:
     if played.caption:
         yield from (BLANK, line(Span(f"# {played.caption}", "bold cyan")))
-    yield Line((Span(f"$ {played.command}", "bold"),), 0, "never")
+    if isinstance(step := played.step, Run):
+        yield Line((Span(f"$ {step.command}", "bold"),), 0, "never")
+    else:
+        yield line(Span(f"In {step.path}:", "bold"))
+        yield from (line(Span(f"- {step.old}", "red")), line(Span(f"+ {step.new}", "green")))
     if played.output:
         yield from verbatim(played.output)

@@ -5,5 +5,13 @@ def test_the_demo_plays_through_whatever_the_users_git_is_like(tmp_path):
     home = Repo(tmp_path / "home")
     home.git("config", "--global", "commit.gpgsign", "true")
     home.cli("demo").ok(
-        "commit blocked", "2 rows of data/test.csv", "was deferred", "Signed-off-by"
+        "12 rows of data/test.csv",
+        "Signed-off-by",
+        "accept.roc_auc.min went from 0.8 to 0.7",
+        "phasegate record train\n",
     )
+
+
+def test_the_example_is_not_copied_among_other_files(repo):
+    repo.cli("demo", "--copy", ".").refused("new or empty folder")
+    assert repo.git("status", "--short") == ""

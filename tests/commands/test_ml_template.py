@@ -347,11 +347,11 @@ def package(repo, name="requirements.txt", text="numpy==2.2.1\n", digest=None):
 
 
 @needs("sha256sum")
-def test_a_model_folder_has_the_hash_that_the_tutorial_computes(fresh):
+def test_a_model_folder_has_the_hash_that_the_manual_computes(fresh):
     for name in ("config.json", "a/weights.bin", "a-b.bin", "Z z.bin"):
         fresh.write(f"model/{name}", name)
     recipe = "find . -type f | LC_ALL=C sort | tr '\\n' '\\0' | xargs -0 sha256sum | sha256sum"
-    assert recipe in (TOP / "docs/tutorial.md").read_text("utf-8")
+    assert recipe in (TOP / "docs/scripts.md").read_text("utf-8")
     digest = (fresh / "model").run("sh", "-c", recipe).ok().out[:64]
     package(fresh, digest=digest).ok()
     fresh.write("model/a/weights.bin", "retrained")

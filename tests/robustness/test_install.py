@@ -5,7 +5,7 @@ import sysconfig
 from tests.support import Repo
 
 
-def test_the_demo_runs_from_a_wheel_an_sdist_and_a_git_url(source, tmp_path):
+def test_it_runs_from_a_wheel_an_sdist_and_a_git_url(source, tmp_path):
     source.run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist").ok()
     (wheel,), (sdist,) = (tmp_path.glob(f"dist/*.{kind}") for kind in ("whl", "tar.gz"))
     outside = Repo(tmp_path)
@@ -19,7 +19,9 @@ def test_the_demo_runs_from_a_wheel_an_sdist_and_a_git_url(source, tmp_path):
         "git": f"git+{source.path.as_uri()}",
     }.items():
         outside.run(*pip, "install", "--no-compile", package).ok("Successfully installed")
-        outside.run(phasegate, "demo").ok("commit blocked", "Signed-off-by")
+        outside.run(phasegate, "demo", "--copy", f"{kind}-demo").ok(".gitignore", "customers.csv")
+        if kind == "wheel":
+            outside.run(phasegate, "demo").ok("commit blocked", "Signed-off-by")
         project = Repo.create(tmp_path / kind)
         assert (source.head in project.run(phasegate, "init").ok().out) == (kind == "git")
         project.run(phasegate, "report", "--format", "html").ok("needs &#34;metrics&#34;")
