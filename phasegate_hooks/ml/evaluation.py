@@ -61,7 +61,7 @@ class Evaluation:
         if len(scores) == 2:
             needs_positive |= any(it.name == "average_precision" for it in self._wanted)
             # For the other metrics, either class gives the same.
-            label = self.positive() if needs_positive else 1
+            label = self.positive() if needs_positive else max(scores)
             scores = {label: scores[label]}
         positive = self.positive() if needs_positive else None
         return Outcomes(self.truth, predicted, scores, len(self.classes), positive)

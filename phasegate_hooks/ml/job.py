@@ -1,5 +1,6 @@
 """What one run of a check is given."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -54,4 +55,6 @@ class Job:
 
     def show(self, activity: str) -> None:
         if self.progress:
-            self.progress.write_text(one_line(activity), "utf-8")
+            # On Windows, whoever is reading the file may hold it.
+            with suppress(OSError):
+                self.progress.write_text(one_line(activity), "utf-8")

@@ -182,19 +182,19 @@ def memory(scale=1):
     def report(case, run):
         row(f"peak memory at {scale}x: {case}", run.wall, 0, run.megabytes, " MB", 1000)
 
-    for format in ("parquet", "csv"):
-        ml = tables(format, scale)
-        report(f"leakage, {format}", leakage(ml))
-        for uses in (
-            "schema",
-            "target-leakage",
-            "drift",
-            "baseline",
-            "beats-baseline",
-            "metrics",
-            "slices",
-        ):
-            report(f"{uses}, {format}", ours(uses, {"by": ["s0"]}, **ml))
+    ml = tables("parquet", scale)
+    report("leakage", leakage(ml))
+    for uses in [
+        "schema",
+        "target-leakage",
+        "drift",
+        "baseline",
+        "beats-baseline",
+        "metrics",
+        "slices",
+    ]:
+        report(uses, ours(uses, {"by": ["s0"]}, **ml))
+    report("leakage, csv", leakage(tables("csv", scale)))
     report("near-duplicates", leakage(texts(scale)))
 
 

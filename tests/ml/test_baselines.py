@@ -52,6 +52,13 @@ def test_a_gain_must_be_more_than_chance():
     check("beats-baseline", data=data, columns={"group": "g"}).fails("too few groups")
 
 
+def test_one_class_against_the_rest_is_compared_with_its_like():
+    splits(*[{"y": [0, 1, 2] * 30}] * 2)
+    write("predictions.csv", {"score": [1 / 3] * 90})
+    result = check("beats-baseline", accept=loose(["log_loss"]), positive=2)
+    assert result.fails("does not clearly beat")["gain_log_loss"] == pytest.approx(0)
+
+
 def test_a_small_steady_gain_over_a_rival_shows_when_paired():
     truth, errors = np.random.default_rng(0).normal(size=(2, 100))
     ml = {

@@ -98,6 +98,16 @@ def test_distances_equal_scipy(formats):
     check("drift", {"max": 0.6}, data=data).passes()
 
 
+def test_files_and_texts_are_compared_by_length():
+    for n in range(30):
+        for split, length in {"a": n, "b": n + 1, "c": n + 99}.items():
+            write(f"{split}/cat/{n}.png", split * length)
+    check("drift", data={"train": "a", "test": "b"}).passes("compared by its length")
+    check("drift", data={"train": "a", "test": "c"}).fails("Kolmogorov-Smirnov 1.0000")
+    data = splits(*({"body": [it] * 20, "y": [0] * 20} for it in ("one", "two")))
+    check("drift", data=data, columns={"text": "body"}).passes("compared by its length")
+
+
 def test_what_chance_explains_is_no_drift():
     train, test = ({"name": [f"{it}{n}" for n in range(50)], "y": [0] * 50} for it in "ab")
     check("drift", data=splits(train, test)).passes("Within chance")

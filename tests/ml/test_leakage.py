@@ -115,6 +115,8 @@ def test_ids_are_not_floats():
     )
     result = check("leakage", data=data, columns={"id": "id"})
     assert result.fails("2 rows", "No id to compare in 1 row")["leaked_ids"] == 2
+    data = splits("id,y\n1000,0\n2,0\n", 'id,y\n"1,000",0\n"2,000",0\n')
+    check("leakage", data=data, columns={"id": "id"}).fails("1 row", "row 1")
 
 
 @pytest.mark.parametrize(

@@ -22,13 +22,17 @@ def check(job: Job, report: Report) -> None:
     splits = Splits(job, split) if against else Splits(job, "train", split)
     evaluation = Evaluation(job, report, splits, split, [metric])
     ours = evaluation.of_model()
-    value = evaluation.value(metric, ours)
     if against:
-        rival, theirs = against, evaluation.of_file(against)
+        rival, theirs = against, evaluation.of_file(against).narrowed_to(ours)
+        ours = ours.narrowed_to(theirs)
         other = evaluation.value(metric, theirs)
     else:
-        (name, theirs), other = trivial.best(evaluation, metric, list(trivial.models(evaluation)))
+        models = [
+            trivial.Trivial(name, it.narrowed_to(ours)) for name, it in trivial.models(evaluation)
+        ]
+        (name, theirs), other = trivial.best(evaluation, metric, models)
         rival = f"predicting {name}"
+    value = evaluation.value(metric, ours)
 
     bootstrap = Bootstrap(evaluation.groups)
     rivals = bootstrap.replicates(metric.name, theirs, other)

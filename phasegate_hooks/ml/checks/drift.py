@@ -1,7 +1,10 @@
 """No feature's distribution differs between train and test."""
 
 import math
+import os
 from collections.abc import Iterator
+
+import numpy as np
 
 from phasegate_hooks.contract.measurements import figure
 from phasegate_hooks.contract.text import counted
@@ -11,19 +14,25 @@ from phasegate_hooks.ml.report import Finding, Report, quoted
 from phasegate_hooks.ml.splits import Splits
 from phasegate_hooks.ml.stats import distances
 from phasegate_hooks.ml.stats.distances import Distance
-from phasegate_hooks.ml.tables.table import Extract
+from phasegate_hooks.ml.stats.metrics import Array
+from phasegate_hooks.ml.tables.table import Extract, Table
 
 FALSE_ALARMS = 0.01
 _MOST_MEASURED = 50
 _FEWEST_ROWS = 10
 
+Found = Iterator[tuple[str, Distance]]
+
 
 def check(job: Job, report: Report) -> None:
     splits = Splits(job, "train", "test")
     train, test = splits["train"], splits["test"]
-    names = _features(job, splits)
+    if names := _features(job, splits):
+        found_distances = _distances(job, splits, names)
+    else:
+        names, found_distances = _of_lengths(job, report, splits)
     limit, largest = job.options["max"], dict.fromkeys(names, 0.0)
-    for name, distance in _distances(job, splits, names):
+    for name, distance in found_distances:
         largest[name] = max(largest[name], distance.value)
         if distance.value <= limit + 1e-12:
             continue
@@ -47,9 +56,8 @@ def _features(job: Job, splits: Splits) -> list[str]:
     train, test = splits["train"], splits["test"]
     aside = {*map(splits.role, ("group", "time", "text")), *splits.excepted(job.options["except"])}
     names = [name for name in splits.features(train) if name not in aside]
-    if train.paths or not names:
-        cause = f"{train.shown} has no feature whose distribution can be compared"
-        raise Finding(cause, f"except fewer, or remove {job.file}")
+    if train.paths:
+        return []
     for name in names:
         test.column(train.names[name], f"a feature of {train.shown}")
         if kinds.are_disjoint(name, train, test):
@@ -57,7 +65,29 @@ def _features(job: Job, splits: Splits) -> list[str]:
     return names
 
 
-def _distances(job: Job, splits: Splits, names: list[str]) -> Iterator[tuple[str, Distance]]:
+def _of_lengths(job: Job, report: Report, splits: Splits) -> tuple[list[str], Found]:
+    """Files and free text have no distribution of their own, but their lengths do."""
+    train = splits["train"]
+    name = (
+        splits.features(train)[0] if train.paths and splits.features(train) else splits.role("text")
+    )
+    if not name or name in splits.excepted(job.options["except"]):
+        cause = f"{train.shown} has no feature whose distribution can be compared"
+        raise Finding(cause, f"except fewer, or remove {job.file}")
+    report.note(f"There is no other feature, so {train.spelt([name])} is compared by its length")
+    first, second = (_lengths(table, name) for table in splits.tables.values())
+    return [name], iter([(name, distances.kolmogorov_smirnov(first, second, FALSE_ALARMS))])
+
+
+def _lengths(table: Table, name: str) -> Array:
+    if table.paths:
+        return np.sort([os.path.getsize(path) for path in table.paths])
+    return np.sort(
+        table.extract(lambda cells: {"n": f"length({cells.text(name)})"}).array("coalesce(n, 0)")
+    )
+
+
+def _distances(job: Job, splits: Splits, names: list[str]) -> Found:
     tables, level = list(splits.tables.values()), FALSE_ALARMS / len(names)
     ordered = [it for it in names if any(features.is_ordered(table, it) for table in tables)]
     named = [it for it in names if any(features.has_text(table, it) for table in tables)]

@@ -6,6 +6,7 @@ from phasegate_hooks.ml import kinds, labels
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.report import Finding, Report, rows
 from phasegate_hooks.ml.splits import Splits
+from phasegate_hooks.ml.tables.cells import Cells
 from phasegate_hooks.ml.tables.forms import Form
 from phasegate_hooks.ml.tables.table import Table
 
@@ -74,8 +75,9 @@ def _strangers(table: Table, name: str, kind: str) -> str:
 
 
 def _refuse_unclear(table: Table, name: str) -> None:
-    if table.form(name) & (Form.FORMATTED | Form.LOCAL):
-        table.extract(lambda cells: {"x": cells.quantity(name)}, only_head=True)
+    """Working out how to read the column fails if there are two ways."""
+    for part in table.parts:
+        Cells(part, table.peers).quantity(name)
 
 
 def _targets(job: Job, report: Report, splits: Splits) -> None:

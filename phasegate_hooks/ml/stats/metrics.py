@@ -31,6 +31,12 @@ class Outcomes:
         scores = self.scores and {label: score[rows] for label, score in self.scores.items()}
         return replace(self, truth=self.truth[rows], predicted=predicted, scores=scores)
 
+    def narrowed_to(self, other: "Outcomes") -> "Outcomes":
+        """If the other scores one class against the rest, so must this, or they do not compare."""
+        if self.scores and other.scores and len(other.scores) == 1 < len(self.scores):
+            return replace(self, scores={label: self.scores[label] for label in other.scores})
+        return self
+
 
 class Tally(NamedTuple):
     """Each row adds to some of `width` sums, from which `finish` gets the metric, or NaN."""

@@ -56,7 +56,10 @@ class Cells:
             return f"if({column.sql} = round({column.sql}), {whole}, {self.label(name)})"
         if self.part.form(name) == Form.TEXT:
             return self.text(name)
-        whole = rf"regexp_replace({self.text(name)}, '^(-?\d+)[.,]0+$', '\1')"
+        whole = rf"regexp_replace({self.text(name)}, '^(-?\d+)[.,](00?|0{{4,}})$', '\1')"
+        if self.part.form(name) & Form.FORMATTED:
+            grouped = fits(column.text, rf"[1-9]\d?\d?([,{forms.GAP}]\d{{3}})+")
+            whole = rf"if({grouped}, regexp_replace({column.text}, '\D', '', 'g'), {whole})"
         return f"if(regexp_full_match({column.text}, '[0-9]+'), {column.text}, {whole})"
 
     def number(self, name: str) -> str:

@@ -1,5 +1,7 @@
 """The ways in which text spells a value, as SQL that recognises them."""
 
+import re
+from collections.abc import Iterable
 from enum import IntFlag, auto
 
 from phasegate_hooks.ml.tables.engine import literal
@@ -46,6 +48,7 @@ class Hint(IntFlag):
 
 GAP = r" \x{a0}\x{202f}\x{2009}'\x{2019}"
 MISSING = r"|na|n/a|#n/a|<na>|-?nan|nat|null|none|\\N"
+_PLAIN = re.compile(r"-?[0-9]*\.?[0-9]+([eE][-+]?[0-9]{1,2})?")
 _WORD = "true|false|[-+]?inf(inity)?"
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _CLOCK = r"\d\d?:\d\d(:\d\d(\.\d+)?)?"
@@ -94,14 +97,13 @@ def is_plain(cell: str) -> str:
     )
 
 
-def all_plain(cell: str) -> str:
-    """An aggregate: PLAIN if every cell is, and else nothing."""
-    plain = f"bool_and({cell} IS NULL OR coalesce({is_plain(cell)}, false))"
-    return f"if(count({cell}) > 0 AND {plain}, {Form.PLAIN}, 0)"
+def look_plain(cells: Iterable[object]) -> bool:
+    filled = [str(cell) for cell in cells if cell is not None]
+    return bool(filled) and all(map(_PLAIN.fullmatch, filled))
 
 
 def still_plain(cell: str) -> str:
-    """The same at half the cost, for a column that began with nothing but numbers."""
+    """A cheap aggregate for a column that began with plain numbers: PLAIN, or else nothing."""
     number = f"try_cast({cell} AS DOUBLE)"
     return f"if(count({number}) = count({cell}) AND isfinite(sum({number})), {Form.PLAIN}, 0)"
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -102,12 +102,19 @@ class Part:
         columns = [column for column in self.columns if column.is_text]
         if self.format == "parquet":
             return {column: self._form_of_values(column) for column in columns}
-        likely = self._combined(self.head, dict.fromkeys(columns, forms.all_plain))
-        quick = {column: forms.still_plain for column in columns if likely[column]}
-        found = self._combined(self.source, {**dict.fromkeys(columns, forms.all_forms), **quick})
-        surprises = [column for column in quick if not found[column]]
-        found |= self._combined(self.source, dict.fromkeys(surprises, forms.all_forms))
+        quick = [column for column in columns if forms.look_plain(self.first_cells[column])]
+        found = self._combined(
+            {**dict.fromkeys(columns, forms.all_forms), **dict.fromkeys(quick, forms.still_plain)}
+        )
+        found |= self._combined({it: forms.all_forms for it in quick if not found[it]})
         return {column: Form(bits) for column, bits in found.items()}
+
+    @cached_property
+    def first_cells(self) -> dict[Column, list[str | None]]:
+        """Of the text columns."""
+        columns = [column for column in self.columns if column.is_text]
+        rows = self.query(f"SELECT {', '.join(it.text for it in columns)} FROM {self.head}")
+        return {column: [row[n] for row in rows] for n, column in enumerate(columns)}
 
     @cached_property
     def hints(self) -> dict[str, Hint]:
@@ -117,7 +124,7 @@ class Part:
         if not any(it & (Form.FORMATTED | Form.LOCAL) for it in self.text_forms.values()):
             return {}
         columns = [it for it, form in self.text_forms.items() if form & ~forms.FLAWS != Form.TEXT]
-        found = self._combined(self.source, dict.fromkeys(columns, hint))
+        found = self._combined(dict.fromkeys(columns, hint))
         return {folded(column.name): Hint(bits) for column, bits in found.items()}
 
     def query(self, sql: str) -> list[tuple[Any, ...]]:
@@ -137,23 +144,20 @@ class Part:
 
     def _form_of_values(self, column: Column) -> Form:
         """Parquet reads one column alone, and a repeated value from a dictionary."""
-        cells = f"{column.text} AS x FROM"
-        [(kinds,)] = self.query(f"SELECT count(DISTINCT x) FROM (SELECT {cells} {self.head})")
-        values = f"SELECT {'DISTINCT' * (kinds < HEAD_ROWS / 4)} {cells} {self.source}"
+        repeats = self.size > HEAD_ROWS and len({*self.first_cells[column]}) < HEAD_ROWS / 4
+        values = f"SELECT {'DISTINCT' * repeats} {column.text} AS x FROM {self.source}"
         [(bits,)] = self.query(f"SELECT coalesce({forms.all_forms('x')}, 0) FROM ({values})")
         return Form(bits)
 
-    def _combined(self, source: str, bits: dict[Column, Callable[[str], str]]) -> dict[Column, int]:
-        if not bits:
+    def _combined(self, aggregates: Mapping[Column, Callable[[str], str]]) -> dict[Column, int]:
+        """All in one pass, which also counts the rows."""
+        if not aggregates:
             return {}
-        cells = ", ".join(f"{column.text} AS {column.sql}" for column in bits)
-        totals = ", ".join(f"coalesce({of(it.sql)}, 0)" for it, of in bits.items())
-        [(count, *found)] = self.query(
-            f"SELECT count(*), {totals} FROM (SELECT {cells} FROM {source})"
-        )
-        if source == self.source:
-            self.size = count
-        return dict(zip(bits, found, strict=True))
+        cells = ", ".join(f"{column.text} AS {column.sql}" for column in aggregates)
+        totals = ", ".join(f"coalesce({of(it.sql)}, 0)" for it, of in aggregates.items())
+        query = f"SELECT count(*), {totals} FROM (SELECT {cells} FROM {self.source})"
+        [(self.size, *found)] = self.query(query)
+        return dict(zip(aggregates, found, strict=True))
 
 
 def folded(name: str) -> str:

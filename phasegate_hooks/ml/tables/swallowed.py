@@ -19,8 +19,7 @@ def find(part: Part) -> str | None:
     suspects = [it for it in part.columns if part.text_forms[it] & Form.LINES]
     if not suspects or len(part.columns) == 1:
         return None
-    head = zip(*part.engine.all(f"FROM {part.head}"), strict=True)
-    tests = [_likeness([cell or "" for cell in cells]) for cells in head]
+    tests = [_likeness([cell or "" for cell in cells]) for cells in part.first_cells.values()]
     for column in suspects:
         at = part.columns.index(column)
         for cell in _cells(part, column.sql):
@@ -39,15 +38,13 @@ def _cells(part: Part, sql: str) -> Iterator[str]:
 def _holds_rows(cell: str, delimiter: str, at: int, tests: Sequence[Fits]) -> bool:
     """Such a cell has the end of one row, any whole rows, and the start of another."""
     first, *middle, last = (line.split(delimiter) for line in re.split(r"\r\n?|\n", cell))
-    if not middle and (len(first), len(last)) != (len(tests) - at, at + 1):
-        return False
     whole = [row for row in middle if "".join(row).strip()]
-    if len(first) + len(last) != len(tests) + 1 or any(len(it) != len(tests) for it in whole):
+    if (len(first), len(last)) != (len(tests) - at, at + 1) or any(
+        len(it) != len(tests) for it in whole
+    ):
         return False
     pieces = [enumerate(first, at), enumerate(last), *map(enumerate, whole)]
-    verdicts = [
-        tests[n](it.strip()) for piece in pieces for n, it in piece if n != at and n < len(tests)
-    ]
+    verdicts = [tests[n](it.strip()) for piece in pieces for n, it in piece if n != at]
     return 2 * sum(verdicts) > len(verdicts)
 
 

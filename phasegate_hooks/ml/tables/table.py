@@ -62,7 +62,7 @@ class Table:
     def extract(self, select: Select, only_head: bool = False) -> "Extract":
         """Store some expressions for every row, in the files' order."""
         name = self.engine.new_name()
-        for n, part in enumerate(self.parts):
+        for n, part in enumerate(self.parts[: 1 if only_head else None]):
             self.engine.show(f"reading {part.file.shown}")
             cells = Cells(part, self.peers)
             columns = ", ".join(f'{sql} AS "{alias}"' for alias, sql in select(cells).items())
