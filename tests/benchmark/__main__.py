@@ -9,6 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from tests.benchmark.ignored import ignored
 from tests.benchmark.projects import long_history, project, with_dvc
 from tests.benchmark.timing import medians, missed, ratio, row
 from tests.robustness.test_limits import CASES
@@ -131,7 +132,9 @@ def limits(top):
 
 
 def main():
-    sections = {f.__name__: f for f in (warm, running, frameworks, growth, history, limits)}
+    sections = {
+        f.__name__: f for f in (warm, running, frameworks, growth, ignored, history, limits)
+    }
     chosen = [sections[name] for name in sys.argv[1:] or sections]
     with tempfile.TemporaryDirectory() as temporary:
         top = Path(temporary).resolve()

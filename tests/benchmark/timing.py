@@ -26,10 +26,8 @@ def row(case, ours, other, figure, unit="x", limit=None):
     verdict = "" if limit is None else f"  (at most {limit}{unit})" + " MISSED" * (figure > limit)
     missed.extend([case] * ("MISSED" in verdict))
     times = f"{ours:7.0f} ms" * bool(ours) + f" against {other:5.0f} ms" * bool(other)
-    print(
-        f"{case:52}{times:28}{figure:8.{(3 if figure < 0.1 else 2) if unit == 'x' else 0}f}{unit}{verdict}",
-        flush=True,
-    )
+    digits = (3 if figure < 0.1 else 2) if unit == "x" else 0
+    print(f"{case:52}{times:28}{figure:8.{digits}f}{unit}{verdict}", flush=True)
 
 
 def ratio(case, ours, other, limit=None, **options):

@@ -31,17 +31,17 @@ stages:
   split:
     foreach: ${splits}
     do:
-      cmd: python make.py data/raw/a.csv data/labels.csv ":" data/${item}.csv
+      cmd: python -S make.py data/raw/a.csv data/labels.csv ":" data/${item}.csv
       deps: [data/raw, data/labels.csv, make.py]
       outs: ["data/${item}.csv"]
   features:
     matrix: {size: [1], kind: [{name: x}]}
-    cmd: python make.py data/train.csv ":" features/${item.kind.name}${item.size}.csv
+    cmd: python -S make.py data/train.csv ":" features/${item.kind.name}${item.size}.csv
     deps: [data/train.csv]
     outs: ["features/${item.kind.name}${item.size}.csv"]
   train:
     wdir: src
-    cmd: python ../make.py ../features/x1.csv --seed=${seed} ${options} ":" ../models/model/
+    cmd: python -S ../make.py ../features/x1.csv --seed=${seed} ${options} ":" ../models/model/
     deps: [../features, lib]
     params:
       - ../params.yaml: [train.rate, train.steps, train.since, "layers.1"]
@@ -49,7 +49,7 @@ stages:
       - ../conf/settings.py: [DEPTH, Net.width]
     outs: [../models/model]
   unrelated:
-    cmd: python make.py notes.txt ":" report.txt
+    cmd: python -S make.py notes.txt ":" report.txt
     deps: [notes.txt]
     outs: [report.txt]
 """
@@ -58,7 +58,7 @@ stages:
   predict:
     foreach: {test: {file: test.csv}}
     do:
-      cmd: python ../make.py ../data/${item.file} ":" ../outputs/${key}.csv
+      cmd: python -S ../make.py ../data/${item.file} ":" ../outputs/${key}.csv
       deps: [../models/model, "../data/${item.file}"]
       outs:
         - ../outputs/${key}.csv: {cache: false}
@@ -88,14 +88,22 @@ DVC_FILES = {
 }
 
 
-def dvc(repo, script):
-    """Runs Python with DVC's command line as `dvc(...)`: each start of DVC takes a second."""
+def dvc_command(script):
+    """Python with DVC's command line as `dvc(...)`: each start of DVC takes a second."""
     prelude = (
         "import json, os\nfrom dvc.cli import main\n"
         "def dvc(*words):\n    assert main(list(words)) == 0, words\n"
     )
-    env = {"DVC_NO_ANALYTICS": "1", "DVC_SITE_CACHE_DIR": f"{os.environ['HOME']}/dvc"}
-    return repo.run(sys.executable, "-c", prelude + script, env=env).ok().out
+    return [sys.executable, "-c", prelude + script]
+
+
+def dvc_environment():
+    cache = f"{os.environ['HOME']}/dvc"
+    return {**os.environ, "DVC_NO_ANALYTICS": "1", "DVC_SITE_CACHE_DIR": cache}
+
+
+def dvc(repo, script):
+    repo.run(*dvc_command(script), env=dvc_environment()).ok()
 
 
 def gated(repo, **ml):
@@ -135,7 +143,8 @@ def build_dvc_project(folder):
 
 
 def copy_of(folder, target):
-    return Repo(shutil.copytree(folder, target, symlinks=True))
+    unused = shutil.ignore_patterns("*.sample", "files", "tmp")  # Hooks' samples and DVC's cache.
+    return Repo(shutil.copytree(folder, target, ignore=unused))
 
 
 def verdict(repo, prefix, *options):

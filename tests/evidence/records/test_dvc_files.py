@@ -1,10 +1,10 @@
 """Real DVC says which edits leave a stage up to date, and `fresh` has to agree."""
 
-import json
+import subprocess
 
 import pytest
 
-from tests.evidence.records.support import copy_of, dvc, inputs_of, make, verdict
+from tests.evidence.records.support import dvc_command, dvc_environment, inputs_of, make, verdict
 from tests.evidence.records.test_fresh import fails, passes
 
 TRAIN = "since stage train"
@@ -37,28 +37,34 @@ EDITS = [
 ]
 
 
-def edited(repo, path, old, new, _):
-    repo.write(path, new) if old is None else repo.edit(path, old, new)
-    return repo
+def edited(repo):
+    """Makes each edit in turn, and undoes it."""
+    for path, old, new, _ in EDITS:
+        file = repo.path / path
+        before = file.read_bytes() if file.exists() else None
+        repo.write(path, new) if old is None else repo.edit(path, old, new)
+        yield
+        file.unlink() if before is None else file.write_bytes(before)
 
 
-def test_fresh_agrees_with_dvc_status(piped, tmp_path):
-    copies = [edited(copy_of(piped.path, tmp_path / str(n)), *it) for n, it in enumerate(EDITS)]
+def test_fresh_agrees_with_dvc_status(piped):
     script = (
         "from dvc.repo import Repo\n"
-        f"for folder in {[str(it.path) for it in copies]}:\n"
-        "    os.chdir(folder)\n"
+        "while input():\n"
         "    with Repo() as repo:\n"
-        "        changed = repo.status(['scoring/dvc.yaml'], with_deps=True)\n"
-        "        print(json.dumps(bool(changed)))\n"
+        "        changed = repo.status(['scoring/dvc.yaml'], with_deps=True, check_updates=False)\n"
+        "    print(bool(changed), flush=True)\n"
     )
-    stale = [*map(json.loads, dvc(piped, script).split())]
-    assert dict(zip(EDITS, stale, strict=True)) == {edit: bool(edit[3]) for edit in EDITS}
-    for n, (copy, edit) in enumerate(zip(copies, EDITS, strict=True)):
-        copy.git("add", "--all")
-        passed, output = verdict(copy, "020", *["--staged"] * (n % 2))
-        assert passed == (not edit[3]), (edit, output)
-        assert (edit[3] or "made from today's inputs") in output
+    oracle = piped.start(*dvc_command(script), env=dvc_environment(), stdin=subprocess.PIPE)
+    for n, _ in enumerate(edited(piped)):
+        print("ask", file=oracle.stdin, flush=True)
+        said = EDITS[n][3]
+        assert oracle.stdout.readline() == f"{bool(said)}\n", EDITS[n]
+        if is_staged := n % 2:
+            piped.git("add", "--all")
+        passed, output = verdict(piped, "020", *["--staged"] * is_staged)
+        assert passed == (not said), (EDITS[n], output)
+        assert (said or "made from today's inputs") in output
 
 
 def test_inputs_name_every_file_that_defines_a_stage(piped):
