@@ -6,11 +6,12 @@ import re
 import pytest
 
 from phasegate_hooks.cli.main import phasegate
+from phasegate_hooks.contract.builtins import BUILTINS
 from phasegate_hooks.contract.errors import Code
 from phasegate_hooks.contract.layout import CONFIG
 from phasegate_hooks.contract.schema import schema_text
 from phasegate_hooks.views.setup import pin_lines
-from tests.support import TOP, Repo, needs, posix_only
+from tests.support import ML, TOP, Repo, needs, posix_only
 
 PAGES = [TOP / "README.md", *sorted((TOP / "docs").glob("*.md"))]
 REFUSED = {
@@ -88,6 +89,18 @@ def test_the_examples_of_the_formats_are_valid(repo):
     for prefix in ("010", "020"):
         repo.check(prefix, "true")
     assert repo.cli("validate", "--json").json == {"ok": True, "problems": [], "warnings": []}
+
+
+def test_each_built_in_check_has_a_valid_example(repo):
+    ml, predict, *examples = blocks("docs/builtin-checks.md", "yaml")
+    names = [re.match(r"uses: (.*)", example)[1] for example in examples]
+    assert {*names, "fresh", "review"} == {*BUILTINS}
+    repo.flow([f"{n:03}" for n in range(len(examples))])
+    for n, example in enumerate(examples):
+        repo.write(f"work/checks/{n:03}-example.check.yml", re.sub(r"(?m)^# ", "", example))
+    for description in (ml, predict):
+        repo.write(ML, description)
+        assert repo.cli("validate", "--json").json == {"ok": True, "problems": [], "warnings": []}
 
 
 @pytest.mark.parametrize("file", PAGES, ids=lambda file: file.name)
