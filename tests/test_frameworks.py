@@ -8,6 +8,7 @@ import pytest
 
 from phasegate_hooks.views.setup import pin_lines
 from tests.support import AUTHOR, ML, TOP, Repo
+from tests.team import clone_for, outcome, pull
 
 
 @pytest.fixture(params=["pre-commit", "prek"])
@@ -83,8 +84,17 @@ def test_from_an_ungated_repository_to_m8_with_no_check_written(repo, pin):
     repo.edit(ML, "    from:", f"    {digest}\n    from:")
     repo.edit("work/checks/070-slices.check.yml", "by:", "by: [label]")
     repo.cli("record", "train", *paths, "--", "python", "train.py").ok()
-    pin(repo)
-    repo.cli("advance", "M8", "--through").ok("advance M7 -> M8")
+    framework = pin(repo)
+    repo.cli("advance", "M7", "--through").ok("advance M6 -> M7")
+    repo.cli("attest", "M8").ok("090-card.json")
+    repo.cli("advance").refused("someone other than Test Author", "If you work alone")
+    reviewer = clone_for(repo, "reviewer")
+    reviewer.run(framework, "install").ok()
+    reviewer.cli("approve").ok("accuracy (test)", "approve M8")
+    pull(repo, reviewer)
+    repo.cli("advance").ok("advance M7 -> M8")
+    pull(reviewer, repo)
+    assert outcome(reviewer, "--attested") == "attested"
 
     repo.edit(ML, "0.97", "0.9")
     repo.try_commit().refused("accept.accuracy.min went from 0.97 to 0.9")

@@ -54,11 +54,14 @@ def adopt(
     survey = Survey(folder, Shelf(project.subject, root, workspace.store))
     description = Description(folder, survey, *(({}, None) if is_described else (given, ask)))
     others = _other_files(survey)
-    contents = files.contents(description, files.numbered(project.scripts), _options(others))
+    prefixes = files.numbered(project.scripts)
+    if (folder / CONFIG_FILE).exists() and not project.settings.attestations:
+        del prefixes["review"]
+    contents = files.contents(description, prefixes, _options(others))
     contents[project.settings.phases_file] = contents.pop(PHASES_FILE)
     written = [path for path, text in contents.items() if write_new(folder / path, text.encode())]
     notes = [*(unused if is_described else description.notes)]
-    notes += [Why.SETTINGS_KEPT()] * (CONFIG_FILE not in written)
+    notes += [Why.SETTINGS_KEPT(has_review="review" in prefixes)] * (CONFIG_FILE not in written)
     return Adoption(
         workspace.on_disk(root),
         written,

@@ -26,6 +26,10 @@ class Edit(NamedTuple):
     new: str
 
 
+class Enter(NamedTuple):
+    folder: str
+
+
 _PYTHON = shlex.quote(Path(sys.executable).name)
 _SET_UP = (
     Run("git init --quiet"),
@@ -63,6 +67,13 @@ _STORY = {
     "It can move, but only with a reason on record.": (
         Run("phasegate amend --reason 'agreed for the pilot'"),
         Run("git commit --quiet -am 'Lower the bar for the pilot'"),
+        Run("phasegate attest"),
+    ),
+    "A clone has neither the model nor its predictions, and still confirms what was attested.": (
+        Run("git clone --quiet . ../clone"),
+        Enter("../clone"),
+        Run("phasegate verify --attested"),
+        Enter("../project"),
     ),
     "Now the code changes, and nobody trains again. CI refuses the stale model.": (
         Edit("train.py", "EPOCHS = 50", "EPOCHS = 5"),
@@ -94,6 +105,10 @@ def demo() -> Iterator[DemoStep]:
         process.finish(process.start(["--version"], folder, env))
         for caption, steps in {"": _SET_UP, **_STORY}.items():
             for step in steps:
+                if isinstance(step, Enter):
+                    folder /= step.folder
+                    yield DemoStep("", Run(f"cd {step.folder}"))
+                    continue
                 played = _play(step, folder, env)._replace(caption=caption * (step is steps[0]))
                 is_off = isinstance(step, Run) and played.exit_code != step.exit_code
                 yield from [played] * bool(caption or is_off)

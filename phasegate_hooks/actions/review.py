@@ -59,7 +59,9 @@ def review(
     is_mine = signer.person.is_same
     if not stated and not any(is_mine(it.person) for it in judged.tally.blocking):
         if any(map(is_mine, judged.attesters)):
-            raise RefusalError(Code.INVALID_TRANSITION, Why.OWN_EVIDENCE(name=signer.person.name))
+            facts = {"prefix": judged.check.prefix, "is_first": judged.is_first}
+            own = Why.OWN_EVIDENCE(name=signer.person.name, **facts)
+            raise RefusalError(Code.INVALID_TRANSITION, own)
         if any(is_mine(approval.person) for approval in judged.tally.approvals):
             return Reviewed(project, judged, new, None)
     message = review_message(project.settings.commit_prefix, new, project.root)

@@ -13,6 +13,7 @@ _REFUTED = (
 _RETIRED = "the project was retired: its folder was deleted, and its history with it"
 _NO_SIGN_OFF = "commit {commit:.7} adds to the history without a Signed-off-by trailer;"
 _NO_PROJECT = "{label} has no project at {folder}: found no {markers:either}"
+_ALONE = '{is_first:if:. If you work alone, take "{prefix}" out of phases.yml, and delete its file}'
 
 SENTENCES = {
     # The files
@@ -91,7 +92,8 @@ SENTENCES = {
     Why.FLAGS_NOT_APPLIED: ".dsh-ml-phase/ml.yml exists, so the flags were not applied; "
     "set {keys:all} there",
     Why.SETTINGS_KEPT: ".dsh-ml-phase/config.yml was kept; "
-    "give the check that uses fresh `skipIn: [commit, push]` there",
+    "give the check that uses fresh `skipIn: [commit, push]` there"
+    "{has_review:unless:. It has attestations off, so M8 has no review}",
     Why.GATED_BY_SCRIPTS: "this project is gated by scripts of its own, so nothing was changed\n"
     "Built-in checks can stand beside them. To move over one check at a time, replace its script\n"
     "by work/checks/NNN-name.check.yml with `uses: NAME`, and take its inputs out of config.yml.\n"
@@ -204,11 +206,11 @@ SENTENCES = {
     "{names:agree:lacks/lack} an attestation that holds ({why}); "
     "someone who has the data must run `{phase:attest}`",
     Why.NEEDS_APPROVAL: "{phase} has {count} of the {wanted} approvals that it needs for this "
-    "evidence; someone{people:if: other than }{people:either} must run `{phase:approve}`",
+    "evidence; someone{people:if: other than }{people:either} must run `{phase:approve}`" + _ALONE,
     Why.REJECTED: "{people:all} rejected this evidence: {problems:quoted}; change it and attest "
     "again, or have them run `{phase:approve}`",
     Why.OWN_EVIDENCE: "{name} attested this evidence, so that approval would not count; "
-    "ask a second person",
+    "ask a second person" + _ALONE,
     Why.REJECTION_NEEDS_PROBLEM: "a rejection needs a problem",
     Why.REVIEW_PENDING: "the review {path} is not committed",
     Why.REVIEW_ALTERED: "reviews are kept: this one was removed or altered; restore it with "

@@ -187,7 +187,9 @@ def test_what_is_there_is_kept_and_worked_around(repo):
     repo.write(".gitignore", "ml.yml\n")
     repo.check("030", "true")
     repo.write(CONFIG, "jobs: 2\n")
-    repo.cli("adopt").ok("is not UTF-8", "config.yml was kept", "git ignores .dsh")
+    repo.cli("adopt").ok(
+        "is not UTF-8", "config.yml was kept", "M8 has no review", "git ignores .dsh"
+    )
     assert (repo.path / "work/checks/031-schema.check.yml").exists()
     assert '"030"' not in repo.read(PHASES)
     assert repo.read(CONFIG) == "jobs: 2\n"
@@ -205,6 +207,18 @@ def test_a_project_from_init_can_move_over_as_it_is_told(repo):
     assert repo.git("status", "--short") == ""
     repo.git(*said.partition("  git ")[2].splitlines()[0].split())
     repo.cli("adopt", "--accept", "f1>=0.8").ok()
+    repo.gate().ok()
+
+
+def test_someone_who_works_alone_can_take_the_review_out_as_told(repo):
+    adopted(repo, "--accept", "f1>=0.8")
+    assert "\nattestations: true\n" in repo.read(CONFIG)
+    review = "work/checks/091-review.check.yml"
+    assert 'take "091" out of phases.yml' in repo.read(review)
+    repo.state = state("M0", entry(None, "M0"))
+    repo.commit()
+    repo.edit(PHASES, '        - "091"\n', "")
+    repo.git("rm", "--quiet", review)
     repo.gate().ok()
 
 

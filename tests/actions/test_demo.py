@@ -8,7 +8,8 @@ def test_the_demo_plays_through_whatever_the_users_git_is_like(tmp_path):
         "12 rows of data/test.csv",
         "Signed-off-by",
         "accept.roc_auc.min went from 0.8 to 0.7",
-        "phasegate record train\n",
+        "attested by phasegate demo",
+        "phasegate record train",
     )
 
 

@@ -33,7 +33,7 @@ EXITS = {
     "060": ["metrics", "fresh"],
     "070": ["slices"],
     "080": ["pinned"],
-    "090": ["card"],
+    "090": ["card", "review"],
 }
 """The checks of each phase, by the prefix that the phase has in the template of `init`."""
 

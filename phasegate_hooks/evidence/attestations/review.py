@@ -22,6 +22,8 @@ class UnderReview(NamedTuple):
     attesters: list[Person]
     """Those whose approval does not count."""
     tally: Tally
+    is_first: bool
+    """Nobody has ever reviewed this project, so there may be nobody to ask."""
 
     @property
     def objection(self) -> Reason | None:
@@ -37,7 +39,8 @@ class UnderReview(NamedTuple):
             return Why.REJECTED(phase=phase, people=people, problems=problems)
         if (count := len(self.tally.approvals)) < wanted:
             people = [*dict.fromkeys(person.name for person in self.attesters)]
-            return Why.NEEDS_APPROVAL(phase=phase, count=count, wanted=wanted, people=people)
+            facts = {"count": count, "wanted": wanted, "people": people, "is_first": self.is_first}
+            return Why.NEEDS_APPROVAL(phase=phase, prefix=self.check.prefix, **facts)
         return None
 
 
@@ -57,8 +60,9 @@ def under_review(coverage: Coverage, review: Check) -> UnderReview:
             unattested.append((check, objection))
     evidence = tuple(sorted((name, sha256(manifest)) for name, manifest in manifests.items()))
     attesters = _attesters(coverage, attested)
-    counted = tally([*coverage.archive.reviews()], evidence, attesters)
-    return UnderReview(review, evidence, attested, unattested, attesters, counted)
+    reviews = [*coverage.archive.reviews()]
+    counted = tally(reviews, evidence, attesters)
+    return UnderReview(review, evidence, attested, unattested, attesters, counted, not reviews)
 
 
 def _judged(coverage: Coverage, review: Check) -> Iterator[Check]:
