@@ -4,7 +4,7 @@ import codecs
 import re
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, NamedTuple
 
 from phasegate_hooks.contract.progress import Progress
@@ -59,12 +59,12 @@ class LongChecks(Notes):
             timer.start()
             yield
         finally:
-            timer.cancel()
             self._hide(timer)
 
     def _hide(self, timer: threading.Timer) -> None:
+        timer.cancel()
         with self._lock:
-            if (task := self._tasks.pop(timer)) is not None and self._display:
+            if (task := self._tasks.pop(timer, None)) is not None and self._display:
                 self._display.remove_task(task)
                 if not self._display.tasks:
                     self._display.stop()
@@ -100,8 +100,11 @@ class LongChecks(Notes):
         return display
 
 
-class LiveOutput(Notes):
-    """Passes a check's output on as it comes, as text: it cannot steer the terminal."""
+class LiveOutput(LongChecks):
+    """Passes a check's output on as it comes, as text: it cannot steer the terminal.
+
+    A spinner lasts only until something is printed, which it would otherwise draw over.
+    """
 
     def __init__(self, stdout: Terminal) -> None:
         super().__init__()
@@ -111,6 +114,7 @@ class LiveOutput(Notes):
         self._unfinished: set[str] = set()
 
     def output(self, stream: str, data: bytes) -> None:
+        self._hide_all()
         terminal = self._terminals[stream]
         text = without_colour(self._decoders[stream].decode(data))
         terminal.stream.write(terminal.safe(re.sub(r"\r\n?", "\n", text)))
@@ -121,6 +125,12 @@ class LiveOutput(Notes):
 
     @contextmanager
     def working(self, doing: Reason, step: Callable[[], str]) -> Iterator[None]:
-        yield
+        with super().working(doing, step) if self._terminal.is_interactive else nullcontext():
+            yield
+        self._hide_all()
         for stream in list(self._unfinished):
             self.output(stream, b"\n")
+
+    def _hide_all(self) -> None:
+        for timer in list(self._tasks):
+            self._hide(timer)

@@ -43,10 +43,15 @@ class TestTerminal:
         assert "M0 +  M1 x  M2 .  M3 .  [M4].  M5" in piped
         assert "\x1b" not in piped
 
-    def test_a_long_check_gets_a_spinner(self, repo):
-        repo.single_check("until test -f ../seen; do sleep 0.02; done")
-        relay = "import pty; pty.spawn(['phasegate', 'status'])"
-        terminal = repo.start(sys.executable, "-c", relay, env=os.environ | {"TERM": "xterm"})
-        assert any(re.search(r"running 010.*0:00:0", row) for row in terminal.stdout)
+    def test_a_long_check_gets_a_spinner_that_gives_way_to_output(self, repo):
+        repo.single_check("until test -f ../seen; do sleep 0.02; done; echo said")
+        relay = "import pty, sys; pty.spawn(['phasegate', *sys.argv[1:]])"
+        status, run = terminals = [
+            repo.start(sys.executable, "-c", relay, *command, env=os.environ | {"TERM": "xterm"})
+            for command in (["status"], ["run", "010"])
+        ]
+        for terminal in terminals:
+            assert any(re.search(r"running 010.*0:00:0", row) for row in terminal.stdout)
         repo.write("../seen")
-        assert "M0 is declared" in terminal.stdout.read()
+        assert "M0 is declared" in status.stdout.read()
+        assert re.fullmatch(r"\n\S*pass.*010 .*\n", run.stdout.read().partition("said")[2])
