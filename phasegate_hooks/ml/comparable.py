@@ -1,5 +1,6 @@
 """The features by which rows are compared: all but those that would hide every leak."""
 
+import re
 from collections.abc import Iterator
 from itertools import combinations
 
@@ -10,6 +11,7 @@ from phasegate_hooks.ml.tables.table import Table
 
 _ENOUGH_ROWS = 10
 """In fewer, a feature may be missing throughout by chance."""
+_ROW_NAME = re.compile(r"(row[ _.]?)?(id|idx|index)|row[ _.]?(names?|num(ber)?)?|level_0|\.\.\.1")
 
 Constants = dict[str, int | None]
 """The features that have one value throughout a split, and its hash."""
@@ -21,6 +23,9 @@ def comparable(report: Report, splits: Splits) -> list[str]:
         if names := [name for name in names if name in features]:
             report.note(f"{why}, so not compared: {splits['train'].spelt(names)}")
             features = [name for name in features if name not in names]
+    if (naming := _row_names(splits, features)) and naming != features:
+        report.note(f"Only names the rows, so not compared: {splits['train'].spelt(naming)}")
+        features = [name for name in features if name not in naming]
     untyped = splits.role("group"), splits.role("text")
     for name in filter(None, [*features, splits.role("time")]):
         for pair in combinations(splits.tables.values(), 2):
@@ -41,6 +46,17 @@ def _shared(report: Report, splits: Splits) -> list[str]:
         if only := [name for name in features if name not in shared]:
             report.note(f"Not in every split, so not compared: {table.spelt(only)}")
     return shared
+
+
+def _row_names(splits: Splits, names: list[str]) -> list[str]:
+    """An index that was saved under a name, or an id that ml.yml does not mention."""
+
+    def is_unique(table: Table, name: str) -> bool:
+        head = table.extract(lambda cells: {"x": cells.identifier(name)}, only_head=True)
+        return bool(head.one("count(DISTINCT x) = count(*)")[0])
+
+    named = filter(_ROW_NAME.fullmatch, names)
+    return [name for name in named if all(is_unique(it, name) for it in splits.tables.values())]
 
 
 def _telltales(splits: Splits, names: list[str]) -> Iterator[tuple[str, list[str]]]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from phasegate_hooks.ml.predictions import is_expected
 from phasegate_hooks.ml.report import Finding, Report, rows
 from phasegate_hooks.ml.tables.engine import file_literal
 from phasegate_hooks.ml.tables.table import Extract, Table
@@ -22,12 +23,14 @@ def order(
     own = id_column or "id"
     choices = (own, "id", "path", "file") if split.paths else (own, "id")
     theirs = next((name for name in choices if name in predictions.names), None)
-    if theirs and any(own in part.by_name for part in split.parts):
+    if any(own in part.by_name for part in split.parts):
         wanted = split.extract(lambda cells: {"id": cells.identifier(own)})
-        given = predictions.extract(lambda cells: {"id": cells.identifier(theirs)})
-        if split.paths:
-            _shorten_paths(split, wanted, given)
-        return _by_id(wanted, given)
+        if theirs:
+            given = predictions.extract(lambda cells: {"id": cells.identifier(theirs)})
+            if split.paths:
+                _shorten_paths(split, wanted, given)
+            return _by_id(wanted, given)
+        _refuse_misnamed_ids(wanted, predictions, own)
     if id_column:
         report.note(f"Joined by order, since {predictions.shown} has no {split.spelt([own])}")
     if predictions.size != split.size:
@@ -36,6 +39,26 @@ def order(
     if split.paths and is_blind:
         return np.argsort(np.argsort([blind_name(path) for path in split.paths]))
     return np.arange(split.size)
+
+
+def _refuse_misnamed_ids(wanted: Extract, predictions: Table, own: str) -> None:
+    """Joined by order, shuffled predictions would make any model, or its rival, look bad."""
+    if not (others := [name for name in predictions.names if not is_expected(name)]):
+        return
+    split = wanted.table
+    head = predictions.extract(
+        lambda cells: {f"k{n}": cells.identifier(name) for n, name in enumerate(others)},
+        only_head=True,
+    )
+    for n, name in enumerate(others):
+        (are_ids,) = head.one(
+            f"count(DISTINCT k{n}) FILTER (k{n} IN (FROM {wanted.name})) = count(*)"
+        )
+        pairs = f"{head.name} given JOIN {wanted.name} wanted ON given.rowid = wanted.rowid"
+        if are_ids and split.engine.all(f"SELECT 1 FROM {pairs} WHERE k{n} <> id LIMIT 1"):
+            cause = f"{predictions.spelt([name])} of {predictions.shown} holds the ids of "
+            fix = f"name it {split.spelt([own])}, or remove it if the rows are in the same order"
+            raise Finding(f"{cause}{split.shown} in another order", fix)
 
 
 def _by_id(wanted: Extract, given: Extract) -> NDArray[Any]:

@@ -91,6 +91,12 @@ def test_a_column_that_marks_the_split_hides_nothing():
     result.fails("1 row", 'each split, so not compared: "split"', 'split, so not compared: "n"')
 
 
+def test_an_index_with_a_name_hides_nothing():
+    data = splits("Index,row,a,y\n0,1,5,0\n1,1,6,1\n", "index,row,a,y\n2,1,6,0\n3,2,5,0\n")
+    check("leakage", data=data).fails("1 row", 'Only names the rows, so not compared: "Index"\n')
+    check("leakage", data=splits("id,y\n1,0\n2,0\n", "id,y\n2,0\n3,0\n")).fails("1 row")
+
+
 def test_a_column_that_one_split_leaves_empty_hides_nothing():
     train = {"a": range(20), "b": range(20), "y": [0] * 20}
     data = splits(train, train | {"a": range(17, 37), "b": [None] * 20})

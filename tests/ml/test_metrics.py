@@ -153,6 +153,7 @@ THREE = {"y": [0, 1, 2, 2] * 25}
         ({"id": [*range(100), 5], "prediction": [*RIGHT, 1]}, {}, "share their id"),
         ({"id": range(101), "prediction": [*RIGHT, 1]}, {}, "1 row whose id is not in"),
         ({"id": [None, *range(99)], "prediction": RIGHT}, {}, "the id is missing in 1 row"),
+        ({"key": range(99, -1, -1), "prediction": RIGHT[::-1]}, {}, "in another order"),
         ({"score": [float("nan"), *RIGHT[1:]]}, AUC, "not a finite number in 1 row"),
         ({"score": ["NaN", *RIGHT[1:]], "prediction": RIGHT}, {}, "not a finite number"),
         ({"score": [7, *RIGHT[1:]]}, AUC, "not from 0 to 1"),
@@ -188,6 +189,7 @@ def test_predictions_as_people_write_them():
     assert judged("score\n" + "".join(f"0,{it * 9}\n" for it in RIGHT))["accuracy"] == 0.93
     result = judged({"prediction": [bool(it) for it in RIGHT]}, columns={"id": "id"})
     assert result.passes("Joined by order")["accuracy"] == 0.93
+    assert judged({"key": range(100), "y": TRUTH, "prediction": RIGHT})["accuracy"] == 0.93
     both = {"score_none": RIGHT, "score_NA": [1 - it for it in RIGHT]}
     assert judged(both, test=WORDS, accept=loose(["accuracy", "brier"]))["brier"] == 0.07
     assert judged({"prediction": [7, *RIGHT[1:]]}).passes("Counted as wrong")["accuracy"] == 0.92

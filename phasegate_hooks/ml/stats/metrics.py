@@ -76,6 +76,8 @@ def tallies(metric: str, outcomes: Outcomes, levels: int | None = None) -> Itera
     elif metric in _LOSSES:
         assert scores
         yield _average(_LOSSES[metric](truth, scores))
+    elif metric == "accuracy":
+        yield _average(truth == predicted)
     else:
         assert predicted is not None
         is_regression = metric in _ERRORS
@@ -165,7 +167,6 @@ def _mcc(counts: _Counts) -> Array:
 
 
 _OF_ALL_CLASSES: dict[str, Callable[[_Counts], Array]] = {
-    "accuracy": lambda it: it.right.sum(axis=1) / it.true.sum(axis=1),
     "balanced_accuracy": lambda it: _mean(it.right / it.true),
     "f1_macro": lambda it: _mean(it.f1),
     "f1_weighted": lambda it: np.nansum(it.f1 * it.true, axis=1) / it.true.sum(axis=1),

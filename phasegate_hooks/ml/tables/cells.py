@@ -39,7 +39,7 @@ class Cells:
             return self.label(name)
         if (form := self.part.text_forms[column]) == Form.TEXT:
             return column.text
-        text = f"nfc_normalize({trimmed(column.text)})"
+        text = f"replace(nfc_normalize({trimmed(column.text)}), '\N{NO-BREAK SPACE}', ' ')"
         if form & Form.LINES:
             text = rf"regexp_replace({text}, '\r\n?', chr(10), 'g')"
         return f"if({fits(column.text, forms.MISSING)}, NULL, {text})"
