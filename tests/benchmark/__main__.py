@@ -9,6 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from tests.benchmark.builtins import builtins
 from tests.benchmark.ignored import ignored
 from tests.benchmark.projects import long_history, project, with_dvc
 from tests.benchmark.timing import medians, missed, ratio, row
@@ -133,7 +134,8 @@ def limits(top):
 
 def main():
     sections = {
-        f.__name__: f for f in (warm, running, frameworks, growth, ignored, history, limits)
+        f.__name__: f
+        for f in (warm, running, frameworks, growth, ignored, history, limits, builtins)
     }
     chosen = [sections[name] for name in sys.argv[1:] or sections]
     with tempfile.TemporaryDirectory() as temporary:

@@ -1,8 +1,9 @@
-"""Times the built-in checks: python -m tests.benchmark.builtins [SECTION...]
+"""Times the built-in checks. For some rows only: python -m tests.benchmark.builtins PART...
 
-DEEPCHECKS_PYTHON names the Python of an environment that has deepchecks.
+deepchecks gets an environment of its own, unless DEEPCHECKS_PYTHON names the Python of one.
 """
 
+import contextlib
 import json
 import os
 import statistics
@@ -21,6 +22,10 @@ from tests.ml.support import job, write
 
 PEERS = Path(__file__).with_name("peers.py")
 LEAKED = 120
+DEEPCHECKS = (
+    "deepchecks==0.19.1 scikit-learn==1.5.2 numpy==1.26.4 pandas==2.2.3 pyarrow==17.0.0 "
+    "setuptools==65.5.0"
+)
 # A child starts out with its parent's peak memory, so a small process stands between.
 MEASURED = """
 import os, subprocess, sys, time
@@ -153,8 +158,8 @@ def joins():
 
 def deepchecks():
     if not (python := os.environ.get("DEEPCHECKS_PYTHON")):
-        print("deepchecks: not timed, since DEEPCHECKS_PYTHON is not set")
-        return
+        measured(sys.executable, "-m", "venv", "deepchecks")
+        measured(python := "deepchecks/bin/python", "-m", "pip", "install", *DEEPCHECKS.split())
     ml = tables("parquet")
     theirs = peer("deepchecks", *ml["data"].values(), python=python)
     assert int(theirs.out) == LEAKED
@@ -202,15 +207,15 @@ def tenfold():
     memory(10)
 
 
-def main():
-    sections = {f.__name__: f for f in (joins, deepchecks, intervals, duplicates, memory, tenfold)}
-    chosen = [sections[name] for name in sys.argv[1:] or sections]
-    with tempfile.TemporaryDirectory() as temporary:
-        os.chdir(temporary)
-        for section in chosen:
-            section()
-    sys.exit(f"missed: {'; '.join(missed)}" if missed else 0)
+PARTS = {f.__name__: f for f in (joins, deepchecks, intervals, duplicates, memory, tenfold)}
+
+
+def builtins(top, names=PARTS):
+    with tempfile.TemporaryDirectory(dir=top) as folder, contextlib.chdir(folder):
+        for name in names:
+            PARTS[name]()
 
 
 if __name__ == "__main__":
-    main()
+    builtins(None, sys.argv[1:] or PARTS)
+    sys.exit(f"missed: {'; '.join(missed)}" if missed else 0)

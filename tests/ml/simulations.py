@@ -93,15 +93,15 @@ def false_alarms(metric, groups, size, slices, runs):
 def main(runs=1000):
     print("coverage: 300 rows, 5,000 rows, 40 groups of 10, the same with the groups ignored")
     for metric in ("accuracy", "f1", "roc_auc", "average_precision", "log_loss", "rmse", "r2"):
-        shapes = (300, 1, runs), (5000, 1, runs // 4), (40, 10, runs), (40, 10, runs, False)
+        shapes = (300, 1, runs), (5000, 1, runs), (40, 10, runs), (40, 10, runs, False)
         print(f"  {metric:18}", *(f"{coverage(metric, *it):6.1%}" for it in shapes), flush=True)
     print("beats-baseline passes with no gain: 300 rows, 40 groups of 10")
     for metric in ("roc_auc", "mcc", "rmse"):
-        rates = (false_passes(metric, *it, runs // 4) for it in ((300, 1), (40, 10)))
+        rates = (false_passes(metric, *it, runs // 2) for it in ((300, 1), (40, 10)))
         print(f"  {metric:18}", *(f"{it:6.1%}" for it in rates), flush=True)
     print("slices fails on 20 slices that are alike: 800 rows, 200 groups of 5")
     for metric in ("recall", "roc_auc", "rmse"):
-        rates = (false_alarms(metric, *it, 20, runs // 4) for it in ((800, 1), (200, 5)))
+        rates = (false_alarms(metric, *it, 20, runs // 2) for it in ((800, 1), (200, 5)))
         print(f"  {metric:18}", *(f"{it:6.1%}" for it in rates), flush=True)
 
 
