@@ -8,9 +8,10 @@ from datetime import UTC, datetime
 from itertools import chain
 from typing import NamedTuple
 
+from phasegate_hooks.actions import doctor_evidence
 from phasegate_hooks.actions.install import HOOK_TYPES, owner, python_word
 from phasegate_hooks.contract.checks import Check
-from phasegate_hooks.contract.layout import CHECKS_FOLDER, CONFIG, PHASES, STATE, VERIFY_ENTRIES
+from phasegate_hooks.contract.layout import CHECKS_FOLDER, CONFIG, ML, PHASES, STATE, VERIFY_ENTRIES
 from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.state import Status
@@ -45,6 +46,7 @@ def doctor(workspace: Workspace, project: Project, *, inputs: bool) -> Iterator[
         "ignored": _ignored(project),
         "defer": _defer(project),
         "lock": _locks(project),
+        "signing": doctor_evidence.signing(project),
         "invalid": (Why.FILE_INVALID(problem=problem) for problem in problems),
     }
     if not problems:
@@ -54,6 +56,7 @@ def doctor(workspace: Workspace, project: Project, *, inputs: bool) -> Iterator[
         reasons |= {
             "unlisted": _unlisted(project),
             "interpreter": unstartable,
+            "attestation": doctor_evidence.unattested(workspace, project),
             "entry": () if unstartable else _entry(project, probes, checks),
             "inputs": chain(
                 _idle_inputs(project, probes, checks),
@@ -149,12 +152,16 @@ def _unlisted(project: Project) -> Iterator[Reason]:
 def _idle_inputs(project: Project, probes: Probes, checks: list[Check]) -> Iterator[Reason]:
     """The inputs of a phase that lies ahead are expected to be missing."""
     claimed = [phase.id for phase in well_formed_flow(project).through(project.declared)]
-    for check in checks:
-        for text in probes.idle_inputs(check) if check.phase in claimed else ():
+    needs_data = not project.settings.attestations and clone_settings(project).mode != "validate"
+    told = set()
+    for check in (check for check in checks if check.phase in claimed):
+        file = project.files[ML if check.builtin else CONFIG]
+        for text in (text for text in probes.idle_inputs(check) if (text, file) not in told):
+            told.add((text, file))
             if not _is_ignored(project, check.patterns[text]):
-                yield Why.INPUT_NEVER_CACHED(input=text, check=check, file=project.files[CONFIG])
-            elif clone_settings(project).mode != "validate":
-                yield Why.INPUT_NOT_FETCHED(input=text, check=check, file=project.files[CONFIG])
+                yield Why.INPUT_NEVER_CACHED(input=text, check=check, file=file)
+            elif needs_data:
+                yield Why.INPUT_NOT_FETCHED(input=text, check=check, file=file)
 
 
 def _is_ignored(project: Project, pattern: Pattern) -> bool:

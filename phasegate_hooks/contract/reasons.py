@@ -62,6 +62,7 @@ class Why(Enum):
     BAR_ON_WRONG_SIDE = auto()
     BAR_GIVEN_TWICE = auto()
     NO_SPLITS_FOUND = auto()
+    TARGET_APART = auto()
     COLUMNS_UNKNOWN = auto()
     FLAGS_NOT_APPLIED = auto()
     SETTINGS_KEPT = auto()
@@ -188,6 +189,7 @@ class Why(Enum):
     COMMAND_CANNOT_START = auto()
     COMMAND_FAILED = auto()
     INPUT_MOVED = auto()
+    NAMED_BUT_NO_INPUT = auto()
     OUTPUT_NOT_WRITTEN = auto()
 
     # Blockers
@@ -253,6 +255,9 @@ class Why(Enum):
     INPUT_NEVER_CACHED = auto()
     INPUT_NOT_FETCHED = auto()
     INPUTS_INCOMPLETE = auto()
+    SIGNERS_IDLE = auto()
+    SIGNING_KEY_ABSENT = auto()
+    CLAIM_UNATTESTED = auto()
     CANNOT_START = auto()
     LAUNCHER_MISSING = auto()
     ENTRY_IGNORES_PREFIX = auto()

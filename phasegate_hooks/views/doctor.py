@@ -68,6 +68,30 @@ FIXES = {
         "check {check.prefix} passes, but not on its declared inputs alone: {said}",
         "add what it reads to its inputs in {file}",
     ),
+    Why.SIGNERS_IDLE: (
+        "{file} lists signers, but attestations are off, so nothing is signed",
+        "set `attestations: true` in {config}",
+    ),
+    Why.NO_SSH_KEYGEN: (
+        "ssh-keygen is not on PATH, so no signature can be made or checked",
+        "install OpenSSH 8.9 or newer",
+    ),
+    Why.NO_SIGNING_KEY: (
+        "git has no SSH signing key, and {file} asks for one to attest, approve or reject",
+        "git config gpg.format ssh && git config user.signingkey ~/.ssh/id_ed25519.pub",
+    ),
+    Why.SIGNING_KEY_ABSENT: (
+        "git's signing key {path} does not exist",
+        "name another with `git config user.signingkey PATH`",
+    ),
+    Why.KEY_NOT_LISTED: (
+        "your signing key is not in {file}, so you cannot attest, approve or reject",
+        "have a signer add it there, and run `{phasegate:attest}`",
+    ),
+    Why.CLAIM_UNATTESTED: (
+        "without the data, {names:some} cannot be confirmed: {why}",
+        "where the data is, commit and run `{phasegate:attest}`",
+    ),
     Why.CANNOT_START: ("{cause}", "{fix}"),
     Why.LAUNCHER_MISSING: (
         "the launcher {program} is not on PATH",

@@ -1,7 +1,10 @@
+import shutil
+
 import pytest
 
 from phasegate_hooks.views.setup import pin_lines
-from tests.support import CONFIG, STATE, entry, posix_only, state
+from tests.support import CONFIG, STATE, entry, needs, posix_only, state
+from tests.team import SIGNERS, clone_for
 
 
 class TestDoctor:
@@ -95,6 +98,39 @@ class TestDoctor:
         hooked.cli("doctor").refused("git config phasegate.mode validate")
         hooked.git("config", "phasegate.mode", "validate")
         hooked.cli("doctor").ok()
+
+    def test_with_attestations_absent_data_matters_only_if_none_holds(self, attesting):
+        clone = clone_for(attesting, "reviewer")
+        assert self.kinds(clone) == self.kinds(attesting) == ["hook"] * 3
+        for repo in (attesting, clone):
+            repo.write("code", "ok, but other")
+            repo.cli("doctor").refused("030 cannot be confirmed: code changed", "phasegate attest")
+
+    @needs("ssh-keygen")
+    def test_signers(self, signed, keys, tmp_path):
+        def says(**options):
+            findings = signed.cli("doctor", "--json", **options).json["findings"]
+            return " ".join(it["message"] for it in findings if it["kind"] != "hook")
+
+        assert says() == ""
+        (tmp_path / "bin").mkdir()
+        for program in ("git", "sh"):
+            (tmp_path / "bin" / program).symlink_to(shutil.which(program))
+        assert "ssh-keygen is not on PATH" in says(env={"PATH": str(tmp_path / "bin")})
+        for key, said in {
+            keys / "outsider": "your signing key is not in",
+            f"key::{(keys / 'outsider.pub').read_text()}": "your signing key is not in",
+            keys / "lost": "lost does not exist",
+            "": "git has no SSH signing key",
+        }.items():
+            signed.git("config", "user.signingkey", key)
+            assert said in says()
+        signed.git("config", "phasegate.mode", "validate")
+        assert says() == ""
+        signed.write(SIGNERS, "nobody")
+        assert "this is not a signer" in says()
+        signed.configure()
+        assert "attestations are off" in says()
 
     def test_an_ignored_state_and_an_old_defer(self, hooked):
         hooked.git("rm", "--quiet", "--cached", STATE)

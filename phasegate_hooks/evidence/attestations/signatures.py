@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -41,6 +42,11 @@ class Signers:
     @property
     def are_required(self) -> bool:
         return any(self._lines())
+
+    def admits(self, public_key: str) -> bool:
+        """As far as the list alone shows: an authority may have certified any key."""
+        lines = [line for _, line in self._lines()]
+        return not lines or any(public_key in it.split() or "cert-authority" in it for it in lines)
 
     def malformed_lines(self) -> list[int]:
         return [number for number, line in self._lines() if not re.fullmatch(_SIGNER, line)]
@@ -82,20 +88,40 @@ class Signers:
         return ((number, line) for number, line in numbered if line and line[0] != "#")
 
 
+def has_program() -> bool:
+    return shutil.which("ssh-keygen") is not None
+
+
+def signing_key(repo: Repository) -> Path | str | None:
+    """The SSH key that git signs with: a file, or a public key whose other half an agent has."""
+    format, key = (repo.config.get(name, [""])[-1] for name in ("gpg.format", "user.signingkey"))
+    if format != "ssh" or not key:
+        return None
+    is_literal = key.startswith(("key::", "ssh-"))
+    return key.removeprefix("key::") if is_literal else repo.root / os.path.expanduser(key)
+
+
+def public_half(key: Path | str) -> str | None:
+    """In Base64. None where only the private half is at hand, which is not read."""
+    if isinstance(key, Path):
+        file = key if key.suffix == ".pub" else Path(f"{key}.pub")
+        key = file.read_text("utf-8", "replace") if file.is_file() else ""
+    return next((word for word in key.split() if word.startswith("AAAA")), None)
+
+
 def sign(repo: Repository, messages: Sequence[bytes]) -> list[bytes | None]:
     """None for each where git has no SSH key. One call signs all, so a passphrase is asked once."""
-    format, key = (repo.config.get(name, [""])[-1] for name in ("gpg.format", "user.signingkey"))
-    if format != "ssh" or not key or not messages:
+    if not (key := signing_key(repo)) or not messages:
         return [None] * len(messages)
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder, str(number)) for number in range(len(messages))]
         for file, message in zip(files, messages, strict=True):
             file.write_bytes(message)
-        if key.startswith(("key::", "ssh-")):
-            (public := Path(folder, "key")).write_text(key.removeprefix("key::"), "utf-8")
+        if isinstance(key, str):
+            (public := Path(folder, "key")).write_text(key, "utf-8")
             options = ["-f", str(public), "-U"]
         else:
-            options = ["-f", str(repo.root / os.path.expanduser(key))]
+            options = ["-f", str(key)]
         done = _keygen("sign", "-q", "-n", NAMESPACE, *options, *map(str, files), stdin=None)
         if done.returncode:
             said = done.stderr.decode(errors="replace").strip()
