@@ -86,6 +86,7 @@ def test_from_an_ungated_repository_to_m8_with_no_check_written(repo, pin):
     repo.cli("record", "train", *paths, "--", "python", "train.py").ok()
     framework = pin(repo)
     repo.cli("advance", "M7", "--through").ok("advance M6 -> M7")
+    repo.cli("status").ok("with your work committed:  phasegate attest M8")
     repo.cli("attest", "M8").ok("090-card.json")
     repo.cli("advance").refused("someone other than Test Author", "If you work alone")
     reviewer = clone_for(repo, "reviewer")
@@ -95,6 +96,7 @@ def test_from_an_ungated_repository_to_m8_with_no_check_written(repo, pin):
     repo.cli("advance").ok("advance M7 -> M8")
     pull(reviewer, repo)
     assert outcome(reviewer, "--attested") == "attested"
+    assert "warning" not in reviewer.try_commit().ok("Passed").text
 
     repo.edit(ML, "0.97", "0.9")
     repo.try_commit().refused("accept.accuracy.min went from 0.97 to 0.9")

@@ -4,13 +4,14 @@ import json
 import os
 import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.layout import FOLDER
 from phasegate_hooks.contract.manifest import Manifest, Resource
-from phasegate_hooks.contract.reasons import Why
+from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.runs import RunRecord, names_in, run_file
 from phasegate_hooks.contract.text import one_line
 from phasegate_hooks.evidence.environment import user_environment
@@ -46,6 +47,7 @@ class Recorded(NamedTuple):
     record: RunRecord
     written: list[str]
     """The files to commit, from the current folder. None if the record is as it was."""
+    notes: list[Reason]
 
 
 def record(workspace: Workspace, root: str, request: Request) -> Recorded:
@@ -74,7 +76,28 @@ class _Recorder:
             survey.refuse_unless_made(step, stamps)
         made = draft._replace(outputs=survey.manifest(step.outputs))
         self._refuse_tangles(made)
-        return Recorded(made, self._write(made))
+        return Recorded(made, self._write(made), self._left_out(made))
+
+    def _left_out(self, made: RunRecord) -> list[Reason]:
+        """Files that the command spells out, such as its script, and the record does not."""
+        step, folder = step_of(self._shelf, made), self._home / made.folder
+        words = [word.rpartition("=")[2] for word in made.command]
+        words += [f"{it.replace('.', '/')}.py" for flag, it in pairwise(words) if flag == "-m"]
+        names = {self._named(str(folder / it)) for it in words if os.path.isfile(folder / it)}
+        named = (Place(self._shelf, name, is_literal=True) for name in sorted(names))
+        known = (*step.inputs, *step.outputs)
+        inside = (it for it in named if not it.leaves_repository)
+        strays = [it for it in inside if not any(place.holds(it) for place in known)]
+        # What git ignores is likelier to be an interpreter or a log.
+        ignored = self._workspace.repo.ignored_among([it.path for it in strays])
+        if not (paths := [it.name for it in strays if it.path not in ignored]):
+            return []
+        typed = (
+            os.path.relpath(self._home / it, self._here) for it in (*names_in(made.inputs), *paths)
+        )
+        options = [word for path in typed for word in ("--in", path)]
+        facts = {"name": made.name, "options": options, "needs_command": made.is_masked}
+        return [Why.NAMED_BUT_NO_INPUT(paths=paths, **facts)]
 
     def _survey(self) -> Survey:
         return Survey(self._workspace.repo, self._workspace.progress)

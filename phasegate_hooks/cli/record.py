@@ -59,4 +59,5 @@ def record(
     request = action.Request(name, inputs, outputs, command, assume, reason, output.is_json)
     with target.open() as (workspace, project):
         result = action.record(workspace, project.root, request)
-        return output.answer(lambda: view.shape(result), view.text(result))
+        where = project.location
+        return output.answer(lambda: view.shape(result, where), view.text(result, where))

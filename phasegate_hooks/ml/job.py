@@ -48,7 +48,7 @@ class Job:
 
     def lacks(self, key: str) -> Finding:
         cause = f"{self.uses} needs {key}, which {ML_FILE} does not give"
-        return Finding(cause, f"add it there, as in {_EXAMPLES[key]}")
+        return Finding(cause, f"fill in {key}, as in {_EXAMPLES[key]}")
 
     def on_record(self, option: str) -> str:
         return f"accept it on record in {self.file} with {option}"

@@ -72,5 +72,5 @@ def probabilities(table: Table, name: str) -> Array:
 def lacks(table: Table, metric: str, needs_scores: bool, is_two_class: bool) -> Finding:
     scores = "a score column" if is_two_class else "a score_LABEL column for each class"
     needed = scores if needs_scores else f"a prediction column, or {scores}"
-    fix = f"write it, or choose another metric in {ML_FILE}"
+    fix = f"give the predictions such a column, or choose another metric in {ML_FILE}"
     return Finding(f"{metric} needs {needed}, which {table.shown} lacks", fix)

@@ -129,7 +129,7 @@ def judge(
     else:
         evaluation = evaluate_plan(workspace, project, plan)
         lapse = defer_lapse(project) or refuse_defer
-        decision = verdict.decide(claim, evaluation, lapse, plan.skipped)
+        decision = verdict.decide(claim, evaluation, lapse, plan.skipped, plan.routine_skips)
     return Verdict(
         project,
         Outcome.BLOCKED if validation.problems else decision.outcome,

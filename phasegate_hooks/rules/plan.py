@@ -105,6 +105,11 @@ class Plan(NamedTuple):
     def skipped(self) -> tuple[str, ...]:
         return tuple(prefix for prefix, task in self.tasks.items() if task.why == Why.SKIP_IN())
 
+    @property
+    def routine_skips(self) -> tuple[str, ...]:
+        """Code is committed before it is trained, so `fresh` is not expected to run in a hook."""
+        return tuple(prefix for prefix in self.skipped if self.tasks[prefix].check.uses == "fresh")
+
 
 def make_plan(
     flow: Flow,

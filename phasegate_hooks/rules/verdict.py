@@ -72,15 +72,23 @@ def defer_notice(state: State | None) -> tuple[Reason, ...]:
 
 
 def decide(
-    claim: Claim, evaluation: Evaluation, lapse: Reason | None, skipped: tuple[str, ...]
+    claim: Claim,
+    evaluation: Evaluation,
+    lapse: Reason | None,
+    skipped: tuple[str, ...],
+    routine: tuple[str, ...] = (),
 ) -> Decision:
-    """`lapse` is why no defer counts, and `skipped` names the checks that `skipIn` left out."""
+    """`lapse` is why no defer counts, and `skipped` names the checks that `skipIn` left out.
+
+    Those among `routine` go unmentioned: a warning at every commit would drown the others.
+    """
     flow, state = claim
     notice = defer_notice(state)
     if not (missing := unproven(flow, evaluation)):
         remarks = attestation_notes(evaluation)
-        left_out = [Why.CHECKS_SKIPPED(prefixes=skipped)] * bool(skipped)
-        if left_out := [*left_out, *_passed_over(evaluation)]:
+        told = tuple(prefix for prefix in skipped if prefix not in routine)
+        left_out = [*[Why.CHECKS_SKIPPED(prefixes=told)] * bool(told), *_passed_over(evaluation)]
+        if left_out or skipped:
             return Decision(Outcome.NOT_RUN, (*left_out, *remarks, *notice))
         outcome = Outcome.ATTESTED if evaluation.attested else Outcome.VERIFIED
         return Decision(outcome, (*remarks, *notice, *[Why.DEFER_NOT_NEEDED()] * bool(notice)))

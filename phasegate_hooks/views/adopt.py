@@ -25,6 +25,7 @@ QUESTIONS = {
 }
 MOST_CHOICES = 20
 _NEEDED = ("task", "data.train", "data.test", "columns.target", "model", "predictions.test")
+_FINDS_MORE = ("columns.id", "columns.group", "columns.time", "columns.text")
 _DATA_CHECKS = ("schema", "leakage", "target-leakage")
 
 
@@ -55,9 +56,11 @@ def text(result: Adoption, pin: tuple[str, str]) -> Iterator[Line]:
     yield from (BLANK, line(Span("What to do next", "bold")), BLANK)
     files = result.project.builtins.files
     look = command(where, "run", *(it for it in files if files[it]["uses"] in _DATA_CHECKS))
-    lacking = [it for it in _blanks(result) if it in _NEEDED[1:4]]
+    lacking = [it for it in _blanks(result) if it in _NEEDED[:4]]
     first = f"Fill in {', '.join(lacking)}. Then look" if lacking else "Look"
     yield line(f"1. {first} for leaks with `{look}`.")
+    if roles := [it for it in _FINDS_MORE if it in result.candidates]:
+        yield line(f"It finds more kinds with {', '.join(roles)}, where those apply.", indent=3)
     yield from hook_advice(pin)
     status = command(where, "status")
     yield line(f"3. Commit, and run `{status}`. It names what the next check wants.")

@@ -88,6 +88,8 @@ SENTENCES = {
     Why.NO_SPLITS_FOUND: "no file or folder is named like a split"
     "{tables:if:, among }{tables:some}; "
     "write train and test to a file each, and name them under data",
+    Why.TARGET_APART: "{path} looks like a target without its features; "
+    "a split is one table, so write each with both, and name those under data",
     Why.COLUMNS_UNKNOWN: "the columns are not known, since {cause}; {fix}",
     Why.FLAGS_NOT_APPLIED: ".dsh-ml-phase/ml.yml exists, so the flags were not applied; "
     "set {keys:all} there",
@@ -248,7 +250,10 @@ SENTENCES = {
     Why.COMMAND_FAILED: "the command failed ({ending}), so nothing was recorded; "
     "mend it, and try again",
     Why.INPUT_MOVED: "{path} changed while the command ran, so nothing was recorded; "
-    "run it again, and name no input that it writes to",
+    "run it again, or if the command writes that, name it with --out and not with --in",
+    Why.NAMED_BUT_NO_INPUT: "the command names {paths:some}, which {paths:agree:is no input/are no "
+    "inputs}, so a change there would go unnoticed; to add that, run "
+    "`{phasegate:record {name} {options:words}}{needs_command:if: -- COMMAND}`",
     Why.OUTPUT_NOT_WRITTEN: "the command did not write {path}, so nothing was recorded; "
     "correct --out{exists:if:, or delete the old one if the command skips finished work}",
     # Blockers

@@ -16,6 +16,11 @@ from phasegate_hooks.views.rail import MARKS, gap_of, rail, rail_phases
 from phasegate_hooks.views.terminal import BLANK, Line, Span, line, steps
 from phasegate_hooks.views.wording import attested_by, say, shortfall
 
+_TO_A_REVIEW = {
+    Why.NOT_READY_FOR_REVIEW: ("Next, with your work committed", "attest"),
+    Why.NEEDS_APPROVAL: ("Next, for a second person", "approve"),
+}
+
 
 def summary(found: ProjectStatus) -> str:
     evaluation = found.evaluation
@@ -64,6 +69,10 @@ def next_step(found: ProjectStatus) -> Step | None:
         return Step("Next, with your work committed", onward)
     if evaluation.defer and end == start:
         return Step("Next", command(project.location, 'defer --clear --reason "..."'))
+    reasons = [found.reason.kind for found in evaluation.blockers]
+    if evaluation.next and len(reasons) == 1 and (way := _TO_A_REVIEW.get(reasons[0])):
+        label, name = way
+        return Step(label, advance(project.location, evaluation.next, "", name))
     return refusals.retry(project, evaluation)._replace(label="Next") if evaluation.next else None
 
 

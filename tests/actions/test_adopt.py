@@ -122,7 +122,7 @@ def test_without_splits_it_names_the_tables_and_status_the_next_key(repo):
     repo.write("data/all.csv", table(0))
     repo.cli("adopt").ok(
         "no file or folder is named like a split, among data/all.csv",
-        "Fill in data.train, data.test, columns.target",
+        "Fill in task, data.train, data.test, columns.target",
         "id: phasegate-push",
         "phasegate install",
     )
@@ -141,6 +141,13 @@ def test_several_candidates_are_listed_and_none_is_taken(repo):
     answer = adopted(other, "--train", "v2/train.csv")
     assert answer["found"]["data.test"] == "v2/test.csv"
     assert answer["candidates"]["data.validation"] == ["v1/val.csv"]
+
+
+def test_a_sample_submission_is_no_prediction_and_a_lone_target_no_split(repo):
+    splits(repo, "data/X_train.csv", "data/y_train.csv", "data/test.csv", "sample_submission.csv")
+    answer = adopted(repo, "--test", "data/test.csv")
+    assert "predictions.test" not in answer["found"]
+    assert "data/y_train.csv looks like a target without its features" in answer["warnings"][0]
 
 
 def test_flags_win_and_a_second_run_changes_nothing(repo):

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import shlex
 import signal
 import sys
 
@@ -56,6 +57,25 @@ def test_a_record_is_the_command_and_the_digests(trained):
     assert sha256("rowsmore") in trained.read(FILE)
 
 
+def test_code_that_the_command_names_and_the_record_lacks_is_warned_of(trained):
+    assert trained.cli("record", "train", "--json").json["warnings"] == []
+    for path in ("pkg/fit.py", "my conf.yml", "../outside"):
+        trained.write(path)
+    command = [
+        "sh",
+        "train.sh",
+        "-m",
+        "pkg.fit",
+        "--config=my conf.yml",
+        "data/a.csv",
+        "../outside",
+    ]
+    said = trained.cli("record", "train", "--in", "data/a.csv", "--", *command).ok().text
+    assert "names my conf.yml, pkg/fit.py, train.sh, which are no inputs" in said
+    _, *advised = shlex.split(said.split("`")[1])
+    assert "warning" not in trained.cli(*advised).ok("from data/a.csv, my conf.yml").text
+
+
 @pytest.mark.parametrize(
     ("script", "said"),
     [
@@ -103,6 +123,7 @@ def test_json_has_stdout_to_itself_and_the_command_has_stdin(project):
         "file": FILE,
         "changed": True,
         "record": written,
+        "warnings": [],
     }
 
 

@@ -12,6 +12,8 @@ from phasegate_hooks.actions.adoption.survey import (
     Survey,
     family,
     is_named_as_predictions,
+    is_sample,
+    is_target_alone,
     split_of,
 )
 from phasegate_hooks.contract.builtins import SPLITS
@@ -30,7 +32,7 @@ Ask = Callable[[str, Sequence[str], Reason | str | None], str]
 _ROLES = {"target": "target|label|y", "id": "id"}
 _HINTS = {
     "target": r"(.*_)?(target|labels?|y|class|outcome)",
-    "id": r"(.*_)?(id|uuid)",
+    "id": r"(.*_)?(id|idx|index|uuid)",
     "group": r".+_id|group|user|patient|customer",
     "time": r"(.*_)?(date|time|timestamp|datetime|at)",
     "text": r"(.*_)?(text|body|sentence|review|prompt|content)",
@@ -53,7 +55,7 @@ class Description:
         self._columns()
         self._task_and_bars()
         self._settle("model", survey.models(), self._path, asks=bool(survey.models()))
-        self._predictions(predicted)
+        self._predictions([path for path in predicted if not is_sample(path)])
         splits = [self.values[key] for it in SPLITS if (key := f"data.{it}") in self.values]
         self.values |= {"sources": found} if (found := survey.sources() or splits) else {}
 
@@ -96,6 +98,10 @@ class Description:
             self._settle(f"data.{split}", kin or found, self._data, is_sure=is_sure, asks=asks)
         if not any(named.values()) and "data.train" not in self.values:
             self.notes.append(Why.NO_SPLITS_FOUND(tables=tables))
+        if "data.train" not in self.values and (
+            apart := [*filter(is_target_alone, named["train"])]
+        ):
+            self.notes.append(Why.TARGET_APART(path=apart[0]))
 
     def _first_table(self) -> Columns:
         path = self.values.get("data.train") or self.values.get("data.test")

@@ -119,6 +119,16 @@ def is_named_as_predictions(path: str) -> bool:
     return any(re.fullmatch(r"preds?|predict(ed|ions?)|submissions?", it) for it in _words(path))
 
 
+def is_sample(path: str) -> bool:
+    """Such as a competition's sample_submission.csv, which no model made."""
+    return bool({"sample", "example"}.intersection(_words(_name(path))))
+
+
+def is_target_alone(path: str) -> bool:
+    """Such as y_train.csv."""
+    return bool({"y", "labels", "targets"}.intersection(_words(_name(path))))
+
+
 def _dvc_outputs(shelf: Shelf) -> tuple[list[str], list[str]]:
     """What was added to DVC, and what its stages make."""
     added, made = [], []

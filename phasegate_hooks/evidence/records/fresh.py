@@ -106,6 +106,15 @@ def _caveats(way: Sequence[Step]) -> Iterator[str]:
             yield f"{step.label} has {outside} outside the repository, which cannot be compared"
 
 
+def _to_record(name: str, inputs: Sequence[Place], outputs: Sequence[Place]) -> str:
+    words = [word for it in inputs for word in ("--in", it.name)]
+    words += [word for it in outputs for word in ("--out", it.name)]
+    return (
+        f"run `phasegate record {name} --in CODE {shlex.join(words)} -- COMMAND` "
+        "and `git add` the record, or use a DVC stage"
+    )
+
+
 class _Descent:
     """File by file: a record of part of a folder would not notice a change in the rest."""
 
@@ -117,6 +126,16 @@ class _Descent:
     def faults(self) -> Iterator[str]:
         trail, model = self._trail, self._trail.model
         assert model
+        unrecorded = {s: it for s, it in trail.predictions.items() if not self._lineage.makers(it)}
+        if unrecorded and not self._lineage.makers(model):
+            # One script mostly makes them all, and could not be recorded a part at a time.
+            made = [model, *unrecorded.values()]
+            splits = [trail.splits[split] for split in ("train", *unrecorded)]
+            yield (
+                f"{' and '.join(it.name for it in made)} are no record's output; "
+                f"{_to_record('train', splits, made)}. If several commands make them, record each"
+            )
+            return
         yield from self._of(model, [trail.splits["train"]])
         for split, predictions in trail.predictions.items():
             yield from self._of(predictions, [model, trail.splits[split]])
@@ -125,12 +144,8 @@ class _Descent:
         makers = self._lineage.makers(made)
         outputs = [output for step in makers for output in step.outputs]
         if (strays := self._outside(made, outputs)) or not makers:
-            words = [word for origin in origins for word in ("--in", origin.name)]
-            options = shlex.join([*words, "--out", made.name])
-            yield (
-                f"{some_of(strays) or made.name} is no record's output; run `phasegate record NAME "
-                f"{options} -- COMMAND` and `git add` the record, or make it in a DVC stage"
-            )
+            way = _to_record("NAME", origins, [made])
+            yield f"{some_of(strays) or made.name} is no record's output; {way}"
             return
         # What one command writes side by side belongs together, as do its inputs.
         known = [*outputs, *(it for step in self._lineage.ancestry(makers) for it in step.inputs)]

@@ -1,16 +1,18 @@
 """The model card is filled in, and its figures are the computed ones."""
 
+import os
 import re
 from collections.abc import Iterator
 
 from phasegate_hooks.contract.builtins import predicted_splits
+from phasegate_hooks.contract.layout import normal_path
 from phasegate_hooks.contract.text import counted
 from phasegate_hooks.contract.yaml_syntax import Node
 from phasegate_hooks.ml import claims, files
 from phasegate_hooks.ml.bars import metric_called, refuse_unsuited
 from phasegate_hooks.ml.claims import Claim
 from phasegate_hooks.ml.job import Job
-from phasegate_hooks.ml.report import Report, listed, quoted
+from phasegate_hooks.ml.report import Finding, Report, listed, quoted
 from phasegate_hooks.ml.sections import sections
 
 _FRONT_MATTER = re.compile(r"(?s)\s*---[ \t]*\n(.*?\n)??(?=(---|\.\.\.)[ \t]*(\n|$))")
@@ -20,6 +22,9 @@ _SPLITS |= {"dev": "validation", "train": "train", "training": "train"}
 
 def check(job: Job, report: Report) -> None:
     file = job.options["file"]
+    if not os.path.lexists(normal_path(file)):
+        fix = f"write it, under headings such as ## Limitations, or name another in {job.file}"
+        raise Finding(f"the model card {file} does not exist", fix)
     text = files.text(file)
     front = match[0] if (match := _FRONT_MATTER.match(text)) else ""
     filled = _sections(job, report, "\n" * front.count("\n") + text[len(front) :])

@@ -31,7 +31,8 @@ class Slice(NamedTuple):
 
 def check(job: Job, report: Report) -> None:
     if not job.options["by"]:
-        raise Finding(f"slices needs by, which {job.file} does not give", "add by: [COLUMN] there")
+        fix = "list the columns to slice by, as in by: [COLUMN]"
+        raise Finding(f"slices needs by, which {job.file} does not give", fix)
     metric = bars(job)[0].metric
     evaluation = Evaluation(job, report, Splits(job, "test"), "test", [metric])
     outcomes = evaluation.of_model()

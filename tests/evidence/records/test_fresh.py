@@ -103,6 +103,9 @@ def test_what_no_record_made_is_not_fresh(recorded):
     assert fails(recorded).startswith("models/extra.bin is no record's output; run `phasegate")
     recorded.describe(model="models/model", predictions={"test": "other.csv"})
     assert "--in models/model --in data/test.csv --out other.csv -- COMMAND" in fails(recorded)
+    shutil.rmtree(recorded.path / RUNS)
+    both = "--in CODE --in data/train.csv --in data/test.csv --out models/model --out other.csv"
+    assert both in fails(recorded)
 
 
 @pytest.mark.parametrize(
