@@ -1,11 +1,13 @@
 """The features by which rows are compared: all but those that would hide every leak."""
 
+import difflib
 import re
 from collections.abc import Iterator
 from itertools import combinations
 
+from phasegate_hooks.contract.builtins import ML_FILE
 from phasegate_hooks.ml import kinds
-from phasegate_hooks.ml.report import Finding, Report
+from phasegate_hooks.ml.report import Finding, Report, quoted
 from phasegate_hooks.ml.splits import Splits
 from phasegate_hooks.ml.tables.table import Table
 
@@ -19,6 +21,7 @@ Constants = dict[str, int | None]
 
 def comparable(report: Report, splits: Splits) -> list[str]:
     features = _shared(report, splits)
+    _refuse_misspelt(splits, features)
     for why, names in _telltales(splits, features):
         if names := [name for name in names if name in features]:
             report.note(f"{why}, so not compared: {splits['train'].spelt(names)}")
@@ -46,6 +49,16 @@ def _shared(report: Report, splits: Splits) -> list[str]:
         if only := [name for name in features if name not in shared]:
             report.note(f"Not in every split, so not compared: {table.spelt(only)}")
     return shared
+
+
+def _refuse_misspelt(splits: Splits, features: list[str]) -> None:
+    """A column that has gone may stay under `ignore`, but a typo leaves its column in."""
+    parts = [part for table in splits.tables.values() for part in table.parts]
+    for name in splits.ignored:
+        is_absent = not any(name in part.by_name for part in parts)
+        if is_absent and (close := difflib.get_close_matches(name, features, n=1, cutoff=0.8)):
+            fix = f"did you mean {splits['train'].spelt(close)}? If not, remove it from {ML_FILE}"
+            raise Finding(f"no split has the column {quoted(name)} (columns.ignore)", fix)
 
 
 def _row_names(splits: Splits, names: list[str]) -> list[str]:

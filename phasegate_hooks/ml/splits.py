@@ -35,6 +35,7 @@ class Splits:
         peers = [part for table in self.tables.values() for part in table.parts]
         for table in self.tables.values():
             table.peers = peers
+        self.ignored = [folded(name) for name in self._given.get("ignore", ())]
         self.target = self.role("target") or ""
         if not self.target:
             raise job.lacks("columns.target")
@@ -55,8 +56,7 @@ class Splits:
         return folded(name)
 
     def features(self, table: Table) -> list[str]:
-        ignored = map(folded, self._given.get("ignore", ()))
-        others = {self.target, self.role("id"), *ignored}
+        others = {self.target, self.role("id"), *self.ignored}
         return [name for name in table.names if name not in others]
 
     def excepted(self, names: Iterable[str]) -> set[str]:

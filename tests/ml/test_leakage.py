@@ -89,6 +89,7 @@ def test_a_column_that_marks_the_split_hides_nothing():
     data = splits("a,split,at,n,y\n1,train,1,1,0\n2,train,2,1,1\n", "a,split,at,y\n2,test,3,0\n")
     result = check("leakage", data=data, columns={"ignore": ["AT"]})
     result.fails("1 row", 'each split, so not compared: "split"', 'split, so not compared: "n"')
+    check("leakage", data=data, columns={"ignore": ["gone", "att"]}).fails('"att"', 'mean "at"?')
 
 
 def test_an_index_with_a_name_hides_nothing():

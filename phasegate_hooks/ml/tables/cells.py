@@ -87,7 +87,8 @@ class Cells:
             return "NULL::BIGINT"
         column = self.part.by_name[name]
         if column.is_date:
-            return f"epoch_us({column.sql})"
+            # pandas writes nanoseconds with a zone, which epoch_us does not take.
+            return f"epoch_us({column.sql}{'::TIMESTAMPTZ' * ('TZ' in column.type)})"
         readings = {
             fits(column.text, PATTERNS[it]): f"epoch_us({self._date(name, it)})"
             for it in form & forms.DATE
