@@ -50,6 +50,10 @@ class Scratch:
         """A check whose measurements cannot be read does not pass."""
         if not (file := self._file(check, "measurements")).is_file():
             return result, ()
+        if check.builtin and result.stderr.strip():
+            # That is the launcher speaking, and the last line must stay the check's own verdict.
+            said = f"{result.stderr.rstrip()}\n{result.stdout}"
+            result = result._replace(stdout=said, stderr="")
         from phasegate_hooks.contract.reading import Reader
 
         with file.open("rb") as stream:

@@ -7,7 +7,7 @@ from jsonschema import Draft202012Validator
 
 from tests.support import ML, entry, posix_only, state
 
-LAUNCHER = 'echo "$PHASEGATE_CHECK $PWD" >> "$RUN_LOG"; exec "$@"'
+LAUNCHER = 'echo "$PHASEGATE_CHECK $PWD" >> "$RUN_LOG"; echo queued >&2; exec "$@"'
 PREDICT = 'echo cmd "$PWD" >> "$RUN_LOG"; sed 1s/x/prediction/ "$1" | cut -d, -f1 > "$2"'
 LEAKAGE = "work/checks/010-leakage.check.yml"
 
@@ -60,7 +60,8 @@ def test_they_are_launched_cached_and_kept_apart_like_scripts(repo):
     repo.write("test.csv", rows(38))
     repo.git("add", "test.csv")
     repo.write("test.csv", rows(40))
-    repo.hook("commit").refused("2 rows of test.csv (5%)", "test.csv rows 1, 2")
+    said = repo.hook("commit").refused("test.csv rows 1, 2").text
+    assert said.index("2 rows of test.csv (5%)") > said.index("queued")
     assert sorted(repo.runs()) == ["010!", "020!", "030!", "cmd!"]
 
 
