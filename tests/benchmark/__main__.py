@@ -10,19 +10,15 @@ import time
 from pathlib import Path
 
 from tests.benchmark.builtins import builtins
+from tests.benchmark.hashing import hashing
 from tests.benchmark.ignored import ignored
 from tests.benchmark.projects import long_history, project, with_dvc
-from tests.benchmark.timing import medians, missed, ratio, row
+from tests.benchmark.timing import PEAK, medians, missed, ratio, row
 from tests.robustness.test_limits import CASES
 from tests.support import PHASES, STATE, TOP, Repo, isolated_environment
 
 HOOK = ["phasegate-hook", "commit"]
 WRITE_TREE = ["python", "-c", "import subprocess; subprocess.run(['git', 'write-tree'])"]
-PEAK = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:])
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 
 
 def warm(top):
@@ -135,7 +131,7 @@ def limits(top):
 def main():
     sections = {
         f.__name__: f
-        for f in (warm, running, frameworks, growth, ignored, history, limits, builtins)
+        for f in (warm, running, frameworks, growth, ignored, hashing, history, limits, builtins)
     }
     chosen = [sections[name] for name in sys.argv[1:] or sections]
     with tempfile.TemporaryDirectory() as temporary:

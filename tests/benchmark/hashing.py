@@ -1,13 +1,11 @@
-"""A cold hash against sha256sum, in time and memory: python -m tests.benchmark.hashing"""
+"""A cold hash against sha256sum, in time and memory."""
 
 import os
+import shutil
 import sys
-import tempfile
-from pathlib import Path
 
-from tests.benchmark.__main__ import PEAK
-from tests.benchmark.timing import missed, ratio, row
-from tests.support import Repo, isolated_environment
+from tests.benchmark.timing import PEAK, ratio, row
+from tests.support import Repo
 
 MIB = 2**20
 RECORD = ["phasegate", "record", "data", "--out", "data", "--assume", "--reason", "benchmark"]
@@ -26,11 +24,11 @@ def project(folder, files, size):
 
 
 def forget(repo):
-    (repo.path / ".git/phasegate/hashes.sqlite").unlink(missing_ok=True)
+    shutil.rmtree(repo.path / ".git/phasegate", ignore_errors=True)
 
 
-def cold(case, repo, limit):
-    ratio(case, (repo, RECORD), (repo, SHA256SUM), limit, rounds=3, before=lambda: forget(repo))
+def cold(case, repo):
+    ratio(case, (repo, RECORD), (repo, SHA256SUM), 1.3, rounds=3, before=lambda: forget(repo))
 
 
 def peak_megabytes(repo):
@@ -39,24 +37,13 @@ def peak_megabytes(repo):
     return peak * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
-def main():
-    with tempfile.TemporaryDirectory() as temporary:
-        top = Path(temporary).resolve()
-        environment = isolated_environment(top / "home")
-        os.environ.clear()
-        os.environ.update(environment)
-        small, large = project(top / "small", 1, 10 * MIB), project(top / "large", 1, 1024 * MIB)
-        cold("cold hash of 1 GiB / sha256sum", large, 1.3)
-        growth = peak_megabytes(large) / peak_megabytes(small)
-        row("its peak memory / that for 10 MiB", 0, 0, growth, limit=1.1)
-        ratio("the same, remembered / sha256sum", (large, RECORD), (large, SHA256SUM), rounds=3)
-        cold(
-            "cold hash of 10,000 files of 100 kB / sha256sum",
-            project(top / "many", 10_000, 10**5),
-            1.3,
-        )
-    sys.exit(f"missed: {'; '.join(missed)}" if missed else 0)
-
-
-if __name__ == "__main__":
-    main()
+def hashing(top):
+    small, large = project(top / "10-MiB", 1, 10 * MIB), project(top / "1-GiB", 1, 1024 * MIB)
+    cold("cold hash of 1 GiB / sha256sum", large)
+    growth = peak_megabytes(large) / peak_megabytes(small)
+    row("its peak memory / that for 10 MiB", 0, 0, growth, limit=1.1)
+    ratio("the same, remembered / sha256sum", (large, RECORD), (large, SHA256SUM), rounds=3)
+    shutil.rmtree(large.path)
+    many = project(top / "many-files", 10_000, 10**5)
+    cold("cold hash of 10,000 files of 100 kB / sha256sum", many)
+    shutil.rmtree(many.path)

@@ -4,6 +4,12 @@ import statistics
 import subprocess
 import time
 
+PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:])
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
 missed = []
 
 
