@@ -13,6 +13,7 @@ from phasegate_hooks.project.edits import criteria_paths, edits
 from phasegate_hooks.project.gate import Verdict, judge
 from phasegate_hooks.project.history import additions
 from phasegate_hooks.project.ranges import RangeValidation
+from phasegate_hooks.project.validation import Validation
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.plan import Change, Occasion, Options
 
@@ -35,6 +36,26 @@ def verify(
     allow_retire: bool,
 ) -> Iterator[Verification]:
     span = walks.parse_range(workspace.repo, revisions)
+    walked, found = validate_range(workspace, span, only, allow_retire=allow_retire)
+    for root, problem in _unsigned(workspace, walked) if require_signoff else ():
+        if only in (None, root):
+            found.get(root, next(iter(found.values()))).problems.append(problem)
+    occasion = Occasion.VERIFY if run_evidence else Occasion.VALIDATE
+    refusal = None if allow_defer else Why.DEFER_FORBIDDEN()
+    change = change_over(workspace, span)
+    for validation in found.values():
+        validation.warnings.extend(
+            Problem((), Why.CRITERIA_EDITED(edit=edit), None, edit.path)
+            for edit in edits(workspace, validation.project, walked.touched)
+        )
+        verdict = judge(workspace, validation, occasion, options, change, refuse_defer=refusal)
+        yield Verification(verdict, verdict.project.locate(PHASES, _unproven(verdict)))
+
+
+def validate_range(
+    workspace: Workspace, span: walks.Range, only: str | None, *, allow_retire: bool
+) -> tuple[RangeValidation, dict[str, Validation]]:
+    """The walk, and the projects that were asked for."""
     walks.require_whole(workspace.repo, span)
     walked = RangeValidation(workspace, span, allow_retire=allow_retire)
     walked.walk(path for v in walked.validations.values() for path in criteria_paths(v.project))
@@ -44,20 +65,11 @@ def verify(
         why = Why.NOT_AMONG_PROJECTS if others else Why.NOTHING_TO_VERIFY
         reason = why(label=walked.tip.label, root=only or ".", others=others)
         raise RefusalError(Code.NO_PROJECT_ROOT, reason)
-    for root, problem in _unsigned(workspace, walked) if require_signoff else ():
-        if only in (None, root):
-            found.get(root, next(iter(found.values()))).problems.append(problem)
-    occasion = Occasion.VERIFY if run_evidence else Occasion.VALIDATE
-    refusal = None if allow_defer else Why.DEFER_FORBIDDEN()
-    is_old = span.tip != workspace.repo.head()
-    change = Change(base=next(iter(span.excluded), None), is_old=is_old)
-    for validation in found.values():
-        validation.warnings.extend(
-            Problem((), Why.CRITERIA_EDITED(edit=edit), None, edit.path)
-            for edit in edits(workspace, validation.project, walked.touched)
-        )
-        verdict = judge(workspace, validation, occasion, options, change, refuse_defer=refusal)
-        yield Verification(verdict, verdict.project.locate(PHASES, _unproven(verdict)))
+    return walked, found
+
+
+def change_over(workspace: Workspace, span: walks.Range) -> Change:
+    return Change(base=next(iter(span.excluded), None), is_old=span.tip != workspace.repo.head())
 
 
 def _unproven(verdict: Verdict) -> Iterator[Problem]:

@@ -1,7 +1,8 @@
 """The commands for reviewers and CI."""
 
 import sys
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import click
@@ -19,7 +20,7 @@ from phasegate_hooks.cli.options import (
 from phasegate_hooks.contract.errors import Exit, Location
 from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.git import walks
-from phasegate_hooks.project.workspace import open_workspace
+from phasegate_hooks.project.workspace import Workspace, open_workspace
 from phasegate_hooks.rules.plan import Options
 from phasegate_hooks.views import refusals, shapes
 from phasegate_hooks.views.progress import LongChecks
@@ -79,10 +80,7 @@ def verify(
     from phasegate_hooks.views.verdicts import verification
 
     options = options._replace(use_cache=cache and options.use_cache, attested=attested)
-    with open_workspace(Path.cwd(), progress=LongChecks()) as workspace, ExitStack() as stack:
-        only = workspace.relative(folder) if folder else None
-        if only is not None:
-            stack.enter_context(concerning(Location(workspace.repo.root, only)))
+    with _projects(folder) as (workspace, only):
         results = list(
             action.verify(
                 workspace,
@@ -102,6 +100,8 @@ def verify(
 
 
 @click.command()
+@click.argument("revisions", required=False, metavar="[RANGE]")
+@click.option("--no-evidence", is_flag=True, help="Read only the records. Runs no project code.")
 @click.option(
     "--format",
     type=click.Choice(["html", "markdown"]),
@@ -117,19 +117,47 @@ def verify(
 )
 @with_subject
 @with_checks
-def report(format: str | None, file: Path | None, target: Target, options: Options) -> None:
-    """Write the evidence and the history for a reviewer."""
-    from phasegate_hooks.actions import report as action
-    from phasegate_hooks.views.report import render
+def report(
+    revisions: str | None,
+    no_evidence: bool,
+    format: str | None,
+    file: Path | None,
+    target: Target,
+    options: Options,
+) -> None:
+    """Write the verdict, what needs a decision and what moved, for a reviewer.
 
+    RANGE is BASE..TIP, as for verify, and covers every project. Without it, the report is on the
+    working tree and its whole history.
+    """
+    from phasegate_hooks.actions import report as action
+    from phasegate_hooks.views.reports.pages import render
+
+    if revisions is not None and (target.staged or target.rev or target.markers):
+        raise click.UsageError("RANGE says what is judged; leave out --staged, --rev and --marker")
     if file and not file.parent.is_dir():
         raise click.BadParameter(f"there is no folder {file.parent}", param_hint="--output")
     format = format or ("html" if file and file.suffix.lower() in (".html", ".htm") else "markdown")
-    with target.open() as (workspace, project):
-        page = render(action.report(workspace, project, options), format).encode()
+    request = action.Request(options, run_evidence=not no_evidence, with_trends=format == "html")
+    if revisions is None:
+        with target.open() as (workspace, project):
+            page = render([action.on_subject(workspace, project, request)], format).encode()
+    else:
+        with _projects(target.folder) as (workspace, only):
+            page = render([*action.on_range(workspace, revisions, only, request)], format).encode()
     if file:
         file.write_bytes(page)
         Terminal.stderr().print([line(f"wrote {file}")])
     else:
         sys.stdout.buffer.write(page)
         sys.stdout.buffer.flush()
+
+
+@contextmanager
+def _projects(folder: Path | None) -> Iterator[tuple[Workspace, str | None]]:
+    """With the root of the one project that was named, or None for all."""
+    with open_workspace(Path.cwd(), progress=LongChecks()) as workspace, ExitStack() as stack:
+        only = workspace.relative(folder) if folder else None
+        if only is not None:
+            stack.enter_context(concerning(Location(workspace.repo.root, only)))
+        yield workspace, only

@@ -130,6 +130,7 @@ class Why(Enum):
     UNAVAILABLE = auto()
     PASSED_OVER = auto()
     NOT_COVERED = auto()
+    NOTHING_STANDS_IN = auto()
     ATTESTED_BUT_NOT_ASKED = auto()
     NEVER_ATTESTED = auto()
     ATTESTATION_INVALID = auto()

@@ -143,6 +143,11 @@ class Blocker(NamedTuple):
     def is_unavailable(self) -> bool:
         return self.reason.kind is Why.UNAVAILABLE
 
+    @property
+    def awaits_review(self) -> bool:
+        """Nobody has rejected anything."""
+        return self.reason.kind in (Why.NEEDS_APPROVAL, Why.NOT_READY_FOR_REVIEW)
+
 
 class Evaluation(NamedTuple):
     declared: str | None
@@ -153,6 +158,8 @@ class Evaluation(NamedTuple):
     defer: Defer | None
     checked_at: str
     evidence: tuple[PhaseEvidence, ...]
+    problems_ahead: tuple[tuple[str, str], ...] = ()
+    """The open problems of the reviews that the evidence did not reach."""
 
     @property
     def runs(self) -> list[CheckRun]:
@@ -161,7 +168,21 @@ class Evaluation(NamedTuple):
     @property
     def is_unavailable(self) -> bool:
         """Nothing failed: the evidence ends where the data does."""
-        return bool(self.blockers) and all(blocker.is_unavailable for blocker in self.blockers)
+        others = [blocker for blocker in self.blockers if not blocker.awaits_review]
+        return bool(others) and all(blocker.is_unavailable for blocker in others)
+
+    @property
+    def awaits_review(self) -> bool:
+        return bool(self.blockers) and all(blocker.awaits_review for blocker in self.blockers)
+
+    @property
+    def open_problems(self) -> list[tuple[str, str]]:
+        reached = (problem for run in self.runs for problem in run.open_problems)
+        return [*dict.fromkeys((*reached, *self.problems_ahead))]
+
+    @property
+    def has_failure(self) -> bool:
+        return any(not it.is_unavailable and not it.awaits_review for it in self.blockers)
 
     @property
     def attested(self) -> list[Attested]:

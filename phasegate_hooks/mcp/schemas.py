@@ -51,7 +51,20 @@ _BLOCKERS = _list(
         stage=_TEXT, kind={"enum": ["check", "artifact"]}, check=_TEXT, code=_CODE, message=_TEXT
     )
 )
+_NUMBER = {"type": "number"}
+_MEASUREMENT = _record(
+    {"split": _TEXT, "slice": _TEXT, "low": _NUMBER, "high": _NUMBER},
+    check=_TEXT,
+    name=_TEXT,
+    value=_NUMBER,
+)
 _EVALUATION = _record(
+    {
+        "measurements": _list(_MEASUREMENT),
+        "attested": _list(_record(check=_TEXT, by=_TEXT, at=_TEXT, signed=_FLAG)),
+        "unavailable": _list(_TEXT),
+        "openProblems": _list(_record(by=_TEXT, problem=_TEXT)),
+    },
     version={"const": 1},
     declared=_TEXT_OR_NULL,
     evidenced=_TEXT_OR_NULL,

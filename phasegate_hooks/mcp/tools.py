@@ -58,7 +58,10 @@ def _defer(call: Call) -> Json:
 TOOLS = {
     "ml_phase_status": Tool(
         "Run the project's checks, and say how far the evidence reaches and what blocks the rest. "
-        "`gap` is 0 when nothing is evidenced, so read `evidenced` and `blockers`.",
+        "`gap` is 0 when nothing is evidenced, so read `evidenced` and `blockers`. "
+        "Where there are any, `measurements` has the figures, `openProblems` what reviewers want "
+        "mended, and `unavailable` the checks whose data is not here, which is no failure. "
+        "Approving, rejecting and loosening a bar are for people.",
         schemas.arguments(),
         schemas.STATUS,
         _status,

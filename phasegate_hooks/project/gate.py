@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.errors import Problem
 from phasegate_hooks.contract.flow import Flow
-from phasegate_hooks.contract.layout import STATE
+from phasegate_hooks.contract.layout import REVIEWS_FOLDER, STATE
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.results import Evaluation
 from phasegate_hooks.contract.settings import Settings
@@ -81,13 +81,14 @@ def plan_for(
     return plan._replace(attestations=policy)
 
 
-def coverage_of(workspace: Workspace, project: Project) -> "Coverage":
+def coverage_of(workspace: Workspace, project: Project, change: Change | None = None) -> "Coverage":
     """What the attestations say, with no check run. The project must have them on."""
     from phasegate_hooks.evidence.attestations.coverage import Coverage
     from phasegate_hooks.evidence.contents import Contents
 
     contents = Contents(project.subject, Disk(workspace.repo), workspace.progress)
-    return Coverage(lambda: contents, plan_for(project, Occasion.LOOK, Options()), workspace.store)
+    plan = plan_for(project, Occasion.LOOK, Options(attested=True), change)
+    return Coverage(lambda: contents, plan, workspace.store)
 
 
 def evaluate_plan(workspace: Workspace, project: Project, plan: Plan) -> Evaluation:
@@ -104,7 +105,20 @@ def evaluate_files(
 ) -> Evaluation:
     """For a command that wants the evidence, and no verdict on the history."""
     well_formed_flow(project)
-    return evaluate_plan(workspace, project, plan_for(project, occasion, options, change))
+    plan = plan_for(project, occasion, options, change)
+    found = evaluate_plan(workspace, project, plan)
+    if occasion is not Occasion.LOOK or not project.subject.exists(project.path(REVIEWS_FOLDER)):
+        return found
+    from phasegate_hooks.evidence.attestations.review import under_review
+
+    # The work on a rejection breaks an earlier phase first, and must not hide what was rejected.
+    ahead = (it for phase in plan.phases[len(found.evidence) :] for it in plan.tasks_of(phase))
+    reviews = (
+        under_review(coverage_of(workspace, project, change), task.check)
+        for task in ahead
+        if task.check.uses == "review"
+    )
+    return found._replace(problems_ahead=tuple(p for it in reviews for p in it.open_problems))
 
 
 def judge(

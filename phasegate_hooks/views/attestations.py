@@ -106,11 +106,7 @@ def reviewed_json(result: "Reviewed") -> Json:
         "measurements": [
             found.to_json() for _, (it, _) in judged.attested for found in it.measurements
         ],
-        "openProblems": [
-            {"by": person.name, "problem": text}
-            for rejection, person in judged.tally.open
-            for text in rejection.problems
-        ],
+        "openProblems": [{"by": by, "problem": text} for by, text in judged.open_problems],
     }
 
 

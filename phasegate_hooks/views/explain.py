@@ -6,6 +6,7 @@ from typing import Any
 from phasegate_hooks.actions.explain import CheckHistory, Explanation
 from phasegate_hooks.contract.errors import Step
 from phasegate_hooks.contract.measurements import table
+from phasegate_hooks.contract.results import Evaluation
 from phasegate_hooks.contract.text import counted, some_of
 from phasegate_hooks.rules.verdict import defer_notice
 from phasegate_hooks.views import refusals, shapes
@@ -16,6 +17,7 @@ from phasegate_hooks.views.wording import say, shortfall
 _CAVEAT = "ignored data is today's, on every commit"
 _MOST_FILES = 10
 _MOST_FAILURES = 5
+_MOST_MEASUREMENTS = 30
 
 
 def text(explanation: Explanation) -> Iterator[Line]:
@@ -28,14 +30,16 @@ def text(explanation: Explanation) -> Iterator[Line]:
         return
     if not blockers:
         yield line(f"{place}No check or artifact is blocking.")
+        yield from _measured(evaluation)
         return
     phase = evaluation.evidence[-1].phase
-    cause = (
-        shortfall(evaluation)
-        if gap_of(project, evaluation)
-        else f"the claim holds; {phase.id} does not pass yet"
-    )
-    yield from (refusals.headline(place + cause), BLANK, rail(project, evaluation))
+    if gap_of(project, evaluation):
+        cause = shortfall(evaluation)
+    else:
+        lack = "cannot be checked here" if evaluation.is_unavailable else "does not pass yet"
+        cause = f"the claim holds; {phase.id} {lack}"
+    yield refusals.headline(place + cause, "bold red" if evaluation.has_failure else "bold")
+    yield from (BLANK, rail(project, evaluation))
     yield from (line(Span(say(note), "yellow"), indent=2) for note in defer_notice(project.state))
     yield from (BLANK, line(Span(f"{phase.id} {phase.name}", "bold"), indent=2))
     yield from (line(Span("Pitfall: ", "dim"), pitfall, indent=2) for pitfall in phase.pitfalls)
@@ -45,6 +49,17 @@ def text(explanation: Explanation) -> Iterator[Line]:
         yield from (line(fact, indent=4) for fact in (_facts(history) if history else ()))
         again = Step("Repeat it", refusals.repeat(project, [blocker.check] if run else []))
         yield from (item._replace(indent=4) for item in steps([again]))
+    if evaluation.problems_ahead:
+        yield from (BLANK, *refusals.open_problems(evaluation.problems_ahead, indent=2))
+    yield from _measured(evaluation)
+
+
+def _measured(evaluation: Evaluation) -> Iterator[Line]:
+    """Of the checks that pass, without slices. A blocker has shown its own."""
+    found = [it for run in evaluation.runs if run.passed for it in run.measurements if not it.slice]
+    if found:
+        yield from (BLANK, line(Span("Measured", "bold"), indent=2))
+        yield from (line(row, indent=4) for row in table(found, _MOST_MEASUREMENTS))
 
 
 def _facts(history: CheckHistory) -> Iterator[str]:

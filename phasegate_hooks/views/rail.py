@@ -9,11 +9,12 @@ from phasegate_hooks.rules.evaluation import unproven
 from phasegate_hooks.rules.verdict import is_fresh_start
 from phasegate_hooks.views.terminal import Line, Span
 
-Kind = Literal["done", "failing", "unavailable", "unproven", "in progress", "ahead"]
+Kind = Literal["done", "failing", "unavailable", "in review", "unproven", "in progress", "ahead"]
 MARKS: dict[Kind, Span] = {
     "done": Span("✓", "green"),
     "failing": Span("✗", "red"),
     "unavailable": Span("?", "cyan"),
+    "in review": Span("…", "yellow"),
     "unproven": Span("·", "yellow"),
     "in progress": Span("→", "cyan"),
     "ahead": Span("", "dim"),
@@ -37,15 +38,23 @@ def gap_of(project: Project, evaluation: Evaluation) -> tuple[Phase, ...]:
 
 
 def rail_phases(
-    project: Project, evaluation: Evaluation, *, refused: bool = False
+    project: Project, evaluation: Evaluation | None, *, refused: bool = False
 ) -> list[RailPhase]:
     """`refused` marks the next phase as failing, since it has just been asked for."""
     assert project.flow
+    if not evaluation:
+        claimed = project.flow.through(project.declared)
+        return [
+            RailPhase(p, "unproven" if p in claimed else "ahead", p.id == project.declared)
+            for p in project.flow.phases
+        ]
     done, gap = project.flow.through(evaluation.evidenced), gap_of(project, evaluation)
 
     def kind(phase: Phase) -> Kind:
         if phase.id == evaluation.next and evaluation.is_unavailable and (gap or refused):
             return "unavailable"
+        if phase.id == evaluation.next and evaluation.awaits_review:
+            return "in review"
         if phase.id == evaluation.next:
             return "failing" if gap or refused else "in progress"
         return "done" if phase in done else "unproven" if phase in gap else "ahead"

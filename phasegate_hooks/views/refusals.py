@@ -69,10 +69,11 @@ def blocker(found: Blocker, run: CheckRun | None, where: Location) -> Iterator[L
     if found.is_unavailable:
         yield line(Span("? ", "cyan"), say(found.reason, where), indent=4)
         return
+    if found.awaits_review:
+        code = Span("… ", "yellow")
     if not run or run.objection:
         yield line(code, say(found.reason, where), indent=4)
-        for person, problem in run.open_problems if run else ():
-            yield line(one_line(f"open problem, from {person}: {problem}"), indent=6)
+        yield from open_problems(run.open_problems if run else (), indent=6)
         return
     yield line(code, summary(run), indent=4)
     rows = without_colour(run.result.output).replace("\r\n", "\n").split("\n")
@@ -86,6 +87,10 @@ def blocker(found: Blocker, run: CheckRun | None, where: Location) -> Iterator[L
         advice = f"its limit is {limit} ms; raise it with timeoutMs or checkTimeoutMs in config.yml"
         yield line(advice, indent=6)
     yield from circumstances(run, indent=6)
+
+
+def open_problems(found: Iterable[tuple[str, str]], indent: int) -> Iterator[Line]:
+    return (line(one_line(f"open problem, from {by}: {text}"), indent=indent) for by, text in found)
 
 
 def summary(run: CheckRun) -> str:

@@ -160,6 +160,7 @@ SENTENCES = {
     "For the first: {absence.why}, {absence.objection}",
     Why.NOT_COVERED: "and {why}; make or fetch the data, or have someone who has it run "
     "`{phase:attest}`",
+    Why.NOTHING_STANDS_IN: "and attestations are off; fetch the data, or turn them on",
     Why.ATTESTED_BUT_NOT_ASKED: "but its attestation holds; to let that count, run "
     "`{phasegate:verify --attested}`",
     Why.NEVER_ATTESTED: "it has not been attested",

@@ -61,8 +61,7 @@ def measurements(found: Evaluation | None) -> list[Json]:
 
 
 def open_problems(found: Evaluation | None) -> list[Json]:
-    said = (it for run in (found.runs if found else ()) for it in run.open_problems)
-    return [{"by": by, "problem": problem} for by, problem in dict.fromkeys(said)]
+    return [{"by": by, "problem": text} for by, text in (found.open_problems if found else ())]
 
 
 def _extras(found: Evaluation) -> Json:
@@ -191,6 +190,8 @@ def snapshot(found: "ProjectStatus", stale_at: str | None = None) -> Json:
         "index": flow.position(project.state.declared),
         "phases": [{"id": phase.id, "name": phase.name} for phase in flow.phases],
         **{key: judged[key] for key in ("evidenced", "gap", "next", "deferred", "deferReason")},
+        # So that a display can tell a gap in the data from one in the evidence.
+        **({"unavailable": judged["unavailable"]} if "unavailable" in judged else {}),
         "stale": stale_at is not None,
         "staleAt": stale_at,
         "history": [*map(_snapshot_entry, project.state.history[-SNAPSHOT_ITEMS:])],

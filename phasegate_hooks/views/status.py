@@ -9,6 +9,7 @@ from phasegate_hooks.contract.measurements import table
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.results import CheckRun, Evaluation, Place
 from phasegate_hooks.contract.text import counted
+from phasegate_hooks.project.project import Project
 from phasegate_hooks.rules.verdict import attestation_notes, defer_notice
 from phasegate_hooks.views import refusals
 from phasegate_hooks.views.commands import advance, command
@@ -22,9 +23,8 @@ _TO_A_REVIEW = {
 }
 
 
-def summary(found: ProjectStatus) -> str:
-    evaluation = found.evaluation
-    if gap_of(found.project, evaluation):
+def summary(project: Project, evaluation: Evaluation) -> str:
+    if gap_of(project, evaluation):
         return shortfall(evaluation)
     if not evaluation.declared:
         return "Not started: no phase is declared"
@@ -39,10 +39,13 @@ def summary(found: ProjectStatus) -> str:
 def status(found: ProjectStatus, *, verbose: bool = False) -> Iterator[Line]:
     project, flow, evaluation = found.project, found.flow, found.evaluation
     place = f"{project.root}: " if project.root else ""
-    style = "bold red" if gap_of(project, evaluation) and not evaluation.is_unavailable else "bold"
-    yield from (line(Span(place + summary(found), style)), BLANK, rail(project, evaluation))
+    style = "bold red" if gap_of(project, evaluation) and evaluation.has_failure else "bold"
+    yield line(Span(place + summary(project, evaluation), style))
+    yield from (BLANK, rail(project, evaluation))
     if notes := list(_notes(found)):
         yield from (BLANK, *(line(Span(note, "yellow"), indent=2) for note in notes))
+    if evaluation.problems_ahead:
+        yield from (BLANK, *refusals.open_problems(evaluation.problems_ahead, indent=2))
     if verbose:
         yield from (BLANK, *_reasons(found))
     if evaluation.next:
@@ -128,7 +131,11 @@ def _reasons(found: ProjectStatus) -> Iterator[Line]:
         if run.absence:
             how = run.result.stdout
         why = "; ".join(map(say, filter(None, (run.why, run.apart))))
-        yield line(f"{run.result.status}  {run.result.check}  {how}: {why}", indent=2)
+        is_waiting = any(
+            it.awaits_review and evaluation.run_of(it) is run for it in evaluation.blockers
+        )
+        status = "?" if run.place is Place.NOWHERE else "…" if is_waiting else run.result.status
+        yield line(f"{status:4}  {run.result.check}  {how}: {why}", indent=2)
         yield from (line(Span(row, "dim"), indent=13) for row in table(run.measurements))
     for phase in found.flow.phases[len(evaluation.evidence) :]:
         for prefix in phase.checks:

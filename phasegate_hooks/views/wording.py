@@ -56,6 +56,8 @@ def shortfall(evaluation: Evaluation) -> str:
     declared, evidenced = evaluation.declared, evaluation.evidenced
     if evaluation.is_unavailable:
         return f"{declared} is declared, but {evaluation.next} cannot be checked here"
+    if evaluation.awaits_review:
+        return f"{declared} is declared, but {evaluation.next} awaits its review"
     reach = f"the evidence stops at {evidenced}" if evidenced else "no phase is evidenced"
     return f"{declared} is declared, but {reach}"
 

@@ -30,7 +30,8 @@ def test_the_mcp_server_with_the_sdks_client(at_m2, mode):
         ] == "E_PROJECT_ROOT_FORBIDDEN"
         assert "'passed' was unexpected" in await call("advance", to="M3", passed=True)
         assert "'by' was unexpected" in await call("defer", reason="why", by="a person")
-        assert "there is no tool" in await call("other")
+        for verdict in ("approve", "reject", "amend"):
+            assert "there is no tool" in await call(verdict, reason="why")
         assert (await call("defer", reason=" "))["error"]["code"] == "E_DEFERRED"
         at_m2.write("proof/3", "bad")
         assert (await call("advance", to="M3"))["blockers"][0]["check"] == "040"

@@ -26,6 +26,10 @@ class UnderReview(NamedTuple):
     """Nobody has ever reviewed this project, so there may be nobody to ask."""
 
     @property
+    def open_problems(self) -> tuple[tuple[str, str], ...]:
+        return tuple((by.name, text) for it, by in self.tally.open for text in it.problems)
+
+    @property
     def objection(self) -> Reason | None:
         """Why the check does not pass."""
         assert self.check.builtin

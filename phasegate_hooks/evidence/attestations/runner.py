@@ -120,7 +120,7 @@ class AttestingRunner(Runner):
         run = self._answer(check, status, Place.RECORDS, Why.READS_RECORDS(), said)
         return run._replace(
             objection=objection,
-            open_problems=tuple((p.name, text) for r, p in found.tally.open for text in r.problems),
+            open_problems=found.open_problems,
             is_excused=bool(objection) and self._policy.may_pass_over,
         )
 

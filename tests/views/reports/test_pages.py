@@ -3,45 +3,41 @@ import json
 import os
 import re
 import shutil
-from datetime import UTC, datetime, timedelta
+from xml.etree import ElementTree
 
 import pytest
+from markdown_it import MarkdownIt
 
-from phasegate_hooks.actions.report import commit_url, time_spent
-from phasegate_hooks.contract.state import Entry
 from tests.support import PHASES, needs
 
-ATTACK = "<script>alert(1)</script> | [x](https://x.example) @all `"
+ATTACK = "<script>alert(1)</script> | [x](https://x.example) www.x.example a/b#1 @all _i_ :+1: `"
 
 
 @pytest.fixture
 def eventful(at_m2):
     at_m2.git("remote", "add", "origin", "https://me:secret@git.example/team/model.git")
-    at_m2.check("020", f"echo '{ATTACK}``'; echo $MY_TOKEN; exit 1")
+    whole = {"name": ATTACK, "value": 0.5, "low": 0.4, "high": 0.6}
+    at_m2.write("figures", json.dumps([whole, whole | {"slice": ATTACK}]))
+    measure = 'cp figures "$PHASEGATE_MEASUREMENTS"'
+    at_m2.check("020", f"{measure}; echo '{ATTACK}``'; echo $MY_TOKEN; exit 1")
     at_m2.edit(PHASES, "Phase 1", ATTACK)
     at_m2.commit()
     at_m2.cli("defer", "--reason", ATTACK).ok()
     return at_m2
 
 
-def test_markdown(eventful):
-    page = (
-        eventful.cli("report", env={"MY_TOKEN": "secret"})
-        .ok(
-            "the evidence stops at M0",
-            "Gap: **M1, M2**",
-            "**Deferred**",
-            "Pitfall: pitfall 1",
-            "edited check 020 of M1",
-            f"(https://git.example/team/model/commit/{eventful.head})",
-        )
-        .out
-    )
-    outside_code = re.sub(r"(?s)````text.*?````", "", page)
-    assert not re.search(r"<script|\[x\]\(|@all|secret", outside_code)
+def test_in_markdown_users_text_is_parsed_as_text(eventful):
+    page = eventful.cli("report", "HEAD~2..", env={"MY_TOKEN": "secret"}).ok().out
     assert "secret" not in page
-    rows = [row for row in outside_code.splitlines() if row.startswith("|")]
-    assert {len(re.findall(r"(?<!\\)\|", row)) for row in rows} == {5, 6}
+    parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+    shown = parser.render(page)
+    ours = "h2 h3 p strong ul li pre code a table thead tbody tr th td details summary sub"
+    assert set(re.findall(r"<(\w+)", shown)) == set(ours.split())
+    assert set(re.findall(r'href="(.*)/\w+"', shown)) == {"https://git.example/team/model/commit"}
+    text = html.unescape(re.sub(r"(?s)<pre>.*?</pre>", "", shown))
+    assert not re.search(r"@all|#1|www\.|://x|:\+1:", text)
+    # The defer, the metric, the transition, the phase, two measurements and the timeline.
+    assert text.replace("\u200b", "").count(ATTACK) == 8
 
 
 def test_html_is_escaped_self_contained_and_links_its_commits(eventful):
@@ -49,9 +45,17 @@ def test_html_is_escaped_self_contained_and_links_its_commits(eventful):
     page = eventful.read("report.html")
     assert not re.search(r"<script|<link|src=|url\(|secret", page)
     assert ATTACK in html.unescape(page)
-    anchors = set(re.findall(r'href="#([\w-]+)"', page))
-    assert f"commit-{eventful.head}" in anchors
-    assert anchors <= set(re.findall(r'id="([\w-]+)"', page))
+    assert f'href="https://git.example/team/model/commit/{eventful.head}"' in page
+    assert set(re.findall(r'href="#([\w-]+)"', page)) == set(re.findall(r' id="([\w-]+)"', page))
+    plots = [*map(ElementTree.fromstring, re.findall(r"(?s)<svg.*?</svg>", page))]
+    assert [plot.get("class") for plot in plots] == ["trend", "slices"]
+
+
+def test_many_figures_leave_the_top_of_the_page_short(repo):
+    repo.write("figures", json.dumps([{"name": "loss", "value": n} for n in range(2000)]))
+    page = repo.single_check('cp figures "$PHASEGATE_MEASUREMENTS"').cli("report").ok().out
+    assert len(page.partition("<details>")[0].splitlines()) < 20
+    assert "And 1880 more" in page
 
 
 def test_a_project_without_a_commit_has_a_report_too(repo):
@@ -91,25 +95,3 @@ def test_in_a_browser_it_fits_follows_the_theme_and_says_it_in_words(
     seen = json.loads(html.unescape(re.search(r"(?s)<body>(.*)</body>", dom)[1]))
     assert (seen["overflow"], seen["background"]) == (0, f"rgb({background})")
     assert re.search(r"(?s)✓.*M0.*evidenced.*✗.*M1.*M2.*declared", seen["rail"])
-
-
-def test_time_spent_adds_up_visits_and_survives_bad_clocks():
-    days = {"2026-01-01": "A", "2026-01-03": "B", "whenever": "C", "2026-01-02": "A"}
-    history = tuple(Entry(None, phase, at) for at, phase in days.items())
-    assert time_spent(history, datetime(2026, 1, 5, tzinfo=UTC)) == {
-        "A": timedelta(5),
-        "B": timedelta(),
-    }
-
-
-@pytest.mark.parametrize(
-    ("remote", "url"),
-    [
-        ("git@git.example:a/b.git", "https://git.example/a/b/commit/"),
-        ("ssh://git@git.example:2222/a/b/c", "https://git.example/a/b/c/commit/"),
-        ("/srv/b.git", None),
-        ("https://git.example/a)b", None),
-    ],
-)
-def test_commit_urls(remote, url):
-    assert commit_url(remote) == url

@@ -1,0 +1,67 @@
+name: phasegate verify
+description: >-
+  Runs `phasegate verify --attested` on the range that the event adds, and writes the report to the
+  job summary.
+inputs:
+  range:
+    description: BASE..TIP, in place of the range that the event gives.
+    required: false
+  project:
+    description: One project's folder. By default, every project.
+    required: false
+  options:
+    description: More flags for `verify`, such as `--require-signoff --no-defer`.
+    required: false
+  phasegate:
+    description: A `phasegate` that is installed already. By default, the action installs its own.
+    required: false
+outputs:
+  range:
+    description: The range that was verified.
+    value: ${{ steps.range.outputs.range }}
+runs:
+  using: composite
+  # Text from an event or an input reaches the shell only through `env`.
+  steps:
+    - id: range
+      name: Find the range
+      shell: bash
+      env:
+        RANGE: ${{ inputs.range }}
+        TARGET: ${{ github.event.pull_request.base.ref || github.event.merge_group.base_ref }}
+        PROPOSED: ${{ github.event.pull_request.head.sha }}
+        PUSHED: ${{ github.event.ref }}
+        BEFORE: ${{ github.event.before }}
+        DEFAULT_BRANCH: ${{ github.event.repository.default_branch || github.ref_name }}
+      run: bash "$GITHUB_ACTION_PATH/range.sh"
+
+    # The job's own Python stays first on PATH, for the project's checks.
+    - id: python
+      if: ${{ !inputs.phasegate }}
+      uses: actions/setup-python@v5
+      with:
+        python-version: "3.13"
+        update-environment: false
+
+    - id: install
+      name: Install phasegate
+      if: ${{ !inputs.phasegate }}
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        home="$RUNNER_TEMP/phasegate"
+        scripts="$home/bin"
+        if [ "$RUNNER_OS" = Windows ]; then scripts="$home/Scripts"; fi
+        "$PYTHON" -m venv "$home"
+        "$scripts/python" -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH/../../.."
+        echo "phasegate=$scripts/phasegate" >> "$GITHUB_OUTPUT"
+
+    - name: Verify, and write the report
+      shell: bash
+      env:
+        PHASEGATE: ${{ inputs.phasegate || steps.install.outputs.phasegate }}
+        RANGE: ${{ steps.range.outputs.range }}
+        PROJECT: ${{ inputs.project }}
+        FLAGS: ${{ inputs.options }}
+      run: bash "$GITHUB_ACTION_PATH/verify.sh"

@@ -1,0 +1,1 @@
+"""The parts of a report, read from what is committed. None of them runs project code."""

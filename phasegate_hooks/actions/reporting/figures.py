@@ -1,0 +1,129 @@
+"""Each measurement before and after, and over the project's history."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from phasegate_hooks.actions.reporting.side import Finding, Side
+from phasegate_hooks.contract.attestation import attestation_path
+from phasegate_hooks.contract.builtins import without_blanks
+from phasegate_hooks.contract.checks import Check
+from phasegate_hooks.contract.measurements import Measurement
+from phasegate_hooks.evidence.attestations.archive import Archive, Stored
+from phasegate_hooks.git import walks
+from phasegate_hooks.project.project import Project
+from phasegate_hooks.project.workspace import Workspace
+from phasegate_hooks.rules.attestations import AttestationPolicy
+
+MOST_VERSIONS = 40
+
+Key = tuple[str, str, str | None, str | None, int]
+
+
+class Bar(NamedTuple):
+    side: Literal["min", "max"]
+    limit: float
+
+    def gain(self, value: float, other: float) -> float:
+        return value - other if self.side == "min" else other - value
+
+    def is_met(self, value: float) -> bool:
+        """With the allowance for rounding that the check makes."""
+        return self.gain(value, self.limit) >= -1e-12 * abs(self.limit)
+
+
+class Reading(NamedTuple):
+    measurement: Measurement
+    bar: Bar | None
+    at: str | None = None
+    """When it was attested. None if it was computed here."""
+    is_outdated: bool = False
+
+
+class Figure(NamedTuple):
+    key: Key
+    check: Check
+    before: Reading | None
+    after: Reading | None
+
+    @property
+    def latest(self) -> Reading:
+        reading = self.after or self.before
+        assert reading
+        return reading
+
+    @property
+    def is_unchanged(self) -> bool:
+        return bool(
+            self.before and self.after and self.before.measurement == self.after.measurement
+        )
+
+
+def figures(before: Side | None, after: Side) -> list[Figure]:
+    old, new = dict(_readings(before)) if before else {}, dict(_readings(after))
+    sides = filter(None, (before, after))
+    checks = {it.check.prefix: it.check for side in sides for it in side.findings}
+    return [Figure(key, checks[key[0]], old.get(key), new.get(key)) for key in new | old]
+
+
+def leading(found: Sequence[Figure]) -> list[Figure]:
+    """Those that speak of the model as a whole. Until it has been tested, its comparison does."""
+    whole = [it for it in found if not it.latest.measurement.slice]
+    tested = [it for it in whole if it.check.uses == "metrics"]
+    compared = [it for it in whole if it.check.uses == "beats-baseline"]
+    return [*(tested or compared), *(it for it in whole if not it.check.builtin)]
+
+
+def trends(
+    workspace: Workspace, tip: Side, span: walks.Range | None, wanted: list[Figure]
+) -> dict[Key, list[Reading]]:
+    """Oldest first, each attestation of a figure with the bar of its day, and then today's."""
+    found: dict[Key, list[Reading]] = {it.key: [] for it in wanted}
+    for check in {it.check for it in wanted} if span and tip.coverage else ():
+        assert span
+        for key, reading in _attested_readings(workspace, tip.project.root, span, check):
+            if key in found and reading not in found[key]:
+                found[key].append(reading)
+    for figure in wanted:
+        past, now = found[figure.key], figure.after
+        if now and now.at:
+            # A merge may have kept the older of two, and today's is the one that counts.
+            past[:] = [it for it in past if (it.measurement, it.at) != (now.measurement, now.at)]
+        elif now and past and (past[-1].measurement, past[-1].bar) == (now.measurement, now.bar):
+            continue
+        past += [now] if now else []
+    return found
+
+
+def _attested_readings(
+    workspace: Workspace, root: str, span: walks.Range, check: Check
+) -> Iterator[tuple[Key, Reading]]:
+    repo, base = workspace.repo, next(iter(span.excluded), None)
+    versions = walks.last_changes(repo, span.tip, attestation_path(check), MOST_VERSIONS)
+    for commit in reversed(versions):
+        project = workspace.at(commit, root)
+        # Within the range the base's signers count, and before it those of the day.
+        is_earlier = base and walks.is_ancestor(repo, commit.oid, base)
+        policy = AttestationPolicy(project.id, project.builtins.ml, None if is_earlier else base)
+        stored = Archive(project.subject, policy, workspace.documents).attestation(check)
+        if isinstance(stored, Stored):
+            yield from _keyed(project, Finding(check, stored=stored))
+
+
+def _readings(side: Side) -> Iterable[tuple[Key, Reading]]:
+    return (pair for finding in side.findings for pair in _keyed(side.project, finding))
+
+
+def _keyed(project: Project, finding: Finding) -> Iterator[tuple[Key, Reading]]:
+    """A script may give one name several values, which are then paired in their order."""
+    seen: Counter[object] = Counter()
+    at = finding.stored.attestation.at if finding.stored and not finding.has_run else None
+    bars = _bars(project) if finding.check.uses == "metrics" else {}
+    for it in finding.measurements:
+        seen[name := (finding.check.prefix, it.name, it.split, it.slice)] += 1
+        yield (*name, seen[name]), Reading(it, bars.get(it.name), at, finding.is_outdated)
+
+
+def _bars(project: Project) -> dict[str, Bar]:
+    accept = without_blanks(project.builtins.ml).get("accept", {})
+    return {name: Bar(*next(iter(bar.items()))) for name, bar in accept.items()}

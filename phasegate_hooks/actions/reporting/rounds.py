@@ -1,0 +1,69 @@
+"""The reviews, in rounds: one for each version of the evidence that was judged."""
+
+from typing import Literal, NamedTuple
+
+from phasegate_hooks.actions.reporting.side import Side
+from phasegate_hooks.contract.attestation import Review
+from phasegate_hooks.contract.layout import REVIEW
+from phasegate_hooks.evidence.attestations.archive import stored
+from phasegate_hooks.evidence.attestations.review import UnderReview, under_review
+from phasegate_hooks.rules.review import Judgement
+
+Standing = Literal["counts", "blocks", "open", "answered", "own", "past"]
+
+
+class Vote(NamedTuple):
+    judgement: Judgement
+    standing: Standing
+    is_new: bool
+
+
+class Round(NamedTuple):
+    number: int
+    phase: str
+    is_current: bool
+    votes: list[Vote]
+
+
+class Reviewing(NamedTuple):
+    checks: tuple[UnderReview, ...] = ()
+    rounds: tuple[Round, ...] = ()
+    uncounted: int = 0
+    """How many reviews have no listed signer, or were made for another project."""
+
+
+def reviewing(before: Side | None, after: Side) -> Reviewing:
+    if not (coverage := after.coverage):
+        return Reviewing()
+    reviews = (it.check for it in after.findings if it.check.uses == "review")
+    checks = tuple(under_review(coverage, check) for check in reviews)
+    files, known = _files(after), _files(before) if before else []
+    judgements = sorted(coverage.archive.reviews(), key=lambda it: it.review.at)
+    votes: dict[tuple[str, object], list[Vote]] = {}
+    for it in judgements:
+        vote = Vote(it, _standing(it, checks), it.review not in known)
+        votes.setdefault((it.review.phase, it.review.evidence), []).append(vote)
+    current = [check.evidence for check in checks]
+    rounds = tuple(
+        Round(number, phase, evidence in current, own)
+        for number, ((phase, evidence), own) in enumerate(votes.items(), start=1)
+    )
+    return Reviewing(checks, rounds, len(files) - len(judgements))
+
+
+def _files(side: Side) -> list[Review]:
+    project = side.project
+    found = stored(project.documents, project.subject, project.root, REVIEW)
+    return [Review.from_json(document.value) for _, document in found if document.value]
+
+
+def _standing(judgement: Judgement, checks: tuple[UnderReview, ...]) -> Standing:
+    review, person = judgement
+    if review.verdict == "reject":
+        if any(judgement in check.tally.blocking for check in checks):
+            return "blocks"
+        return "open" if any(judgement in check.tally.open for check in checks) else "answered"
+    for check in checks:
+        if check.evidence == review.evidence:
+            return "own" if any(map(person.is_same, check.attesters)) else "counts"
+    return "past"

@@ -1,0 +1,1 @@
+"""The reviewer's report: its words, its tables, its plots, and the two pages that hold them."""

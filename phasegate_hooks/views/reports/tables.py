@@ -1,0 +1,143 @@
+"""The rows of a report's tables: measurements, and each phase's evidence."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from phasegate_hooks.actions.report import Report
+from phasegate_hooks.actions.reporting.figures import Bar, Figure, Reading
+from phasegate_hooks.actions.reporting.side import Finding
+from phasegate_hooks.contract.flow import Phase
+from phasegate_hooks.contract.measurements import figure
+from phasegate_hooks.contract.reasons import Why
+from phasegate_hooks.contract.results import Artifact, Attested, Place
+from phasegate_hooks.contract.text import file_size, seconds
+from phasegate_hooks.views.reports.digest import Item, Tone, moment
+from phasegate_hooks.views.wording import say
+
+
+class Cell(NamedTuple):
+    value: str = "–"  # noqa: RUF001
+    interval: str = ""
+    remark: str = ""
+    tone: Tone = "plain"
+
+
+class Row(NamedTuple):
+    check: str
+    label: str
+    before: Cell
+    after: Cell
+    change: Cell
+    bar: str
+
+
+def row(found: Figure) -> Row:
+    readings = filter(None, (found.before, found.after))
+    bars = dict.fromkeys(bar_text(it.bar) for it in readings)
+    label, ends = found.latest.measurement.label, (_cell(found.before), _cell(found.after))
+    return Row(
+        found.check.prefix,
+        label,
+        *ends,
+        _change(found),
+        " → ".join(it or "none" for it in bars) if any(bars) else "",
+    )
+
+
+def bar_text(bar: Bar | None) -> str:
+    return f"{'≥' if bar.side == 'min' else '≤'} {bar.limit}" if bar else ""
+
+
+def misses_bar(reading: Reading) -> bool:
+    """A figure that is out of date was not held to today's bar."""
+    bar, value = reading.bar, reading.measurement.value
+    return bool(bar and not reading.is_outdated and not bar.is_met(value))
+
+
+def evidence(report: Report, phase: Phase) -> Iterator[Item]:
+    by_prefix = {finding.check.prefix: finding for finding in report.findings}
+    is_claimed = (
+        phase in report.project.flow.through(report.project.declared)
+        if report.project.flow
+        else False
+    )
+    found = [_check(by_prefix[prefix]) for prefix in phase.checks]
+    phases = report.evaluation.evidence if report.evaluation else ()
+    seen = next((it.artifacts for it in phases if it.phase == phase), None)
+    found += map(_artifact, seen) if seen else (Item("not checked", it) for it in phase.artifacts)
+    # Beyond the claim, what does not pass is work in progress.
+    return (it if is_claimed or it.tone != "bad" else it._replace(tone="plain") for it in found)
+
+
+def _cell(reading: Reading | None) -> Cell:
+    if not reading:
+        return Cell()
+    value, _, interval = reading.measurement.figures.partition(" ")
+    if misses_bar(reading):
+        return Cell(value, interval, "misses the bar", "bad")
+    return Cell(value, interval, "out of date" * reading.is_outdated, "warn")
+
+
+def _change(found: Figure) -> Cell:
+    if not found.before or not found.after or found.after.is_outdated:
+        return Cell("")
+    old, new = found.before.measurement.value, found.after.measurement.value
+    if figure(old) == figure(new):
+        return Cell("none")
+    # Between two figures of four decimals, the step is what a reader would work out.
+    is_ordinary = "." in figure(old) + figure(new) and "e" not in figure(old) + figure(new)
+    step = f"{abs(round(new, 4) - round(old, 4)):.4f}" if is_ordinary else figure(abs(new - old))
+    text = f"{'+' if new > old else '−'}{step}"  # noqa: RUF001
+    if not (bar := found.after.bar):
+        return Cell(text)
+    return (
+        Cell(text, "", "better", "good")
+        if bar.gain(new, old) > 0
+        else Cell(text, "", "worse", "warn")
+    )
+
+
+def _check(finding: Finding) -> Item:
+    run, name = finding.run, finding.check.files[0]
+    if attested := finding.attested:
+        # The gate stopped before it, and so did not count it.
+        text = f"{name}, {_vouched(attested)}"
+        return Item("attested", text, "good") if run else Item("not run", text)
+    if not run:
+        why = f"; {say(finding.objection)}" if finding.is_outdated and finding.objection else ""
+        return Item("not run", name + why)
+    if run.absence:
+        return Item(
+            "unavailable",
+            f"{name}: {say(run.absence.why)}",
+            "plain",
+            run.result.output * bool(run.absent),
+        )
+    if run.objection:
+        return (
+            Item("rejected", name, "bad")
+            if run.objection.kind is Why.REJECTED
+            else Item("in review", name, "warn")
+        )
+    took = "cached" if run.place is Place.CACHE else seconds(run.result.duration_ms)
+    text = run.script + f" ({took})" * (run.place is not Place.RECORDS)
+    return Item(run.result.status.value, text, "good" if run.passed else "bad", run.result.output)
+
+
+def _artifact(artifact: Artifact) -> Item:
+    if absence := artifact.absence:
+        if absence.attested:
+            return Item("attested", f"{artifact.path}, {_vouched(absence.attested)}", "good")
+        return Item("unavailable", f"{artifact.path}: {say(absence.why)}")
+    if artifact.problem:
+        return Item("missing", artifact.path, "bad")
+    facts = [file_size(artifact.size or 0)] * bool(artifact.size) + [
+        "git-ignored"
+    ] * artifact.ignored
+    return Item("ok", artifact.path + f" ({', '.join(facts)})" * bool(facts), "good")
+
+
+def _vouched(attested: Attested) -> str:
+    return (
+        f"{'signed' if attested.is_signed else 'attested'} by {attested.by}, {moment(attested.at)}"
+    )
