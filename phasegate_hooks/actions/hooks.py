@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 
-from phasegate_hooks.contract.layout import ATTESTING, STATE, is_within
+from phasegate_hooks.contract.layout import ATTESTING, FOLDER, STATE, is_within
 from phasegate_hooks.evidence.environment import RECEIPT
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.objects import Commit
@@ -25,7 +25,9 @@ def judge_commit(
     """`only` is the root of the one project to judge."""
     repo = workspace.repo
     parents = repo.parents_of_next_commit()
-    changes = [subject.changed_from(parent.tree) for parent in parents]
+    # For a project at the top, only changes to its own files decide what is to be judged.
+    with repo.reads.only(("", FOLDER)):
+        changes = [subject.changed_from(parent.tree) for parent in parents]
     vanishing = roots_among([path for change in changes for path in change])
     found = validate(workspace, subject, parents, [*subject.project_roots(), *vanishing]).values()
     changed = changes[0] if changes else []
@@ -35,6 +37,8 @@ def judge_commit(
     is_state_only = bool(changed) and all(any(is_within(p, own) for own in ours) for p in changed)
     for validation, mode in _active(found, only):
         project = validation.project
+        if project.root:
+            repo.reads.unrepeatable()
         # With only states and evidence changed, what counts is the step from HEAD, even in a merge.
         is_affected = (
             validation.moves_forward(slice(1))

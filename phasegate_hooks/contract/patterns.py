@@ -45,6 +45,11 @@ class Pattern:
     def leaves_repository(self) -> bool:
         return is_within(self.prefix, "..") or ".." in self._segments
 
+    @property
+    def telltale(self) -> str:
+        """Text that the path of every match has in it."""
+        return re.split(r"[^\w.-]", "/".join(self._segments), flags=re.ASCII)[-1]
+
     def matches(self, path: str) -> bool:
         return len(self._segments) in self._positions(path)
 

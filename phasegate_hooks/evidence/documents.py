@@ -38,7 +38,7 @@ class Document(NamedTuple):
 
 class Documents:
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self.store = store
         self._recent: dict[tuple[str, str, str], Document] = {}
         self._valid_entries: set[str] | None = None
         self._histories: dict[str, tuple[bytes, tuple[Entry, ...]] | KnownHistory] = {}
@@ -69,7 +69,7 @@ class Documents:
         return document
 
     def _parse_whole(self, format: Format, path: str, data: bytes, identity: str) -> Document:
-        if (known := self._store.get(format.name, identity)) is not None:
+        if (known := self.store.get(format.name, identity)) is not None:
             return _valid(format, json.loads(data) if format.is_json else known)
         from phasegate_hooks.contract.reading import Reader
 
@@ -84,9 +84,9 @@ class Documents:
             return Document(None, tuple(problems), value if format != STATE else None)
         if entries and not self._entries_known_for(path).issuperset(entries):
             self._entries_known_for(path).update(entries)
-            self._store.put("entries", path, value=entries)
+            self.store.put("entries", path, value=entries)
         # JSON is quick to read, and can be large, so only the fact that it is valid is kept.
-        self._store.put(format.name, identity, value=format.is_json or _without_extensions(value))
+        self.store.put(format.name, identity, value=format.is_json or _without_extensions(value))
         return _valid(format, value)
 
     def _from_known_history(self, path: str, data: bytes, identity: str) -> State | None:
@@ -104,7 +104,7 @@ class Documents:
     def _rest(self, path: str, rest: bytes, identity: str) -> State | None:
         if rest in self._rests:
             return self._rests[rest]
-        if self._store.get(STATE.name, identity):
+        if self.store.get(STATE.name, identity):
             value = json.loads(rest)
         else:
             from phasegate_hooks.contract.reading import Reader
@@ -115,7 +115,7 @@ class Documents:
                 return None
             # The many states of a walk would push the cached passes out of the store.
             if next(self._rests_read) < _MOST_IN_MEMORY:
-                self._store.put(STATE.name, identity, value=True)
+                self.store.put(STATE.name, identity, value=True)
         if not (state := State.from_json(value)).history:
             self._rests[rest] = state
         return state
@@ -129,7 +129,7 @@ class Documents:
 
     def _entries_known_for(self, path: str) -> set[str]:
         if self._valid_entries is None:
-            self._valid_entries = set(self._store.get("entries", path) or ())
+            self._valid_entries = set(self.store.get("entries", path) or ())
         return self._valid_entries
 
 

@@ -29,7 +29,8 @@ class FileVersions(NamedTuple):
     ) -> "FileVersions":
         paths = list(dict.fromkeys([*sorted(differing), *sorted(ignored)]))
         overlay = {path: _identify(tree, path, ignored.get(path)) for path in paths[:MOST_PATHS]}
-        return cls(tree.oid, overlay)
+        with tree.repo.reads.only():  # No verdict rests on it.
+            return cls(tree.oid, overlay)
 
     def changes_to(self, later: "FileVersions", repo: Repository) -> list[str] | None:
         """None once git has collected either tree."""

@@ -26,6 +26,11 @@ stamp: Callable[[os.stat_result], Stamp] = attrgetter(
 changed_ns: Callable[[Stamp], int] = itemgetter(2 if os.name == "nt" else 3)
 
 
+def is_settled(change_ns: int, moment_ns: int) -> bool:
+    """Would any write from that moment on have got another time?"""
+    return change_ns < moment_ns - (_COARSE_STEP_NS if is_coarse(change_ns) else TICK_NS)
+
+
 class Stamps:
     """A stamp stands for the bytes that are read after `settle` has said yes to it."""
 

@@ -15,7 +15,7 @@ from phasegate_hooks.contract.layout import MIB
 MOST_FILES = 4000
 MOST_BYTES = 64 * MIB
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__))
+PACKAGE = os.path.dirname(os.path.dirname(__file__))
 _NOT_OUR_CODE = ("__pycache__", "templates")
 _LOADED_NS = time.time_ns()
 _COARSEST_TICK_NS = 2 * 10**9
@@ -108,13 +108,13 @@ class Store:
 def _edition(lasting: Store) -> str:
     """A digest of our own files. By content, so that two installs of one commit share values."""
     try:
-        files = {entry.path: entry.stat() for entry in _files_in(_PACKAGE)}
+        files = {entry.path: entry.stat() for entry in _files_in(PACKAGE)}
         # Only ctime tells apart two wheels whose dates are fixed.
         stamps = [(p, s.st_size, s.st_ino, s.st_mtime_ns, s.st_ctime_ns) for p, s in files.items()]
         changed_ns = max(status.st_ctime_ns for status in files.values())
         if not (edition := lasting.get("edition", stamps)):
             contents = (checksum("code", Path(path).read_bytes()) for path in sorted(files))
-            edition = digest([path[len(_PACKAGE) :] for path in sorted(files)], *contents)
+            edition = digest([path[len(PACKAGE) :] for path in sorted(files)], *contents)
             if changed_ns < _LOADED_NS - _COARSEST_TICK_NS:
                 lasting.put("edition", stamps, value=edition)
     except OSError:

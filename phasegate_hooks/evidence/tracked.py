@@ -27,7 +27,8 @@ class Tracked:
     def __init__(self, tree: Tree, pattern: Pattern) -> None:
         self._tree = tree
         self._pattern = pattern
-        self._top = tree.deepest(pattern.prefix)
+        with tree.repo.reads.only((pattern.prefix, pattern.telltale)):
+            self._top = tree.deepest(pattern.prefix)
 
     def files(self) -> dict[str, str]:
         return dict(self._files(self._start()))

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import weakref
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import IO
@@ -51,13 +51,15 @@ def finish(
 class Query:
     """A command that changes nothing. git works on it while we do something else."""
 
-    def __init__(self, process: "subprocess.Popen[bytes]") -> None:
+    def __init__(self, process: "subprocess.Popen[bytes]", on_use: Callable[[bytes], None]) -> None:
         self._process = process
+        self._on_use = on_use
         weakref.finalize(self, abandon, process)
 
     @cached_property
     def output(self) -> bytes:
-        return finish(self._process)
+        self._on_use(output := finish(self._process))
+        return output
 
     @property
     def answer(self) -> list[str]:

@@ -13,6 +13,7 @@ from phasegate_hooks.contract.errors import Step
 from phasegate_hooks.git import process
 from phasegate_hooks.git.objects import Commit, Objects
 from phasegate_hooks.git.process import GitError, Query
+from phasegate_hooks.git.reads import Reads
 
 # Editors set these, and they would change what our pathspecs mean.
 _PATHSPEC_VARIABLES = [f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE")]
@@ -50,6 +51,7 @@ class Repository:
         """The variables that tie a git command to one repository."""
         self.options: list[str] = []
         self.objects = Objects(self.start)
+        self.reads = Reads()
         self._submodules: dict[str, Repository] = {}
         self._ask_once = cache(self.ask)
 
@@ -116,10 +118,12 @@ class Repository:
         stdin: bytes | None = None,
         ok: Sequence[int] = (0,),
     ) -> bytes:
-        return process.finish(self.start(*args, index=index), stdin, ok)
+        output = process.finish(git := self.start(*args, index=index), stdin, ok)
+        self.reads.answered(args, stdin or b"", git.returncode, output)
+        return output
 
     def ask(self, *args: str) -> Query:
-        return Query(self.start(*args))
+        return Query(self.start(*args), lambda output: self.reads.answered(args, b"", 0, output))
 
     def text(self, *args: str, index: Path | None = None, ok: Sequence[int] = (0,)) -> str:
         return os.fsdecode(self.run(*args, index=index, ok=ok)).removesuffix("\n")

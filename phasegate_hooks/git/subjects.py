@@ -97,11 +97,16 @@ class Tree(Subject):
         self, repo: Repository, oid: str, commit: str | None = None, label: str = "the index"
     ) -> None:
         self.repo = repo
-        self.oid = oid
+        self._oid = oid
         self.commit = commit
         self.label = label
         self.revision = commit[:12] if commit else INDEX
         self._ask_once = cache(repo.ask)
+
+    @property
+    def oid(self) -> str:
+        self.repo.reads.tracked("")
+        return self._oid
 
     @classmethod
     def of(cls, repo: Repository, commit: Commit) -> "Tree":
@@ -142,7 +147,8 @@ class Tree(Subject):
 
     def deepest(self, path: str) -> tuple[str, Node] | None:
         """The node at the path, or the link, submodule or file that stands on the way to it."""
-        reached, node = "", Node(b"40000", self.oid)
+        self.repo.reads.tracked(path)
+        reached, node = "", Node(b"40000", self._oid)
         for name in filter(None, path.split("/")):
             if not node.is_folder:
                 break
@@ -190,7 +196,8 @@ class Tree(Subject):
         return self.find(path) is not None
 
     def project_roots(self) -> list[str]:
-        return roots_among([f"{folder}/" for folder in self._ask_once(*_FOLDERS, self.oid).answer])
+        with self.repo.reads.only(("", FOLDER)):
+            return roots_among([f"{it}/" for it in self._ask_once(*_FOLDERS, self.oid).answer])
 
     def changed_from(self, other: str) -> list[str]:
         return self._ask_once(*_CHANGES, other, self.oid).answer

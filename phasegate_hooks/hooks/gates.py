@@ -11,18 +11,26 @@ from phasegate_hooks.git import pushes
 from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.git.subjects import Tree
 from phasegate_hooks.hooks.arguments import Arguments
+from phasegate_hooks.hooks.recording import Recording
 from phasegate_hooks.project.gate import Verdict
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.plan import Occasion, Options
 from phasegate_hooks.rules.verdict import Outcome
 from phasegate_hooks.views.progress import LongChecks, Notes
-from phasegate_hooks.views.terminal import Terminal
+from phasegate_hooks.views.terminal import Line, Terminal
 
 
 def commit(staged: Tree, arguments: Arguments) -> int:
     workspace, options, only = _prepare(staged.repo, arguments)
-    occasion = Occasion(arguments.hook)
-    return _tell(judge_commit(workspace, staged, occasion, options, only), "commit")
+    judged = judge_commit(workspace, staged, Occasion(arguments.hook), options, only)
+    if arguments.hook != "commit" or arguments.no_cache or os.name != "posix":
+        return _tell(judged, "commit")
+    with Recording(staged.repo) as recording:
+        code, lines = _worded(judged, "commit")
+        if code == Exit.DONE:
+            recording.keep(lines)
+    Terminal.stderr().print(lines)
+    return code
 
 
 def push(repo: Repository, arguments: Arguments) -> int:
@@ -63,9 +71,15 @@ def _name(push: pushes.Push) -> str:
 
 
 def _tell(found: Iterable[Verdict], what: str) -> int:
-    judged = list(found)
+    code, lines = _worded(found, what)
+    Terminal.stderr().print(lines)
+    return code
+
+
+def _worded(found: Iterable[Verdict], what: str) -> tuple[int, list[Line]]:
+    judged, lines = list(found), []
     if any(v.outcome is Outcome.BLOCKED or v.notes or v.warnings for v in judged):
         from phasegate_hooks.views.verdicts import verdicts
 
-        Terminal.stderr().print(verdicts(judged, what))
-    return Exit.REFUSED if any(verdict.blocks for verdict in judged) else Exit.DONE
+        lines = [*verdicts(judged, what)]
+    return Exit.REFUSED if any(verdict.blocks for verdict in judged) else Exit.DONE, lines

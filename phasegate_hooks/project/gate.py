@@ -159,6 +159,8 @@ def judge(
 def defer_lapse(project: Project) -> Reason | None:
     """Why no defer is in force, or None if one is."""
     assert project.claim
+    if project.claim.state.defer:
+        project.subject.repo.reads.unrepeatable()
     return verdict.defer_lapse(project.claim, project.settings.max_defer_days, datetime.now(UTC))
 
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
 
+Fit = Literal["words", "spans", "never"]
 _ASCII = str.maketrans({"✓": "+", "✗": "x", "·": ".", "→": ">"})
 
 
@@ -24,7 +25,7 @@ class Span(NamedTuple):
 class Line(NamedTuple):
     spans: tuple[Span, ...] = ()
     indent: int = 0
-    fit: Literal["words", "spans", "never"] = "words"
+    fit: Fit = "words"
     """Where it may break in a narrow terminal. A command never does, so that it can be copied."""
 
 

@@ -13,17 +13,14 @@ from tests.benchmark.builtins import builtins
 from tests.benchmark.hashing import hashing
 from tests.benchmark.ignored import ignored
 from tests.benchmark.projects import long_history, project, with_dvc
-from tests.benchmark.timing import PEAK, medians, missed, ratio, row
+from tests.benchmark.timing import HOOK, PEAK, WRITE_TREE, medians, missed, ratio, row
 from tests.robustness.test_limits import CASES
 from tests.support import PHASES, STATE, TOP, Repo, isolated_environment
-
-HOOK = ["phasegate-hook", "commit"]
-WRITE_TREE = ["python", "-c", "import subprocess; subprocess.run(['git', 'write-tree'])"]
 
 
 def warm(top):
     repo = project(top / "warm")
-    ratio("warm hook / Python running git write-tree", (repo, HOOK), (repo, WRITE_TREE), 3)
+    ratio("warm hook / Python running git write-tree", (repo, HOOK), (repo, WRITE_TREE), 2)
     for name in ("phases", "state"):
         repo.write(f"../{name}.json", repo.cli("schema", name).out)
     schema = repo.write(

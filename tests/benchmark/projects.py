@@ -56,6 +56,10 @@ def project(
     repo.configure(checks={p: {"inputs": inputs_of(p)} for p in names if cached}, **settings)
     repo.write(STATE, State("M8", history(entries)).to_bytes())
     repo.commit()
+    return stage_unrelated(repo)
+
+
+def stage_unrelated(repo):
     repo.git("gc", "--quiet")
     repo.write("unrelated.txt")
     repo.git("add", "unrelated.txt")

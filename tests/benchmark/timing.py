@@ -10,6 +10,8 @@ subprocess.run(sys.argv[1:])
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
+HOOK = ["phasegate-hook", "commit"]
+WRITE_TREE = ["python", "-c", "import subprocess; subprocess.run(['git', 'write-tree'])"]
 missed = []
 
 

@@ -73,8 +73,8 @@ class Archive:
         for path, document in stored(self._documents, self._subject, project.root, REVIEW):
             review = Review.from_json(document.value) if document.value else None
             if review and review.project.is_of(project):
-                signed = canonical(document.value), self._signature(path)
-                if person := self.signers.person(*signed, review.by, review.at):
+                signature = self._signature(path)
+                if person := self._person(document, signature, review.by, review.at):
                     yield Judgement(review, person)
 
     def _vouched(self, check: Check, document: Document, sig: bytes | None) -> Stored | Reason:
@@ -87,8 +87,11 @@ class Archive:
         is_its_own = found.check == check.prefix and (check.prefix or found.phase == check.phase)
         if not is_its_own or not found.project.is_of(self._policy.project):
             return Why.ATTESTATION_MISPLACED(path=path)
-        person = self.signers.person(canonical(document.value), sig, found.by, found.at)
+        person = self._person(document, sig, found.by, found.at)
         return Stored(found, person) if person else Why.ATTESTATION_UNSIGNED(path=path)
+
+    def _person(self, document: Document, sig: bytes | None, by: str, at: str) -> Person | None:
+        return self.signers.person(canonical(document.value), sig, by, at, self._documents.store)
 
     def _signature(self, path: str) -> bytes | None:
         return self._subject.read(f"{path}.sig", LARGEST_SIGNATURE)

@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,6 +13,8 @@ from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.layout import MIB, SIGNERS_FILE, join
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.state import parse_time
+from phasegate_hooks.evidence.environment import which
+from phasegate_hooks.evidence.store import Store
 from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.git.subjects import Subject
 
@@ -51,15 +52,27 @@ class Signers:
     def malformed_lines(self) -> list[int]:
         return [number for number, line in self._lines() if not re.fullmatch(_SIGNER, line)]
 
-    def person(self, data: bytes, signature: bytes | None, by: str, at: str) -> Person | None:
+    def person(
+        self, data: bytes, signature: bytes | None, by: str, at: str, store: Store | None = None
+    ) -> Person | None:
         """Who vouches for the data. `by` is taken on trust where no signature is required."""
         if not self.are_required:
             address = re.search(r"<(.+)>", by)
             return Person(by, frozenset({(address[1] if address else by).strip().casefold()}))
         if not signature or not self.text:
             return None
+        key = "signer", self.text, data, signature, _as_of(at), which("ssh-keygen", os.environ)
+        if store and (known := store.get(*key)):
+            return Person(known[0], frozenset(known[1]), True)
+        if (person := self._signer(data, signature, at)) and store:
+            store.put(*key, value=[person.name, [*person.aliases]])
+        return person
+
+    def _signer(self, data: bytes, signature: bytes, at: str) -> Person | None:
+        import tempfile
+
         with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "signers").write_bytes(self.text.encode())
+            Path(folder, "signers").write_bytes(str(self.text).encode())
             Path(folder, "signature").write_bytes(signature.replace(b"\r\n", b"\n"))
             options = ["-f", f"{folder}/signers", "-s", f"{folder}/signature", *_as_of(at)]
             # A signature starts with its public key, so most need only one call.
@@ -113,6 +126,8 @@ def sign(repo: Repository, messages: Sequence[bytes]) -> list[bytes | None]:
     """None for each where git has no SSH key. One call signs all, so a passphrase is asked once."""
     if not (key := signing_key(repo)) or not messages:
         return [None] * len(messages)
+    import tempfile
+
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder, str(number)) for number in range(len(messages))]
         for file, message in zip(files, messages, strict=True):

@@ -68,7 +68,8 @@ class Shelf:
     def dvc_files(self) -> list[str]:
         """Every dvc.lock and .dvc file: a pipeline can write anywhere in the repository."""
         if isinstance(self.subject, Tree):
-            return _dvc_files_in(self.subject)
+            with self.subject.repo.reads.only(("", "dvc.lock"), ("", ".dvc")):
+                return _dvc_files_in(self.subject)
         options = ("-z", "--cached", "--others", "--exclude-standard")
         listed = process.split(self.subject.repo.run("ls-files", *options, "--", *_PATHSPECS))
         return sorted({path for path in listed if self.subject.exists(path)})
