@@ -46,9 +46,9 @@ class Pattern:
         return is_within(self.prefix, "..") or ".." in self._segments
 
     @property
-    def telltale(self) -> str:
-        """Text that the path of every match has in it."""
-        return re.split(r"[^\w.-]", "/".join(self._segments), flags=re.ASCII)[-1]
+    def literals(self) -> list[str]:
+        """Pieces of text that the path of every match has in it."""
+        return [*filter(None, re.split(r"(?as)\[.*\]|[^\w.-]", "/".join(self._segments)))]
 
     def matches(self, path: str) -> bool:
         return len(self._segments) in self._positions(path)

@@ -16,6 +16,7 @@ from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.subjects import Node, Subject, Tree, WorkingTree
 
 MOST_LISTED = 100
+_GONE = Node(b"", "")
 
 
 class Files(NamedTuple):
@@ -139,19 +140,21 @@ class Contents:
         def as_named(path: str) -> str:
             return join(start, path[len(real) :].removeprefix("/"))
 
-        found = self._tree.find(real)
+        with self.subject.repo.reads.only((real, *pattern.literals * (real == pattern.prefix))):
+            found = self._tree.find(real)
         nodes = dict(_nodes(*found, pattern, start)) if found else {}
         if isinstance(self.subject, WorkingTree):
             differing = self._disk.differences(self._tree.oid).all
             below = (as_named(path) for path in differing if is_within(path, real))
-            nodes |= self._as_git_would_add([*filter(pattern.reaches, below)])
+            added = self._as_git_would_add([*filter(pattern.reaches, below)]).items()
+            nodes |= {p: it if it.is_link or pattern.matches(p) else _GONE for p, it in added}
         for path in self._disk.ignored(real):
             top = start if is_within(real, path) else as_named(path)
             files.ignored.update(it for it in self._walk(pattern, top, ()) if it[0] not in nodes)
         for path, node in nodes.items():
             if node.is_link:
                 self._add(files, pattern, path, (*seen, real))
-            elif node.oid and (node.is_submodule or pattern.matches(path)):
+            elif node.oid:
                 files.tracked[path] = node.oid
 
     def _as_git_would_add(self, paths: list[str]) -> dict[str, Node]:
@@ -190,10 +193,16 @@ def name_in(root: str, path: str) -> str:
 def _nodes(tree: Tree, node: Node, pattern: Pattern, path: str) -> Iterator[tuple[str, Node]]:
     """A submodule stands as its commit, which is the same whether or not it is checked out."""
     if not node.is_folder:
-        yield path, node
+        if not node.is_file or pattern.matches(path):
+            yield path, node
         return
-    for name, child in tree.children(node).items():
-        if pattern.reaches(below := join(path, name)):
+    children = tree.children(node)
+    matching = {*pattern.among(path, children)}
+    for name, child in children.items():
+        if child.is_file:
+            if name in matching:
+                yield join(path, name), child
+        elif pattern.reaches(below := join(path, name)):
             yield from _nodes(tree, child, pattern, below)
 
 

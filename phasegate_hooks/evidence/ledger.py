@@ -28,8 +28,8 @@ class FileVersions(NamedTuple):
         cls, tree: Tree, differing: Iterable[str], ignored: Mapping[str, Stamp]
     ) -> "FileVersions":
         paths = list(dict.fromkeys([*sorted(differing), *sorted(ignored)]))
-        overlay = {path: _identify(tree, path, ignored.get(path)) for path in paths[:MOST_PATHS]}
         with tree.repo.reads.only():  # No verdict rests on it.
+            overlay = {it: _identify(tree, it, ignored.get(it)) for it in paths[:MOST_PATHS]}
             return cls(tree.oid, overlay)
 
     def changes_to(self, later: "FileVersions", repo: Repository) -> list[str] | None:

@@ -27,7 +27,7 @@ class Tracked:
     def __init__(self, tree: Tree, pattern: Pattern) -> None:
         self._tree = tree
         self._pattern = pattern
-        with tree.repo.reads.only((pattern.prefix, pattern.telltale)):
+        with tree.repo.reads.only((pattern.prefix, *pattern.literals)):
             self._top = tree.deepest(pattern.prefix)
 
     def files(self) -> dict[str, str]:

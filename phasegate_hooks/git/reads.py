@@ -10,10 +10,10 @@ class Reads:
     def tracked(self, path: str) -> None:
         """The result depends on what a tree has at this path, and below it."""
 
-    def only(self, *places: tuple[str, str]) -> AbstractContextManager[None]:
+    def only(self, *places: tuple[str, ...]) -> AbstractContextManager[None]:
         """Of all that trees give in this block, only these places matter.
 
-        Each is a folder, and text that a regular file below it must have in its path to matter.
+        Each is a folder, then any texts that a regular file below it must have in its path.
         """
         return nullcontext()
 

@@ -30,7 +30,7 @@ class Memo:
         self.env: dict[str, str | None] = {}
         """How git's environment differs from ours."""
         self.tree = ""
-        self.tracked: set[tuple[str, str]] = set()
+        self.tracked: set[tuple[str, ...]] = set()
         """The places where HEAD and the index must equal `tree`, as in `Reads.only`."""
         self.answers: dict[tuple[tuple[str, ...], bytes], tuple[int, bytes]] = {}
         """By git's arguments and input: its exit code and a digest of its output."""
@@ -81,9 +81,11 @@ class Memo:
             if header[1:4] not in _REGULAR or header[8:11] not in _REGULAR or header[-1] == "U":
                 return True
             path, has_other_spellings = f"/{path}/", not path.isascii()
-            for folder, text in self.tracked:
-                is_named = text in path or has_other_spellings
-                if folder.startswith(path) or (path.startswith(folder) and is_named):
+            for folder, *texts in self.tracked:
+                if folder.startswith(path) or (
+                    path.startswith(folder)
+                    and (has_other_spellings or all(text in path for text in texts))
+                ):
                     return True
         return False
 

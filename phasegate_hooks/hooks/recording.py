@@ -56,11 +56,11 @@ class Recording(Reads):
 
     def tracked(self, path: str) -> None:
         if not self._is_narrowed:
-            self._memo.tracked.add((_slashed(path), ""))
+            self._memo.tracked.add((_slashed(path),))
 
     @contextmanager
-    def only(self, *places: tuple[str, str]) -> Iterator[None]:
-        self._memo.tracked.update((_slashed(folder), text) for folder, text in places)
+    def only(self, *places: tuple[str, ...]) -> Iterator[None]:
+        self._memo.tracked.update((_slashed(folder), *texts) for folder, *texts in places)
         was_narrowed, self._is_narrowed = self._is_narrowed, True
         try:
             yield

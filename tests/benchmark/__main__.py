@@ -9,6 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from tests.benchmark.attested import attested
 from tests.benchmark.builtins import builtins
 from tests.benchmark.hashing import hashing
 from tests.benchmark.ignored import ignored
@@ -125,11 +126,14 @@ def limits(top):
     row("slowest refusal of a bomb, under a 1 GB cap", 0, 0, slowest, " ms", 2000)
 
 
+SECTIONS = (
+    *(warm, attested, running, frameworks, growth, ignored),
+    *(hashing, history, limits, builtins),
+)
+
+
 def main():
-    sections = {
-        f.__name__: f
-        for f in (warm, running, frameworks, growth, ignored, hashing, history, limits, builtins)
-    }
+    sections = {section.__name__: section for section in SECTIONS}
     chosen = [sections[name] for name in sys.argv[1:] or sections]
     with tempfile.TemporaryDirectory() as temporary:
         top = Path(temporary).resolve()

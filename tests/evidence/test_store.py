@@ -26,7 +26,7 @@ class TestEditions:
 
         def unpack(folder, code, *, restart=True):
             os.utime(Repo(tmp_path / folder).write("rules/a.py", code), (LONG_AGO, LONG_AGO))
-            monkeypatch.setattr(store, "_PACKAGE", str(tmp_path / folder))
+            monkeypatch.setattr(store, "PACKAGE", str(tmp_path / folder))
             monkeypatch.setattr(store, "_LOADED_NS", time.time_ns() + 10**10 if restart else 0)
             return Store(tmp_path / "cache")
 
