@@ -9,7 +9,6 @@ from phasegate_hooks.contract.attestation import (
     Person,
     Review,
     attestation_path,
-    canonical,
 )
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.errors import Problem
@@ -91,7 +90,7 @@ class Archive:
         return Stored(found, person) if person else Why.ATTESTATION_UNSIGNED(path=path)
 
     def _person(self, document: Document, sig: bytes | None, by: str, at: str) -> Person | None:
-        return self.signers.person(canonical(document.value), sig, by, at, self._documents.store)
+        return self.signers.person_for(document.value, sig, by, at, self._documents.store)
 
     def _signature(self, path: str) -> bytes | None:
         return self._subject.read(f"{path}.sig", LARGEST_SIGNATURE)

@@ -53,9 +53,7 @@ class Availability:
         """`attested` has what the data should be, and the check whose attestation says so."""
         optional = inputs_by_name(check._replace(inputs=check.optional))
         causes: dict[Why, list[str]] = {}
-        unfetched = []
         for name, pattern in inputs_by_name(check).items():
-            unfetched += self._contents.unfetched(pattern) if check.files else []
             if why := self._why(name, pattern, attested.get(name), is_optional=name in optional):
                 causes.setdefault(why, []).append(name)
         names = tuple(name for found in causes.values() for name in found)
@@ -63,6 +61,8 @@ class Availability:
         for why in (Why.DATA_IS_OTHER, Why.DATA_BEHIND, Why.DATA_ABSENT):
             if why in causes:
                 return Missing(names, why(names=causes[why]))
+        patterns = check.patterns.values() if check.files else ()
+        unfetched = [path for pattern in patterns for path in self._contents.unfetched(pattern)]
         return Missing((), Why.LFS_UNFETCHED(names=unfetched)) if unfetched else None
 
     def _why(

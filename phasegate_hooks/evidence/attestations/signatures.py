@@ -6,9 +6,10 @@ import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 
-from phasegate_hooks.contract.attestation import Person
+from phasegate_hooks.contract.attestation import Person, canonical
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.layout import MIB, SIGNERS_FILE, join
 from phasegate_hooks.contract.reasons import Why
@@ -52,27 +53,17 @@ class Signers:
     def malformed_lines(self) -> list[int]:
         return [number for number, line in self._lines() if not re.fullmatch(_SIGNER, line)]
 
-    def person(
-        self, data: bytes, signature: bytes | None, by: str, at: str, store: Store | None = None
-    ) -> Person | None:
+    def person(self, data: bytes, signature: bytes | None, by: str, at: str) -> Person | None:
         """Who vouches for the data. `by` is taken on trust where no signature is required."""
         if not self.are_required:
             address = re.search(r"<(.+)>", by)
             return Person(by, frozenset({(address[1] if address else by).strip().casefold()}))
         if not signature or not self.text:
             return None
-        key = "signer", self.text, data, signature, _as_of(at), which("ssh-keygen", os.environ)
-        if store and (known := store.get(*key)):
-            return Person(known[0], frozenset(known[1]), True)
-        if (person := self._signer(data, signature, at)) and store:
-            store.put(*key, value=[person.name, [*person.aliases]])
-        return person
-
-    def _signer(self, data: bytes, signature: bytes, at: str) -> Person | None:
         import tempfile
 
         with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "signers").write_bytes(str(self.text).encode())
+            Path(folder, "signers").write_bytes(self.text.encode())
             Path(folder, "signature").write_bytes(signature.replace(b"\r\n", b"\n"))
             options = ["-f", f"{folder}/signers", "-s", f"{folder}/signature", *_as_of(at)]
             # A signature starts with its public key, so most need only one call.
@@ -82,6 +73,23 @@ class Signers:
             listed = _keygen("find-principals", *options).stdout.decode(errors="replace")
             self._principals[signature[:110]] = listed.splitlines()
             return self._verified(listed.splitlines(), options, data)
+
+    def person_for(
+        self, value: object, signature: bytes | None, by: str, at: str, store: Store
+    ) -> Person | None:
+        """`person` for a JSON document. A good signature is remembered."""
+        if not self.are_required:
+            return self.person(b"", None, by, at)
+        key = "signer", self.text, value, signature, _as_of(at), self._program
+        if known := store.get(*key):
+            return Person(known[0], frozenset(known[1]), True)
+        if person := self.person(canonical(value), signature, by, at):
+            store.put(*key, value=[person.name, [*person.aliases]])
+        return person
+
+    @cached_property
+    def _program(self) -> str | None:
+        return which("ssh-keygen", os.environ)
 
     def _verified(self, principals: list[str], options: list[str], data: bytes) -> Person | None:
         for principal in principals:
