@@ -47,6 +47,8 @@ def adopt(
 ) -> Adoption:
     """`given` has the flags, by the keys of ml.yml that they stand for."""
     project = workspace.on_disk(root := workspace.relative(folder))
+    if not folder.is_dir():
+        raise RefusalError(Code.NO_PROJECT_ROOT, Why.NOTHING_TO_ADOPT(path=root))
     is_described = (folder / ML_FILE).exists()
     unused = [Why.FLAGS_NOT_APPLIED(keys=[*given])] if given and is_described else []
     if project.subject.exists(project.files[PHASES]):

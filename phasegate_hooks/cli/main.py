@@ -34,7 +34,7 @@ class _SectionedGroup(click.Group):
 )
 @click.version_option(__version__, prog_name="phasegate", message="%(prog)s %(version)s")
 def phasegate() -> None:
-    """Claim only the phase that the project's own checks prove.
+    """Claim only the phase that the evidence proves.
 
     Try `phasegate demo`, or gate your repository with `phasegate adopt`.
     """

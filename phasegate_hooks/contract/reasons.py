@@ -54,6 +54,7 @@ class Why(Enum):
 
     # adopt
     PATH_OUTSIDE_PROJECT = auto()
+    NOTHING_TO_ADOPT = auto()
     NO_SUCH_DATA = auto()
     NO_SUCH_COLUMN = auto()
     NO_SUCH_TASK = auto()

@@ -64,6 +64,8 @@ def text(result: Adoption, pin: tuple[str, str]) -> Iterator[Line]:
     yield from hook_advice(pin)
     status = command(where, "status")
     yield line(f"3. Commit, and run `{status}`. It names what the next check wants.")
+    if result.project.settings.attestations:
+        yield line(f"4. In CI, run `{command(where, 'verify --attested')}`. It needs no data.")
 
 
 def to_json(result: Adoption) -> dict[str, Any]:

@@ -77,6 +77,7 @@ SENTENCES = {
     # adopt
     Why.PATH_OUTSIDE_PROJECT: "{path} is not inside the project; "
     "make a git-ignored link to it there, and name that",
+    Why.NOTHING_TO_ADOPT: "there is no folder {path} in this repository; correct --project",
     Why.NO_SUCH_DATA: "{path} matches no file; correct it, or make or fetch the data",
     Why.NO_SUCH_COLUMN: '{table} has no column "{name}"; name one of {known:some}',
     Why.NO_SUCH_TASK: '"{name}" is no task; say classification or regression',

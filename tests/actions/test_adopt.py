@@ -125,6 +125,7 @@ def test_without_splits_it_names_the_tables_and_status_the_next_key(repo):
         "Fill in task, data.train, data.test, columns.target",
         "id: phasegate-push",
         "phasegate install",
+        "phasegate verify --attested",
     )
     repo.cli("status").ok("acceptance needs task")
 
@@ -179,6 +180,7 @@ def test_flags_win_and_a_second_run_changes_nothing(repo):
         ("--accept f1>=.8 --accept f1>=.9", "two bars"),
         ("--accept f1>=.8 --task regression", "no metric for regression"),
         ("--train ../train.csv", "not inside the project"),
+        ("--project typo", "there is no folder typo"),
         ("--test tset.csv", "matches no file"),
         ("--target lable", "name one of label"),
     ],

@@ -56,7 +56,7 @@ def judge(check: Check, contents: "Contents") -> Answer:
     sources = _Sources(check, contents.subject)
     notes, faults = [], [*map(sources.shelf.located, sources.errors)]
     if not sources.entries:
-        faults.append(f"{ML_FILE} names no source of the data; add `sources: [{_EXAMPLE}]`")
+        faults.append(f"{ML_FILE} names no source of the data; fill in `sources: [{_EXAMPLE}]`")
     for n, entry in enumerate(sources.entries):
         lacking = [key for key in ("path", "from", "licence") if not _given(entry, key)]
         if lacking:

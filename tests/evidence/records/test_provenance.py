@@ -43,7 +43,7 @@ def test_git_or_a_digest_pins_a_source(project):
 @pytest.mark.parametrize(
     ("sources", "said"),
     [
-        ([None], "names no source of the data; add `sources: [{path: data/raw"),
+        ([None], "names no source of the data; fill in `sources: [{path: data/raw"),
         ([{"path": "kept", "from": " "}], "the source kept lacks `from` and `licence`"),
         ([source("kept"), source(None)], "sources[1] lacks `path`"),
         ([source("empty")], "the source empty is absent; fetch it"),

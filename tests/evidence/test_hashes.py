@@ -1,0 +1,34 @@
+import hashlib
+from contextlib import contextmanager
+
+from phasegate_hooks.contract.layout import MIB
+from phasegate_hooks.contract.progress import Progress
+from phasegate_hooks.evidence.hashes import Hashes
+from phasegate_hooks.git.repository import Repository
+from phasegate_hooks.views.wording import say
+
+
+def test_a_file_is_read_a_block_at_a_time_and_progress_can_be_asked_for_meanwhile(repo):
+    data, seen = bytes(3 * MIB), []
+
+    class Watching(Progress):
+        @contextmanager
+        def working(self, doing, step):
+            self.now = lambda: f"{say(doing)}: {step()}"
+            yield
+
+    class Noting:
+        def __init__(self):
+            self.real = hashlib.sha256()
+            self.hexdigest = self.real.hexdigest
+
+        def update(self, block):
+            seen.append((len(block), progress.now()))
+            self.real.update(block)
+
+    files, progress = {"data": repo.write("data", data, settled=True).stat()}, Watching()
+    with Repository.discover(repo.path) as opened:
+        found = Hashes(opened, progress).of(files, new=Noting)
+    assert found == {"data": hashlib.sha256(data).hexdigest()}
+    assert [size for size, _ in seen] == [MIB] * 3
+    assert seen[-1][1] == "hashing data: 2.1 MB of 3.1 MB"
