@@ -8,7 +8,9 @@ from pathlib import Path
 from phasegate_hooks.actions.demo import DemoStep, Run
 from phasegate_hooks.actions.init import Started
 from phasegate_hooks.actions.install import HOOK_TYPES, Installation
+from phasegate_hooks.contract.errors import Location
 from phasegate_hooks.contract.text import some_of
+from phasegate_hooks.views.commands import command
 from phasegate_hooks.views.refusals import warning
 from phasegate_hooks.views.terminal import BLANK, Line, Span, line, verbatim
 
@@ -37,9 +39,10 @@ def started(result: Started, pin: tuple[str, str]) -> Iterator[Line]:
     yield from ignored_warning(result.ignored)
     yield from (BLANK, line(Span("What to do next", "bold")), BLANK)
     first = "" if result.in_repository else "Make this a repository with `git init`. "
-    yield line(f"1. {first}{_FIRST_TASKS[result.template]}")
+    yield line(f"1. {first}{_FIRST_TASKS[result.template].format(at=at)}")
     yield from hook_advice(pin)
-    yield line("3. Commit, and run `phasegate status`. It says what the first check wants.")
+    status = command(Location(result.folder, ""), "status")
+    yield line(f"3. Commit, and run `{status}`. It says what the first check wants.")
 
 
 def ignored_warning(paths: Sequence[str]) -> Iterator[Line]:

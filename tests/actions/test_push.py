@@ -58,7 +58,8 @@ class TestLfsThatCameLater:
     @pytest.mark.parametrize("framework", ["pre-commit", "prek"])
     def test_under_a_framework_the_first_ref_is_uploaded(self, at_m2, remote, framework):
         at_m2.write(".pre-commit-config.yaml", LOCAL)
-        at_m2.write(".git/hooks/pre-push", "#!/bin/sh\n").chmod(0o755)
+        # prek fails if the hook that it displaced ends before it has been told the refs.
+        at_m2.write(".git/hooks/pre-push", "#!/bin/sh\ncat > /dev/null\n").chmod(0o755)
         at_m2.run(framework, "install", "--hook-type", "pre-push").ok()
         track(at_m2)
         at_m2.run("git", "push").ok("only for refs/heads/main")

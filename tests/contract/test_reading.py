@@ -133,7 +133,7 @@ def test_a_prefix_is_three_ascii_digits(prefix):
         (PHASES, "a: 1\nb: café".encode("latin-1"), 2, "save the file as UTF-8"),
         (PHASES, "a: 1\n<<<<<<< HEAD\n", 2, "finish the merge by hand"),
         (CONFIG, "projectMarkers: [a]", 1, 'unknown key "projectMarkers"'),
-        (CONFIG, "zzz: 1", 1, "known here: mode"),
+        (CONFIG, "zzz: 1", 1, "known here: version, mode"),
         (CONFIG, "commitPrefix: '--- x'", 1, "does not start with"),
         (STATE, "", 1, "is empty"),
         (STATE, '{\n// note\n"version": 1}', 2, "no comments"),

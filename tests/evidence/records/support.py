@@ -143,7 +143,7 @@ def build_dvc_project(folder):
 
 
 def copy_of(folder, target):
-    unused = shutil.ignore_patterns("*.sample", "files", "tmp")  # Hooks' samples and DVC's cache.
+    unused = shutil.ignore_patterns("*.sample", "tmp")  # Hooks' samples and DVC's locks.
     return Repo(shutil.copytree(folder, target, ignore=unused))
 
 
