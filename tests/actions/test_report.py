@@ -5,7 +5,7 @@ import pytest
 
 from phasegate_hooks.actions.report import commit_url, time_spent
 from phasegate_hooks.contract.state import Entry
-from tests.support import ML, PHASES, STATE, tamper
+from tests.support import ML, PHASES, STATE, entry, state, tamper
 from tests.team import SCORE, SIGNERS, act_as, change_json, clone_for, listing, outcome
 
 
@@ -89,6 +89,34 @@ def test_what_is_unavailable_is_not_drawn_as_failing_and_old_figures_are_labelle
     holds(top(laptop.cli("report")), "## Blocked", "M0 ✗", "**Failing**")
 
 
+def test_a_computed_metric_stands_against_its_bar_before_and_after(repo):
+    def predict(right):
+        repo.write("out.csv", "prediction\n" + "1\n" * right + "0\n" * (40 - right))
+
+    repo.flow(["010", "011"])
+    repo.builtin("010", "metrics")
+    repo.builtin("011", "review")
+    repo.configure(attestations=True)
+    repo.write("test.csv", "y\n" + "1\n" * 40)
+    files = {"data": {"test": "test.csv"}, "predictions": {"test": "out.csv"}}
+    bars = {"accuracy": {"min": 0.8}}
+    repo.describe(task="classification", columns={"target": "y"}, accept=bars, **files)
+    repo.state = state("M0", entry(None, "M0"))
+    predict(36)
+    repo.commit()
+    repo.cli("attest").ok()
+    holds(top(repo.cli("report")), "## In review: M0 is declared, but M0 awaits", "| ≥ 0.8 |")
+    predict(32)
+    repo.edit(ML, "0.8", "0.85")
+    repo.commit()
+    interval = r"\[0\.\d{4}, [01]\.\d{4}\]"
+    row = rf"0.9000 {interval} \| 0.8000 {interval} \*\*misses the bar.*worse\* \| ≥ 0.8 → 0.85 "
+    assert re.search(row, top(repo.cli("report", "HEAD~..")))
+    drawn = repo.cli("report", "--format", "html").ok().out
+    marks = re.findall(r'<g class="(\w+)"><title>.*, (\S+) \[.*, bar (.*)</title>', drawn)
+    assert marks == [("value", "0.9000", "≥ 0.8"), ("miss", "0.8000", "≥ 0.85")]
+
+
 def test_a_change_cannot_vouch_for_itself(signed, keys):
     runner = clone_for(signed, "outsider", keys)
     base = runner.head
@@ -137,6 +165,7 @@ def test_a_range_covers_every_project_even_one_that_is_broken_or_gone(at_m2):
         (at_m2 / name).standard_project(1).commit()
         (at_m2 / name).cli("advance").ok()
     base = at_m2.head
+    holds(top(at_m2.cli("report", "HEAD~2..", "--project", "gone")), "Nothing to compare", "to M0")
     at_m2.write(f"broken/{PHASES}", "phases: [")
     at_m2.git("rm", "--quiet", "-r", "gone")
     tamper(at_m2)

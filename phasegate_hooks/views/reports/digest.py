@@ -149,6 +149,8 @@ def movements(report: Report) -> Iterator[Item]:
     """Of a range. Without one, the timeline has it all."""
     if not report.base:
         return
+    if not report.before:
+        yield Item("Nothing to compare", "at the base, the project is absent or cannot be read")
     yield from _transitions(report)
     if free := [it for it in report.bars.moves if not it.change.is_loosening]:
         yield Item("Tightened or added", some_of([*map(_free_move, free)], 6))
@@ -213,11 +215,12 @@ def _review(report: Report) -> Iterator[Item]:
 
 def _edits(report: Report) -> Iterator[Item]:
     """One for each file, at its last edit. A bar that moved has been told already."""
-    last = {it.path: it for it in reversed(report.edits) if it.role.kind is not Why.EDIT_OF_BARS}
-    for edit in last.values():
-        yield Item(
-            "Criteria", f"{edit.verb} {say(edit.role)}: {edit.path}", "warn", "", edit.commit
-        )
+    untold = [
+        it for it in report.edits if not report.before or it.role.kind is not Why.EDIT_OF_BARS
+    ]
+    for edit in {it.path: it for it in reversed(untold)}.values():
+        text = f"{edit.verb} {say(edit.role)}: {edit.path}"
+        yield Item("Criteria", text, "warn", commit=edit.commit)
 
 
 def _transitions(report: Report) -> Iterator[Item]:
@@ -229,9 +232,8 @@ def _transitions(report: Report) -> Iterator[Item]:
 
     for _, group in groupby(reversed(report.timeline), likeness):
         first, last = (steps := [*group])[0], steps[-1]
-        text = headline(
-            last.entry._replace(origin=first.entry.origin), report.project.flow or Flow(())
-        )
+        whole = last.entry._replace(origin=first.entry.origin)
+        text = headline(whole, report.project.flow or Flow(()))
         if about := last.summary:
             text += f", by {about.author}{', not signed off' * (not about.signed_off)}"
         text += f": {_quoted(last.reason)}" * bool(last.reason)

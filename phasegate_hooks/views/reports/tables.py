@@ -32,16 +32,8 @@ class Row(NamedTuple):
 
 
 def row(found: Figure) -> Row:
-    readings = filter(None, (found.before, found.after))
-    bars = dict.fromkeys(bar_text(it.bar) for it in readings)
     label, ends = found.latest.measurement.label, (_cell(found.before), _cell(found.after))
-    return Row(
-        found.check.prefix,
-        label,
-        *ends,
-        _change(found),
-        " → ".join(it or "none" for it in bars) if any(bars) else "",
-    )
+    return Row(found.check.prefix, label, *ends, _change(found), _bars(found))
 
 
 def bar_text(bar: Bar | None) -> str:
@@ -67,6 +59,15 @@ def evidence(report: Report, phase: Phase) -> Iterator[Item]:
     found += map(_artifact, seen) if seen else (Item("not checked", it) for it in phase.artifacts)
     # Beyond the claim, what does not pass is work in progress.
     return (it if is_claimed or it.tone != "bad" else it._replace(tone="plain") for it in found)
+
+
+def _bars(found: Figure) -> str:
+    old, new = (found.before or found.latest).bar, found.latest.bar
+    if old == new:
+        return bar_text(new)
+    if old and new and old.side == new.side:
+        return f"{bar_text(old)} → {new.limit}"
+    return f"{bar_text(old) or 'none'} → {bar_text(new) or 'none'}"
 
 
 def _cell(reading: Reading | None) -> Cell:

@@ -27,7 +27,7 @@ def test_each_figure_stands_against_the_bar_of_its_day():
     assert (first.kind, last.kind) == ("value", "miss")
     assert plot.bar_path == f"M56.0 {ticks['0.3']}H254.0L254.0 {plot.axis.at(0.35)}H452.0"
     row = tables.row(figure(old, new))
-    assert (row.change.value, row.change.remark, row.bar) == ("+0.2000", "worse", "≤ 0.3 → ≤ 0.35")
+    assert (row.change.value, row.change.remark, row.bar) == ("+0.2000", "worse", "≤ 0.3 → 0.35")
     assert (row.before.interval, row.after.remark) == ("[0.1000, 0.4000]", "misses the bar")
     stale = tables.row(figure(old, new._replace(is_outdated=True)))
     assert (stale.after.remark, stale.change.value) == ("out of date", "")
