@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
+from itertools import islice
 
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.layout import CHECKS_FOLDER, VERIFY_ENTRIES, join
@@ -48,13 +49,22 @@ class Fingerprint:
         self.patterns = [pattern for matches in self._matches for pattern in matches.patterns]
 
     @cached_property
-    def stamps(self) -> dict[str, Stamp]:
-        return {path: at for matches in self._matches for path, at in matches.stamps.items()}
+    def files(self) -> dict[str, set[str]]:
+        """The names of those on disk that it counts beside the tree's, by folder."""
+        found: dict[str, set[str]] = {}
+        for matches in self._matches:
+            for packed in matches.looks:
+                found.setdefault(packed.folder, set()).update(packed.names)
+        return found
 
     @property
-    def on_disk(self) -> list[str]:
-        """The files, folders and links that it counts beside the tree's."""
-        return [*self.stamps, *(path for matches in self._matches for path in matches.ways)]
+    def ways(self) -> list[str]:
+        """The folders and links on disk that it counts."""
+        return [path for matches in self._matches for path in matches.ways]
+
+    def first_stamps(self, count: int) -> dict[str, Stamp]:
+        """At least that many, if there are, and the same ones each time."""
+        return {path: at for m in self._matches for path, at in islice(m.stamps(), count)}
 
     def doubt(self) -> Reason | None:
         """Why the key cannot be trusted to stand for the inputs."""

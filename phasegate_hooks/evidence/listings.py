@@ -10,6 +10,8 @@ from phasegate_hooks.contract.layout import is_within, join
 from phasegate_hooks.contract.patterns import NEVER_AN_INPUT, Pattern
 from phasegate_hooks.git.files import Entry, by_folder, entries
 
+_LEFT_OUT = (".git", NEVER_AN_INPUT)
+
 
 class Listing(NamedTuple):
     prefix: str
@@ -19,6 +21,8 @@ class Listing(NamedTuple):
     links: list[str]
     folders: list[str]
     """The paths of the links and folders that could lead to a match."""
+    size: int
+    """How many entries there were to choose from."""
 
 
 def listings(root: Path, starts: Iterable[str], pattern: Pattern) -> Iterator[Listing]:
@@ -37,22 +41,24 @@ def listings(root: Path, starts: Iterable[str], pattern: Pattern) -> Iterator[Li
 
 def walk(root: Path, start: str, pattern: Pattern) -> Iterator[tuple[str, os.stat_result]]:
     """The files from `start` down that match, and the links and folders that could lead to one."""
-    for prefix, files, links, folders in listings(root, [start], pattern):
+    for prefix, files, links, folders, _ in listings(root, [start], pattern):
         for path in (*folders, *links, *(prefix + name for name in files)):
             with suppress(OSError):
                 yield path, os.lstat(f"{root}/{path}")
 
 
 def _select(folder: str, found: Sequence[Entry], pattern: Pattern) -> Listing:
-    files = {entry.name: entry for entry in found}
-    for name in (".git", NEVER_AN_INPUT):
-        files.pop(name, None)
+    files = {entry.name: entry for entry in found if entry.is_file(follow_symlinks=False)}
+    others = [e for e in found if e.name not in files] if len(files) < len(found) else []
     links: list[str] = []
     folders: list[str] = []
-    for way in [entry for entry in files.values() if entry.is_symlink() or entry.is_dir()]:
-        del files[way.name]
-        if pattern.reaches(path := join(folder, way.name)):
-            (links if way.is_symlink() else folders).append(path)
+    for entry in others:
+        if not entry.is_symlink() and not entry.is_dir():
+            files[entry.name] = entry
+        elif entry.name not in _LEFT_OUT and pattern.reaches(path := join(folder, entry.name)):
+            (links if entry.is_symlink() else folders).append(path)
+    for name in _LEFT_OUT:
+        files.pop(name, None)
     if len(names := pattern.among(folder, files)) < len(files):
         files = {name: files[name] for name in names}
-    return Listing(f"{folder}/" if folder else "", files, links, folders)
+    return Listing(f"{folder}/" if folder else "", files, links, folders, len(found))

@@ -55,7 +55,7 @@ def _stamps(
     paths = [
         prefix + name for prefix, files, *_ in listings(root, starts, pattern) for name in files
     ]
-    return placement.stamps.in_folder(f"{root}/", paths)
+    return placement.stamps.below(root, paths)
 
 
 def no_longer_there(root: Path, outputs: Mapping[str, Sequence[int]], stamps: Stamps) -> list[str]:

@@ -123,17 +123,16 @@ class Placement:
 
     def detector(self, fingerprint: Fingerprint, *, private: bool) -> ChangeDetector:
         """For the inputs where the check reads them, apart from what the fingerprint would show."""
-        if not private:
-            root, watched = self.subject.repo.root, {*fingerprint.stamps}
-        else:
-            checkout = self.checkout()
-            root, watched = checkout.root, checkout.links.hard.intersection(fingerprint.stamps)
+        root, watched = self.subject.repo.root, fingerprint.files
+        if private:
+            root, hard = self.checkout().root, self.checkout().links.hard
+            watched = {f: names.intersection(hard.get(f, ())) for f, names in watched.items()}
         return ChangeDetector(root, fingerprint.patterns, self.stamps, watched)
 
     def checkout_for(self, fingerprint: Fingerprint | None) -> "Checkout":
         """With all that a check may walk into. Without a fingerprint, that is everything."""
         if fingerprint:
-            self._needs.add(fingerprint.patterns, fingerprint.on_disk)
+            self._needs.add(fingerprint.patterns, fingerprint.files, fingerprint.ways)
         self._needs.everything |= not fingerprint
         if self._checkout:
             self._checkout.provide(is_stale=self._links_are_stale)
@@ -189,6 +188,6 @@ def _ignored(disk: Disk, patterns: list[Pattern]) -> dict[str, dict[str, int]]:
     """Inodes by folder and name. A hard link has that of its original."""
     inodes: dict[str, dict[str, int]] = {}
     for pattern in patterns:
-        for prefix, files, _, _ in listings(disk.repo.root, disk.ignored(pattern.prefix), pattern):
+        for prefix, files, *_ in listings(disk.repo.root, disk.ignored(pattern.prefix), pattern):
             inodes.setdefault(prefix, {}).update((name, at.inode()) for name, at in files.items())
     return inodes

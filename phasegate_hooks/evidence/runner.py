@@ -16,7 +16,7 @@ from phasegate_hooks.evidence.cache import Cache
 from phasegate_hooks.evidence.command import Commands
 from phasegate_hooks.evidence.environment import in_checkout, python_name, user_environment, which
 from phasegate_hooks.evidence.fingerprint import Fingerprint
-from phasegate_hooks.evidence.ledger import Attempt, FileVersions, Ledger
+from phasegate_hooks.evidence.ledger import MOST_PATHS, Attempt, FileVersions, Ledger
 from phasegate_hooks.evidence.placement import Placement
 from phasegate_hooks.evidence.scratch import Scratch
 from phasegate_hooks.evidence.stamps import ChangeDetector
@@ -203,7 +203,8 @@ class Runner:
     def _files(self, check: Check, fingerprint: Fingerprint | None) -> FileVersions:
         placement = self._placement
         differing = placement.differing(check) if placement.as_on_disk else ()
-        return FileVersions.of(placement.tree, differing, fingerprint.stamps if fingerprint else {})
+        ignored = fingerprint.first_stamps(MOST_PATHS) if fingerprint else {}
+        return FileVersions.of(placement.tree, differing, ignored)
 
     def _note(self, result: CheckResult, key: str | None, files: FileVersions) -> None:
         if self._plan.is_present:

@@ -1,39 +1,43 @@
 """What input patterns match in a subject: its tracked files, and those on disk that count."""
 
-import marshal
 import os
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
 from phasegate_hooks.contract.layout import is_within, join
 from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.evidence.listings import listings
-from phasegate_hooks.evidence.stamps import Stamp, Stamps
+from phasegate_hooks.evidence.stamps import MANY_FILES, Packed, Stamp, Stamps, look_at, pack
 from phasegate_hooks.evidence.store import Store, checksum, digest
 from phasegate_hooks.evidence.tracked import Tracked
 from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.subjects import Tree
 
+_FEW_FILES = 2000
+
 
 class Matches:
     """What a pattern selects, with links followed."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, store: Store, stamps: Stamps) -> None:
         self._tree = tree
+        self._store = store
+        self._stamps = stamps
         self.patterns: list[Pattern] = []
         """The pattern, and one for each place in the repository that its links lead to."""
         self.tracked: list[str] = []
-        self.folders: dict[str, dict[str, Stamp]] = {}
-        """The files on disk that count, by what stands before their names."""
+        self.files: dict[str, list[str]] = {}
+        """The names of the files on disk that count, by folder."""
+        self.looks: list[Packed] = []
+        """The same files, with their stamps."""
         self.ways: dict[str, str] = {}
         """Links and folders on disk."""
         self.submodules: list[str] = []
         self.is_empty = True
 
-    @cached_property
-    def stamps(self) -> dict[str, Stamp]:
-        folders = self.folders.items()
-        return {prefix + name: at for prefix, files in folders for name, at in files.items()}
+    def stamps(self) -> Iterator[tuple[str, Stamp]]:
+        return self._stamps.unpack(self.looks)
 
     @cached_property
     def tracked_files(self) -> dict[str, str]:
@@ -43,14 +47,31 @@ class Matches:
 
     @cached_property
     def digest(self) -> str:
-        # Many times faster than text. Later versions of marshal write equal values differently.
-        folders = [checksum("", marshal.dumps(item, 2)) for item in sorted(self.folders.items())]
-        return digest(self.tracked, folders, sorted(self.ways.items()))
+        return digest(self.tracked, self.looks and self._on_disk(), sorted(self.ways.items()))
 
     @cached_property
     def unsettled(self) -> str | None:
-        names = ((prefix, Stamps.unsettled(files)) for prefix, files in self.folders.items())
-        return next((prefix + name for prefix, name in names if name), None)
+        recent = (packed for packed in self.looks if packed.is_recent)
+        return Stamps.unsettled(dict(self._stamps.unpack(recent)))
+
+    def _on_disk(self) -> str:
+        """Taking our own links out of many ctimes is slow, so the last answer is remembered."""
+        files = sum(map(len, self.files.values()))
+        key = "without our links", self._tree.repo.root, self.patterns[0].key
+        as_it_is = None
+        if files + self._stamps.ctimes.saved > _FEW_FILES:
+            as_it_is = digest([_checksum(packed, packed.stamps) for packed in self.looks])
+            if (known := self._store.get(*key)) and known[0] == as_it_is:
+                return str(known[1])
+        stamps = self._stamps.without_our_links
+        found = digest([_checksum(packed, pack(stamps(packed))) for packed in self.looks])
+        if as_it_is:
+            self._store.put(*key, value=(as_it_is, found))
+        return found
+
+
+def _checksum(packed: Packed, stamps: bytes) -> str:
+    return checksum("", os.fsencode("\0".join((packed.folder, *packed.names, "", ""))) + stamps)
 
 
 class Scanner:
@@ -67,11 +88,16 @@ class Scanner:
         self._as_on_disk = as_on_disk
         self._root = tree.repo.root
         self._matches: dict[str, Matches] = {}
+        self._listed = 0
 
     def matches(self, pattern: Pattern) -> Matches:
         if pattern.key not in self._matches:
-            self._matches[pattern.key] = matches = Matches(self.tree)
+            matches = Matches(self.tree, self._store, self.stamps)
             self._add(matches, pattern)
+            if matches.files:
+                matches.looks = look_at(self._root, dict(sorted(matches.files.items())))
+                matches.is_empty &= not matches.looks
+            self._matches[pattern.key] = matches
         return self._matches[pattern.key]
 
     def _add(self, matches: Matches, pattern: Pattern) -> None:
@@ -97,10 +123,15 @@ class Scanner:
         self, matches: Matches, pattern: Pattern, root: Path, starts: list[str]
     ) -> None:
         shown = "" if root == self._root else os.path.join(root, "")
-        for prefix, files, links, folders in listings(root, starts, pattern):
-            if stamps := self.stamps.in_folder(f"{root}/{prefix}", sorted(files)):
-                matches.folders[shown + prefix] = matches.folders.get(shown + prefix, {}) | stamps
-                matches.is_empty = False
+        for prefix, files, links, folders, size in listings(root, starts, pattern):
+            self._listed += size
+            if self._listed >= MANY_FILES:
+                # A memo would have to look at each entry, also at those that do not match.
+                self.tree.repo.reads.unrepeatable()
+            if files:
+                folder = (shown + prefix)[:-1] or shown
+                earlier = matches.files.get(folder)
+                matches.files[folder] = sorted({*earlier, *files} if earlier else files)
             matches.ways |= {shown + path: "folder" for path in folders if pattern.matches(path)}
             for path in sorted(links):
                 target = os.readlink(root / path)

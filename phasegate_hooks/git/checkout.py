@@ -131,7 +131,7 @@ class Checkout:
             for setting in ("smudge=", "clean=", "process=", "required=false"):
                 self._repo.options += ["-c", f"{name}.{setting}"]
         self._repo.options += ["-c", "core.splitIndex=false"]
-        self.disk = Disk(self._repo)
+        self.disk = Disk(self._repo, [""])
 
     def lay(self) -> None:
         self._make_repository()

@@ -3,8 +3,8 @@
 import os
 import stat
 import sys
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -31,6 +31,9 @@ class _Named(NamedTuple):
     def is_dir(self) -> bool:
         return stat.S_ISDIR(self.status.st_mode)
 
+    def is_file(self, *, follow_symlinks: bool) -> bool:
+        return stat.S_ISREG(self.status.st_mode)
+
 
 Entry: TypeAlias = "os.DirEntry[str] | _Named"
 
@@ -47,6 +50,21 @@ def entries(folder: str, names: list[str] | None = None) -> Sequence[Entry]:
         with suppress(OSError):
             found.append(_Named(name, os.lstat(f"{folder}/{name}")))
     return found
+
+
+@contextmanager
+def opened(top: Path, folder: str) -> Iterator[tuple[int | None, str]]:
+    """A `dir_fd` and what to put before a name, so that the way to a folder is walked only once."""
+    prefix = os.path.join(top, folder, "")
+    try:
+        descriptor = os.open(prefix, os.O_RDONLY)
+    except OSError:  # Windows opens no folder.
+        descriptor = None
+    try:
+        yield descriptor, prefix if descriptor is None else ""
+    finally:
+        if descriptor is not None:
+            os.close(descriptor)
 
 
 def by_folder(paths: Iterable[str]) -> dict[str, list[str]]:

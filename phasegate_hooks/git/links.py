@@ -1,8 +1,10 @@
 """Making the user's ignored files appear in a private checkout, without copying them."""
 
+import errno
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
+from operator import itemgetter
 from pathlib import Path
 
 from phasegate_hooks.contract.layout import is_within, join
@@ -32,10 +34,17 @@ class Links:
         self._spare = Spare(counts_bytes=False)
         self._copier = Copier()
         self._inodes: dict[str, int] = {}
+        """Of what a symbolic link or a copy stands for."""
         self._gone: set[str] = set()
+        self._unseen: dict[str, dict[str, int]] = {}
+        """The hard links whose originals an update has not come across yet."""
         self._folders: set[str] = set()
         self._copies: dict[str, list[object]] = {}
-        self.hard: set[str] = set()
+        self._unlinked: dict[str, dict[str, int]] = {}
+        """Files that an update has come across, and will link in one go."""
+        self._tracked: list[str] = []
+        self.hard: dict[str, dict[str, int]] = {}
+        """The inodes of the ignored files that are hard links, by folder and name."""
         self.whole: set[str] = set()
         """What no check needs file by file, and a symbolic link stands for."""
 
@@ -46,17 +55,26 @@ class Links:
     def update(self, ignored: Iterable[str]) -> None:
         """Link what is new, replaced or newly needed, and drop what the user no longer has."""
         self._gone = set(self._inodes)
+        self._unseen = {folder: dict(files) for folder, files in self.hard.items()}
         # An empty folder made for bytecode would import as a package.
         wanted = (path for path in ignored if not f"/{path}".endswith(f"/{NEVER_AN_INPUT}"))
         for folder, names in by_folder(wanted).items():
             if make_folder(self._target / folder):
                 self._fill(folder, names)
-        self._unlink_all(self._gone)
+        self._link_found()
+        for path in [*self._gone]:
+            self._unlink(path)
+        for folder, files in self._unseen.items():
+            self._unlink_hard(folder, [*files])
         self._ctimes.settle()
 
     def link_tracked(self, path: str) -> None:
         """A file that the user has just as the subject does."""
-        self._link_file(path, is_needed=True)
+        folder, _, name = path.rpartition("/")
+        if self._ctimes.link(self._source, self._target, {folder: [name]}):
+            self._substitute(path, is_needed=True)
+        else:
+            self._tracked.append(path)
 
     def stands_for(self, path: str) -> bool:
         """Is the user's file or folder here, although not as a hard link?"""
@@ -76,23 +94,32 @@ class Links:
         return link if stays_inside else str(self._target / destination.relative_to(self._source))
 
     def close(self) -> None:
-        """Take the hard links away."""
-        self._unlink_all(self.hard)
+        """Take the hard links away, for good."""
+        self._remove(by_folder(self._tracked))
+        self._remove(self.hard)
+        self._tracked, self.hard = [], {}
         self._ctimes.save()
 
     def _fill(self, folder: str, names: list[str] | None, *, is_small: bool = False) -> None:
-        for entry in entries(f"{self._source}/{folder}", names):
+        found = entries(f"{self._source}/{folder}", names)
+        files = {e.name: e.inode() for e in found if not e.is_dir() and not e.is_symlink()}
+        others = [entry for entry in found if entry.name not in files]
+        files.pop(NEVER_AN_INPUT, None)
+        for entry in others:
             if entry.name == NEVER_AN_INPUT:
                 continue
-            path = f"{folder}/{entry.name}" if folder else entry.name
-            if entry.is_symlink() or not entry.is_dir():
-                self._keep_linked(path, entry)
+            if entry.name in self.hard.get(folder, ()):
+                self._unlink_hard(folder, [entry.name])
+            path = join(folder, entry.name)
+            if entry.is_symlink():
+                self._keep_symbolic(path, entry)
             elif path in self._folders or self._is_needed(path):
                 self._open(path, is_small=is_small)
             elif path not in self.whole and self._is_small(path, is_known=is_small):
                 self._open(path, is_small=True)
             else:
-                self._keep_linked(path, entry)
+                self._keep_symbolic(path, entry)
+        self._add_files(folder, files)
 
     def _is_needed(self, path: str) -> bool:
         source = f"{self._source}/{path}"
@@ -117,51 +144,78 @@ class Links:
 
     def _open_aside(self, path: str) -> None:
         """A check that is running must not see the folder half filled."""
+        self._link_found()
         self._into = self._target / ".git" / "aside"
         try:
             make_folder(self._into / path)
             self._fill(path, None)
+            self._link_found()
             self._unlink(path)
             (self._into / path).rename(self._target / path)
             self._folders.add(path)
         finally:
             self._into = self._target
 
-    def _keep_linked(self, path: str, entry: Entry) -> None:
-        if path in self._inodes:
-            self._gone.discard(path)
-            if self._inodes[path] == entry.inode() and not self._is_outdated(path):
-                return
+    def _keeps(self, path: str, inode: int) -> bool:
+        """Is there a symbolic link or a copy that is still good? Any other is taken away."""
+        if path not in self._inodes:
+            return False
+        self._gone.discard(path)
+        is_good = self._inodes[path] == inode and not self._is_outdated(path)
+        if not is_good:
             self._unlink(path)
-        # The subject may track this path, or the file may just have been deleted.
+        return is_good
+
+    def _keep_symbolic(self, path: str, entry: Entry) -> None:
+        if self._keeps(path, entry.inode()):
+            return
+        source = f"{self._source}/{path}"
         with suppress(FileExistsError, FileNotFoundError):
             if entry.is_symlink():
-                source = f"{self._source}/{path}"
                 link = self.retarget(path, os.readlink(source))
                 os.symlink(link, self._into / path, os.path.isdir(source))
-            elif entry.is_dir():
-                link_folder(f"{self._source}/{path}", f"{self._into}/{path}")
-                self.whole.add(path)
             else:
-                self._link_file(path)
+                link_folder(source, f"{self._into}/{path}")
+                self.whole.add(path)
             self._inodes[path] = entry.inode()
 
-    def _link_file(self, path: str, *, is_needed: bool = False) -> None:
+    def _add_files(self, folder: str, files: dict[str, int]) -> None:
+        if hard := self.hard.get(folder):
+            unseen = self._unseen.get(folder, {})
+            for name in files:
+                unseen.pop(name, None)
+            files = {name: inode for name, inode in files.items() if hard.get(name) != inode}
+            self._unlink_hard(folder, [name for name in files if name in hard])
+        if self._gone:
+            files = {n: at for n, at in files.items() if not self._keeps(join(folder, n), at)}
+        # In the order in which they lie on the disk.
+        self._unlinked.setdefault(folder, {}).update(sorted(files.items(), key=itemgetter(1)))
+
+    def _link_found(self) -> None:
+        found, self._unlinked = self._unlinked, {}
+        refused = [
+            (join(folder, name), found[folder].pop(name), number)
+            for folder, name, number in self._ctimes.link(self._source, self._into, found)
+        ]
+        for folder, files in found.items():
+            self.hard.setdefault(folder, {}).update(files)
+        for path, inode, number in refused:
+            # The subject may track this path, or the file may just have been deleted.
+            if number not in (errno.EEXIST, errno.ENOENT):
+                with suppress(FileExistsError, FileNotFoundError):
+                    self._substitute(path, is_needed=False)
+                    self._inodes[path] = inode
+
+    def _substitute(self, path: str, *, is_needed: bool) -> None:
+        """Hard links cannot cross file systems, and Linux refuses them on other users' files."""
         source, target = f"{self._source}/{path}", f"{self._into}/{path}"
-        try:
-            self._ctimes.link(source, target)
-            self.hard.add(path)
-        except (FileExistsError, FileNotFoundError):
-            raise
-        except OSError:
-            # Hard links cannot cross file systems, and Linux refuses them on other users' files.
-            is_readable = os.path.isfile(source) and os.access(source, os.R_OK)
-            if is_readable and (is_needed or self._needs.ignored(source)):
-                self._copy(path, source, target)
-            else:
-                with suppress(OSError):  # Windows keeps links for administrators.
-                    os.symlink(source, target)
-                self.whole.update([path] * is_readable)
+        is_readable = os.path.isfile(source) and os.access(source, os.R_OK)
+        if is_readable and (is_needed or self._needs.ignored(source)):
+            self._copy(path, source, target)
+        else:
+            with suppress(OSError):  # Windows keeps links for administrators.
+                os.symlink(source, target)
+            self.whole.update([path] * is_readable)
 
     def _is_outdated(self, path: str) -> bool:
         if path in self._copies:
@@ -174,20 +228,28 @@ class Links:
             raise TooLargeError(Why.DATA_NOT_LINKABLE, self._needs.shown(source))
         self._copies[path] = original + _versions(target)
 
-    def _unlink_all(self, paths: Iterable[str]) -> None:
-        for folder, names in by_folder(paths).items():
-            # Deleting through a link that a check has left here could reach the user's own files.
-            if (self._target / folder).resolve() == self._target / folder:
-                for name in names:
-                    self._unlink(join(folder, name))
-
     def _unlink(self, path: str) -> None:
-        for known in (self.hard, self.whole, self._gone):
-            known.discard(path)
+        self.whole.discard(path)
+        self._gone.discard(path)
         self._inodes.pop(path, None)
         self._copies.pop(path, None)
-        with suppress(OSError):
-            self._ctimes.unlink(f"{self._source}/{path}", f"{self._target}/{path}")
+        folder, _, name = path.rpartition("/")
+        self._remove({folder: [name]})
+
+    def _unlink_hard(self, folder: str, names: list[str]) -> None:
+        self._remove({folder: names})
+        for name in names:
+            del self.hard[folder][name]
+            self._unseen.get(folder, {}).pop(name, None)
+
+    def _remove(self, files: Mapping[str, Collection[str]]) -> None:
+        # Deleting through a link that a check has left here could reach the user's own files.
+        real = {
+            folder: names
+            for folder, names in files.items()
+            if names and os.path.realpath(place := self._target / folder) == str(place)
+        }
+        self._ctimes.unlink(self._source, self._target, real)
 
 
 def _versions(*files: str | Path) -> list[object]:

@@ -1,6 +1,6 @@
 """What the checks in a private checkout must find there, file by file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from phasegate_hooks.contract.patterns import Pattern
@@ -15,17 +15,23 @@ class Needs:
         self._top = f"{top}/"
         self._patterns: dict[str, Pattern] = {}
         self._paths: set[str] = set()
+        self._files: dict[str, set[str]] = {}
 
-    def add(self, patterns: Iterable[Pattern], on_disk: Iterable[str]) -> None:
-        """A check's patterns, and what they match on disk."""
+    def add(
+        self, patterns: Iterable[Pattern], files: Mapping[str, Iterable[str]], ways: Iterable[str]
+    ) -> None:
+        """A check's patterns, and what they match on disk: files by folder, and the rest."""
         self._patterns |= {pattern.key: pattern for pattern in patterns}
-        new = set(on_disk)
+        for folder, names in files.items():
+            self._files.setdefault(folder, set()).update(names)
+        new = {*files, *ways}
         while new := new - self._paths:
             self._paths |= new
             new = {path.rpartition("/")[0] for path in new}
 
     def holds_input(self, source: str) -> bool:
-        return source.removeprefix(self._top) in self._paths
+        folder, _, name = (path := source.removeprefix(self._top)).rpartition("/")
+        return path in self._paths or name in self._files.get(folder, ())
 
     def ignored(self, source: str) -> bool:
         return self.everything or self.holds_input(source)

@@ -6,6 +6,7 @@ import time
 import pytest
 
 from phasegate_hooks.contract.patterns import Pattern
+from phasegate_hooks.evidence import scanner
 from phasegate_hooks.evidence.scanner import Scanner
 from phasegate_hooks.evidence.stamps import Stamps
 from phasegate_hooks.evidence.store import Store
@@ -52,6 +53,22 @@ def test_our_own_links_leave_a_pass_standing(data):
     assert (data.evidenced("--staged"), data.runs()) == ("M0", ["010", "020!"])
 
 
+def test_what_is_remembered_of_many_files_goes_by_their_real_ctimes(data, monkeypatch):
+    def runs():
+        assert data.evidenced("--staged") == "M0"
+        return data.runs()
+
+    monkeypatch.setattr(scanner, "_FEW_FILES", 0)
+    stray = data.write("stray")
+    assert runs() == ["020!"]
+    stray.unlink()
+    assert runs() == ["020"]
+    (data.path / ".git/phasegate/ctimes-v1").unlink()
+    assert runs() == ["020"]
+    replace_keeping_time(data, "data/rows", "bad", REPLACEMENTS[-1])
+    assert data.evidenced("--staged") is None
+
+
 def test_a_write_through_our_link_is_not_taken_for_ours(data):
     os.utime(data.write("stray", "bad"), (LONG_AGO,) * 2)
     data.cli("run", "020", "--staged", env={"ALSO": f"cp -p {data.path}/stray data/rows"}).ok()
@@ -84,8 +101,8 @@ def test_matches_list_their_tracked_files_through_links(repo, tmp_path):
     (repo.path / "in/link").symlink_to("../elsewhere")
     repo.commit()
     with Repository.discover(repo.path) as git:
-        scanner = Scanner(
+        looking = Scanner(
             Tree.staged(git), Disk(git), Store(tmp_path / "s"), Stamps(git), as_on_disk=False
         )
-        found = scanner.matches(Pattern("", "in/**/*.csv")).tracked_files
+        found = looking.matches(Pattern("", "in/**/*.csv")).tracked_files
     assert found == {p: repo.git("hash-object", p) for p in ("in/a.csv", "elsewhere/c.csv")}

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from phasegate_hooks.git import budgets
-from tests.support import Repo, posix_only
+from tests.support import CONFIG, Repo, posix_only
 
 pytestmark = posix_only
 
@@ -81,6 +81,18 @@ def test_an_input_that_was_swapped_and_put_back_is_not_cached(data):
     assert [judged(data), judged(data)] == [("M0", ["010!"])] * 2
 
 
+def test_links_follow_what_a_check_in_place_does_to_the_data(data):
+    changes = """cd data; echo new > new; mv new labels; rm small/0 large/0; mkdir large/0
+        echo ok > large/0/x; echo ok > small/1"""
+    after = f"""grep new data/labels; test ! -e data/small/0; grep ok data/large/0/x data/small/1
+        {walks("data -links 2", 10)}"""
+    apart(data, ("true", None), (changes, []), (after, None))
+    data.configure(checks={"020": {"inputs": ["work"]}})
+    data.git("commit", "-qm", "020 runs in place", CONFIG)
+    assert judged(data) == ("M0", ["010!", "020", "030!"])
+    assert {f.stat().st_nlink for f in data.path.glob("data/**/*") if f.is_file()} == {1}
+
+
 def test_a_link_that_leaves_and_comes_back_leads_into_the_checkout(data):
     (data.path / "data/code").symlink_to("../../repo/code")
     apart(data, ("grep ok data/code", None))
@@ -90,7 +102,7 @@ def test_a_link_that_leaves_and_comes_back_leads_into_the_checkout(data):
 class TestWithoutHardLinks:
     @pytest.fixture(autouse=True)
     def refused(self, monkeypatch):
-        def refuse(*_):
+        def refuse(*_, **__):
             raise OSError(18, "Invalid cross-device link")
 
         monkeypatch.setattr(os, "link", refuse)

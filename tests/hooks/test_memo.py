@@ -199,6 +199,17 @@ def test_no_memo_where_the_next_answer_could_differ(warm, case):
     assert not (warm.path / MEMO).exists()
 
 
+@pytest.mark.parametrize("module", ["scanner", "stamps"])
+def test_very_many_files_are_left_to_the_real_path(warm, monkeypatch, module):
+    (warm.path / MEMO).unlink()
+    monkeypatch.setattr(f"phasegate_hooks.evidence.{module}.MANY_FILES", 1)
+    warm.runs()
+    warm.hook("commit").ok()
+    assert (warm.runs(), (warm.path / MEMO).exists()) == ([], False)
+    BLOCKING["ignored bytes"](warm)
+    warm.hook("commit").refused()
+
+
 def test_a_file_that_was_written_within_the_clocks_last_tick_is_not_vouched_for(warm):
     (warm.path / MEMO).unlink()
     with mock.patch("phasegate_hooks.hooks.recording.time") as clock:

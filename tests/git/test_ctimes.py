@@ -1,0 +1,36 @@
+"""The ctimes that our links cause are kept across runs, within bounds."""
+
+import pytest
+
+from phasegate_hooks.git import ctimes
+from phasegate_hooks.git.ctimes import Ctimes
+from phasegate_hooks.git.repository import Repository
+from tests.support import posix_only, wait_for
+
+pytestmark = posix_only
+
+
+@pytest.fixture
+def git(repo):
+    with Repository.discover(repo.path) as git:
+        yield git
+
+
+def test_runs_keep_each_others_notes_until_newer_ones_need_the_room(repo, git, monkeypatch):
+    def moved_by(run, *names):
+        latest = max((repo.path / name).stat().st_ctime_ns for name in "abcd")
+        wait_for(lambda: repo.write("links/clock").stat().st_ctime_ns > latest)
+        assert run.link(repo.path, repo.path / "links", {"": names}) == []
+        return run
+
+    def known():
+        fresh = Ctimes(git)
+        return [name for name in before if fresh.of((repo.path / name).stat()) == before[name]]
+
+    before = {name: repo.write(name).stat().st_ctime_ns for name in "abcd"}
+    for run in (moved_by(Ctimes(git), "a"), moved_by(Ctimes(git), "b")):
+        run.save()
+    assert known() == [*"abcd"]
+    monkeypatch.setattr(ctimes, "MOST_FILES", 1)
+    moved_by(Ctimes(git), "c", "d").save()
+    assert known() == [*"cd"]
