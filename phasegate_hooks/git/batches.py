@@ -62,7 +62,8 @@ def _workers(files: int) -> int:
 
 @contextmanager
 def _forked(work: Callable[[Batch], _Result], share: list[Batch]) -> Iterator[IO[bytes]]:
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise NotImplementedError
     parent, child = os.getpid(), 0
     reading, writing = os.pipe()
     with open(reading, "rb") as answer, open(writing, "wb") as answering:

@@ -1,6 +1,7 @@
 """Starting git without `subprocess`, whose import takes longer than most answers. POSIX only."""
 
 import os
+import sys
 
 
 class Spawned:
@@ -8,6 +9,10 @@ class Spawned:
 
     def __init__(self, args: list[str], env: dict[str, str], stdin: bytes = b"") -> None:
         """`stdin` must fit into a pipe."""
+        self._pid: int
+        self._output: int
+        if sys.platform == "win32":
+            raise NotImplementedError
         source, feed = os.pipe()
         os.write(feed, stdin)
         os.close(feed)

@@ -1,4 +1,4 @@
-"""Injects faults into a transition, and checks that nothing is lost.
+"""Injects faults into transitions, attestations and reviews, and checks that nothing is lost.
 
 python -m tests.robustness.faults               every step, with each kind of fault
 python -m tests.robustness.faults --kills 1000  SIGKILL at random moments, also inside git
@@ -18,26 +18,58 @@ import time
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from phasegate_hooks.cli.main import main as phasegate
 from tests.support import STATE, Repo, isolated_environment
+from tests.team import REVIEWS, attesting_project, clone_for, make_keys, outcome
 
 FAULTS = ("kill", "full disk", "failing git")
+FOLDER = ".dsh-ml-phase"
 NOT_REACHED = 99
 CHANGES = ("os.rename", "os.link", "os.remove", "os.mkdir", "subprocess.Popen")
 
 
-def prepare(folder, is_first):
-    """A hooked repository, with staged, unstaged and untracked work in it."""
+class Case(NamedTuple):
+    repo: Repo
+    command: list
+    transitions: int
+    """How many commits of the state there are once it has succeeded."""
+
+
+def transition(folder, is_first):
     repo = Repo.create(folder)
     repo.flow(["010"], ["020"])
     for prefix in ("010", "020"):
         repo.write(f"work/checks/{prefix}-check.sh", "true")
     repo.configure(checks={prefix: {"inputs": ["work"]} for prefix in ("010", "020")})
+    repo.commit()
+    repo.cli("advance", *["--dry-run"] * is_first).ok()
+    return Case(at_work(repo), ["advance", "M0" if is_first else "M1"], 1 if is_first else 2)
+
+
+def with_evidence(top):
+    """An advance that adds signed files, an attestation that renews some, and both reviews."""
+    make_keys(keys := top / "keys")
+    maker = attesting_project(top / "maker", keys)
+    maker.cli("attest", "M3").ok()
+    reviewer = at_work(clone_for(maker, "reviewer", keys))
+    maker.write("model", "ok, and retrained")
+    earlier = Repo(shutil.copytree(maker.path, top / "earlier"))
+    earlier.cli("advance", "M1", "--reason", "to retrain").ok()
+    return [
+        Case(at_work(earlier), ["advance", "M2"], 5),
+        Case(at_work(maker), ["attest"], 3),
+        Case(reviewer, ["approve"], 3),
+        Case(reviewer, ["reject", "--problem", "too few rows"], 3),
+    ]
+
+
+def at_work(repo):
+    """Hooked, with staged, unstaged and untracked work in it."""
     repo.write("notes")
     repo.commit()
     repo.cli("install").ok()
-    repo.cli("advance", *["--dry-run"] * is_first).ok()
     repo.write("notes", "staged")
     repo.git("add", "notes")
     repo.write("notes", "unstaged")
@@ -69,7 +101,7 @@ def strike_at(step, fault, broken_git):
     return state
 
 
-def advance_in_child(repo, arm=None, kill_after=None):
+def run_in_child(repo, command, arm=None, kill_after=None):
     """Returns the exit code, and what was said."""
     reader, writer = os.pipe()
     if not (pid := os.fork()):
@@ -79,7 +111,7 @@ def advance_in_child(repo, arm=None, kill_after=None):
             os.chdir(repo.path)
             for stream in (1, 2):
                 os.dup2(writer, stream)
-            sys.argv = ["phasegate", "advance"]
+            sys.argv = ["phasegate", *command]
             state = arm() if arm else {"struck": True}
             phasegate()
         except SystemExit as ending:
@@ -96,9 +128,9 @@ def advance_in_child(repo, arm=None, kill_after=None):
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), said
 
 
-def recover(repo, target):
+def recover(repo, command):
     """Do only what each refusal says. Returns the steps that were named."""
-    taken, command = [], ["advance", target]
+    taken = []
     while (result := repo.cli(*command)).code:
         assert result.code == 1 and len(taken) < 4, result.text  # noqa: PT018
         if lock := re.search(r"/[^\s']+\.lock", result.err):
@@ -111,20 +143,20 @@ def recover(repo, target):
     return taken
 
 
-def trial(template, folder, **injection):
-    repo = Repo(shutil.copytree(template.path, folder, symlinks=True))
-    file = repo.path / STATE
+def trial(case, folder, **injection):
+    repo = Repo(shutil.copytree(case.repo.path, folder, symlinks=True))
+    file, is_transition = repo.path / STATE, case.command[0] == "advance"
     old = file.read_bytes() if file.exists() else None
-    target, entries = ("M1", 2) if old else ("M0", 1)
-    work = repo.work()
-    code, said = advance_in_child(repo, **injection)
+    work, head = repo.work(), repo.head
+    code, said = run_in_child(repo, case.command, **injection)
     assert code in (0, 1, NOT_REACHED, -signal.SIGKILL), said
     if (file.read_bytes() if file.exists() else None) != old:
-        assert (repo.state["declared"], len(repo.state["history"])) == (target, entries)
-    else:
+        assert repo.state["declared"] == case.command[1]
+        assert len(repo.state["history"]) == case.transitions
+    elif is_transition or repo.head == head:
         assert code != 0, said
-    steps = recover(repo, target)
-    if repo.git("diff", "--cached", "--name-only", "--", STATE):
+    steps = recover(repo, case.command)
+    if repo.git("diff", "--cached", "--name-only", "--", FOLDER):
         # git was killed between the commit and its index. The commit hook says what to do.
         repo.hook("commit").refused("phasegate resolve")
         steps.append("phasegate resolve")
@@ -134,9 +166,15 @@ def trial(template, folder, **injection):
     if repo.work() != work:
         # The next write clears a killed one's temporary files away, and none was needed so far.
         repo.cli("defer", "--reason", "the next transition", "--no-commit").ok()
-    assert repo.work() == work
-    assert repo.git("rev-list", "--count", "HEAD", "--", STATE) == str(entries)
+    assert repo.work() == work, (case.command, repo.work(), said)
+    assert repo.git("rev-list", "--count", "HEAD", "--", STATE) == str(case.transitions)
     repo.cli("verify", "--no-evidence", "--require-signoff").ok()
+    if (repo.path / FOLDER / "evidence").exists():
+        clone = repo.clone("clone")
+        assert outcome(clone, "--attested") == "attested"
+        if case.command[0] in ("approve", "reject"):
+            assert [*(clone.path / REVIEWS).glob(f"*-{case.command[0]}-*.json.sig")]
+        shutil.rmtree(clone.path)
     shutil.rmtree(folder)
     return code, ", then ".join(dict.fromkeys(steps)) or "went on"
 
@@ -145,6 +183,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=0)
     parser.add_argument("--every", type=int, default=1, help="try only every Nth step")
+    parser.add_argument("--only", help="only this command")
     options = parser.parse_args()
     chance, outcomes = random.Random(0), Counter()
     with tempfile.TemporaryDirectory() as temporary:
@@ -152,28 +191,33 @@ def main():
         environment = isolated_environment(top / "home")
         os.environ.clear()
         os.environ.update(environment)
-        templates = [prepare(top / f"template-{n}", is_first=n) for n in (0, 1)]
+        cases = [transition(top / f"template-{n}", is_first=n) for n in (0, 1)]
+        cases = [
+            it for it in (*cases, *with_evidence(top)) if options.only in (None, it.command[0])
+        ]
         if options.kills:
             started = time.monotonic()
-            advance_in_child(Repo(shutil.copytree(templates[0].path, top / "timed")))
+            run_in_child(
+                Repo(shutil.copytree(cases[-1].repo.path, top / "timed")), cases[-1].command
+            )
             duration = time.monotonic() - started
             while outcomes.total() < options.kills:
                 moment = chance.uniform(0, duration)
-                code, outcome = trial(chance.choice(templates), top / "trial", kill_after=moment)
+                code, way_on = trial(chance.choice(cases), top / "trial", kill_after=moment)
                 if code:
-                    outcomes["kill", outcome] += 1
-        for template, fault in itertools.product(templates, () if options.kills else FAULTS):
+                    outcomes["kill", way_on] += 1
+        for case, fault in itertools.product(cases, () if options.kills else FAULTS):
             for step in itertools.count(chance.randrange(options.every), options.every):
 
                 def arm(step=step, fault=fault):
                     return strike_at(step, fault, ["--no-such-option"])
 
-                code, outcome = trial(template, top / "trial", arm=arm)
+                code, way_on = trial(case, top / "trial", arm=arm)
                 if code == NOT_REACHED:
                     break
-                outcomes[fault, outcome] += 1
-    for (fault, outcome), count in sorted(outcomes.items()):
-        print(f"{count:5}  {fault}: {outcome}")
+                outcomes[fault, way_on] += 1
+    for (fault, way_on), count in sorted(outcomes.items()):
+        print(f"{count:5}  {fault}: {way_on}")
     print(f"{outcomes.total()} faults, nothing lost")
 
 

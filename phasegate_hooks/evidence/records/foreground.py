@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -45,7 +46,7 @@ def _came_from_terminal(number: int) -> bool:
     """Then the command has had it too."""
     if number != signal.SIGINT:
         return False
-    if os.name == "nt":
+    if sys.platform == "win32":
         return True
     with suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
         return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
