@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -20,6 +21,18 @@ settings.register_profile(
 settings.load_profile("seeded")
 # A shell has its background jobs ignore SIGINT, and all that the tests start would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# The workers fill the cores already, and NumPy's idle threads spin.
+os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since tests also wait for processes."""
+    return (yield) + 1
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

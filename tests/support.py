@@ -279,7 +279,7 @@ def isolated_environment(home):
     (home / ".gitconfig").write_text(
         "[user]\nname = Test Author\nemail = author@example.com\nuseConfigOnly = true\n"
         '[protocol "file"]\nallow = always\n[advice]\ndetachedHead = false\n'
-        "[maintenance]\nauto = false\n[gc]\nauto = 0\n"
+        "[maintenance]\nauto = false\n[gc]\nauto = 0\n[core]\nfsync = none\n"
     )
     return env | {
         "HOME": str(home),

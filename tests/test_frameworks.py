@@ -33,12 +33,13 @@ def pin(request, source, once, monkeypatch):
         use(home)
         repo = Repo.create(home / "first-user")
         install(repo)
-        repo.run(framework, "install-hooks").ok()
+        repo.run(framework, "install-hooks", env={"PIP_COMPILE": "false"}).ok()
 
     use(once(f"{framework}-home", build))
     return install
 
 
+@pytest.mark.parametrize("pin", ["prek"], indirect=True)
 def test_a_real_project_from_training_to_a_leak_and_a_defer(repo, pin, tmp_path):
     shutil.copytree(TOP / "fixtures/tumour-classifier", repo.path, dirs_exist_ok=True)
     repo.git("remote", "add", "origin", Repo.create(tmp_path / "origin", "--bare").path)

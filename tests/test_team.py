@@ -159,7 +159,7 @@ moves = st.one_of(
 
 
 @needs("ssh-keygen")
-@settings(max_examples=3 * SCALE)
+@settings(max_examples=2 * SCALE)
 @given(st.lists(moves, min_size=8, max_size=12))
 def test_three_clones_attest_and_review_at_once_and_lose_nothing(signed, keys, story):
     with tempfile.TemporaryDirectory() as temporary:

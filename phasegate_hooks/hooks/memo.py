@@ -128,6 +128,8 @@ def digest(data: bytes) -> bytes:
 def _seal(payload: bytes) -> bytes:
     """Shows damage, and that a memo was written by another installation or for another call."""
     env = sorted(item for item in os.environ.items() if not item[0].startswith(_PASSING))
-    user = None if sys.platform == "win32" else os.getuid()
+    user = None
+    if sys.platform != "win32":
+        user = os.getuid()
     call = sys.version, sys.executable, __file__, sys.argv[1:], os.getcwd(), user, env
     return blake2b(payload, key=digest(ascii(call).encode()), digest_size=16).digest()

@@ -1,5 +1,6 @@
 """Runs the check that the file named by PHASEGATE_JOB describes."""
 
+import gc
 import json
 import os
 import sys
@@ -42,4 +43,6 @@ def _say(text: str) -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    code = main()
+    gc.freeze()  # The last collection would take a fifth of a small check's time.
+    sys.exit(code)

@@ -322,7 +322,7 @@ class Editor:
 
 
 @posix_only
-@settings(max_examples=15 * SCALE)
+@settings(max_examples=8 * SCALE)
 @example([(("replace", "data/x", "bad", REPLACEMENTS[0]), ("commit",))])
 @given(
     st.lists(

@@ -27,6 +27,7 @@ from tests.team import REVIEWS, attesting_project, clone_for, make_keys, outcome
 FAULTS = ("kill", "full disk", "failing git")
 FOLDER = ".dsh-ml-phase"
 NOT_REACHED = 99
+MOST_STEPS = 100
 CHANGES = ("os.rename", "os.link", "os.remove", "os.mkdir", "subprocess.Popen")
 
 
@@ -179,13 +180,49 @@ def trial(case, folder, **injection):
     return code, ", then ".join(dict.fromkeys(steps)) or "went on"
 
 
+def at_step(case, folder, fault, step):
+    return trial(case, folder, arm=lambda: strike_at(step, fault, ["--no-such-option"]))
+
+
+def every_step(cases, folder):
+    for case, fault in itertools.product(cases, FAULTS):
+        for step in itertools.count():
+            code, way_on = at_step(case, folder, fault, step)
+            if code == NOT_REACHED:
+                break
+            yield fault, way_on
+
+
+def some_steps(cases, folder, chance):
+    """Each case and each fault in turn. A step past the end is drawn again, from before it."""
+    for case, fault in zip(itertools.cycle(cases), itertools.cycle(FAULTS)):
+        code, step = NOT_REACHED, MOST_STEPS
+        while code == NOT_REACHED:
+            step = chance.randrange(step // 2, step)
+            code, way_on = at_step(case, folder, fault, step)
+        yield fault, way_on
+
+
+def kills(cases, folder, chance):
+    durations = []
+    for case in cases:
+        repo, started = Repo(shutil.copytree(case.repo.path, folder)), time.monotonic()
+        run_in_child(repo, case.command)
+        durations.append(time.monotonic() - started)
+        shutil.rmtree(folder)
+    for case, duration in itertools.cycle(zip(cases, durations, strict=True)):
+        code, way_on = trial(case, folder, kill_after=chance.uniform(0, duration))
+        if code:
+            yield "kill at a moment", way_on
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=0)
-    parser.add_argument("--every", type=int, default=1, help="try only every Nth step")
+    parser.add_argument("--sample", type=int, default=0, help="try only so many steps")
     parser.add_argument("--only", help="only this command")
     options = parser.parse_args()
-    chance, outcomes = random.Random(0), Counter()
+    chance = random.Random(0)
     with tempfile.TemporaryDirectory() as temporary:
         top = Path(temporary).resolve()
         environment = isolated_environment(top / "home")
@@ -195,27 +232,10 @@ def main():
         cases = [
             it for it in (*cases, *with_evidence(top)) if options.only in (None, it.command[0])
         ]
-        if options.kills:
-            started = time.monotonic()
-            run_in_child(
-                Repo(shutil.copytree(cases[-1].repo.path, top / "timed")), cases[-1].command
-            )
-            duration = time.monotonic() - started
-            while outcomes.total() < options.kills:
-                moment = chance.uniform(0, duration)
-                code, way_on = trial(chance.choice(cases), top / "trial", kill_after=moment)
-                if code:
-                    outcomes["kill", way_on] += 1
-        for case, fault in itertools.product(cases, () if options.kills else FAULTS):
-            for step in itertools.count(chance.randrange(options.every), options.every):
-
-                def arm(step=step, fault=fault):
-                    return strike_at(step, fault, ["--no-such-option"])
-
-                code, way_on = trial(case, top / "trial", arm=arm)
-                if code == NOT_REACHED:
-                    break
-                outcomes[fault, way_on] += 1
+        folder = top / "trial"
+        outcomes = Counter(itertools.islice(kills(cases, folder, chance), options.kills))
+        outcomes.update(itertools.islice(some_steps(cases, folder, chance), options.sample))
+        outcomes = outcomes or Counter(every_step(cases, folder))
     for (fault, way_on), count in sorted(outcomes.items()):
         print(f"{count:5}  {fault}: {way_on}")
     print(f"{outcomes.total()} faults, nothing lost")

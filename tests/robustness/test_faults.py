@@ -1,20 +1,13 @@
 import json
 import sys
 
-import pytest
-
 from tests.support import STATE, TOP, Repo, posix_only
 
 
 @posix_only
-@pytest.mark.parametrize(
-    ("options", "kinds"),
-    [(["--every", "13"], ["kill:", "full disk:", "failing git:"]), (["--kills", "5"], ["kill:"])],
-)
-def test_a_seeded_sample_of_faults_loses_nothing(options, kinds):
-    Repo(TOP).run(sys.executable, "-m", "tests.robustness.faults", *options).ok(
-        "nothing lost", *kinds
-    )
+def test_a_seeded_sample_of_faults_loses_nothing():
+    faults = sys.executable, "-m", "tests.robustness.faults", "--sample", "6", "--kills", "3"
+    Repo(TOP).run(*faults).ok("9 faults, nothing lost", "kill:", "full disk:", "failing git:")
 
 
 def test_of_32_racing_writers_each_succeeds_or_is_told_of_the_conflict(at_m2):

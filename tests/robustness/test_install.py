@@ -1,28 +1,39 @@
 import os
 import sys
 import sysconfig
+from pathlib import Path
+
+import pytest
 
 from tests.support import Repo
 
 
-def test_it_runs_from_a_wheel_an_sdist_and_a_git_url(source, tmp_path):
-    source.run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist").ok()
-    (wheel,), (sdist,) = (tmp_path.glob(f"dist/*.{kind}") for kind in ("whl", "tar.gz"))
-    outside = Repo(tmp_path)
-    outside.run(sys.executable, "-m", "venv", "--without-pip", "env").ok()
-    paths = sysconfig.get_paths("venv", {"base": tmp_path / "env", "platbase": tmp_path / "env"})
-    phasegate = os.path.join(paths["scripts"], "phasegate")
-    pip = [sys.executable, "-m", "pip", "--python", tmp_path / "env"]
-    for kind, package in {
-        "wheel": wheel,
-        "sdist": sdist,
-        "git": f"git+{source.path.as_uri()}",
-    }.items():
-        outside.run(*pip, "install", "--no-compile", package).ok("Successfully installed")
-        outside.run(phasegate, "demo", "--copy", f"{kind}-demo").ok(".gitignore", "customers.csv")
-        if kind == "wheel":
-            outside.run(phasegate, "demo").ok("commit blocked", "Signed-off-by")
-        project = Repo.create(tmp_path / kind)
-        assert (source.head in project.run(phasegate, "init").ok().out) == (kind == "git")
-        project.run(phasegate, "report", "--format", "html").ok("needs &#34;metrics&#34;")
-        outside.run(*pip, "uninstall", "--yes", "phasegate-hooks").ok()
+@pytest.fixture
+def built(source, once):
+    def build(folder):
+        source.run(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder).ok()
+
+    return once("dist", build)
+
+
+@pytest.mark.parametrize("kind", ["whl", "tar.gz", "git"])
+def test_it_runs_from_a_wheel_an_sdist_and_a_git_url(source, built, tmp_path, kind):
+    """With our dependencies borrowed. The frameworks' tests install those that it declares."""
+    package = f"git+{source.path.as_uri()}" if kind == "git" else next(built.glob(f"*.{kind}"))
+    outside, env = Repo(tmp_path), tmp_path / "env"
+    outside.run(sys.executable, "-m", "venv", "--without-pip", env).ok()
+    paths = sysconfig.get_paths("venv", {"base": env, "platbase": env})
+    Path(paths["purelib"], "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    python, phasegate = (os.path.join(paths["scripts"], name) for name in ("python", "phasegate"))
+    alone = "--no-deps", "--ignore-installed", "--no-build-isolation", "--no-compile"
+    outside.run(python, "-m", "pip", "install", *alone, package).ok("Successfully installed")
+
+    outside.run(phasegate, "demo", "--copy", "project").ok(".gitignore", "customers.csv")
+    project = outside / "project"
+    project.git("init", "--quiet")
+    project.run(python, "split.py").ok()
+    adopted = project.run(phasegate, "adopt").ok()
+    assert (source.head in adopted.out) == (kind == "git")
+    project.run(phasegate, "run", "030").ok("the splits agree")
+    project.run(phasegate, "report", "--format", "html").ok("Not started", "<style>")
+    Repo.create(tmp_path / "scripts").run(phasegate, "init").ok("030-no-leakage.py")

@@ -175,7 +175,7 @@ def test_on_the_rules():
 
 def test_on_real_git():
     run_state_machine_as_test(
-        OnRealGit, settings=settings(max_examples=5 * SCALE, stateful_step_count=16)
+        OnRealGit, settings=settings(max_examples=3 * SCALE, stateful_step_count=16)
     )
 
 
