@@ -224,6 +224,7 @@ def _listing(pattern: Pattern, digests: Mapping[str, str]) -> str:
     import unicodedata
 
     start = len(pattern.prefix) + bool(pattern.prefix)
-    names = {os.fsencode(unicodedata.normalize("NFC", p[start:])): d for p, d in digests.items()}
-    lines = (b"%s  %s\n" % (names[name].encode(), name) for name in sorted(names))
+    # Pairs, not a dictionary: two files whose names differ only in their form both count.
+    files = ((os.fsencode(unicodedata.normalize("NFC", p[start:])), d) for p, d in digests.items())
+    lines = (b"%s  %s\n" % (digest.encode(), name) for name, digest in sorted(files))
     return hashlib.sha256(b"".join(lines)).hexdigest()

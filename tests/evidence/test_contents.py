@@ -113,3 +113,19 @@ def test_a_file_is_read_once_until_its_bytes_change(filled, monkeypatch, damage)
     os.utime(filled.write("data/a.csv", "DATA/A.CSV"), ns=(was.st_atime_ns, was.st_mtime_ns))
     (found,) = manifest(filled, "data/a.csv")
     assert (found.digest, opened.call_count) == (hashlib.sha256(b"DATA/A.CSV").hexdigest(), 4)
+
+
+def test_an_accent_in_a_name_may_be_stored_either_way_and_each_file_counts(filled):
+    composed, decomposed = "data/caf\u00e9", "data/cafe\u0301"
+    file = filled.write(composed)
+    before = manifest(filled, "data")
+    file.rename(filled.path / decomposed)
+    assert manifest(filled, "data") == before
+    if file.exists():
+        return  # This file system takes the two for one name.
+    seen = set()
+    for one, other in ("aa", "ab", "cb"):
+        filled.write(composed, one)
+        filled.write(decomposed, other)
+        seen.add(manifest(filled, "data"))
+    assert len(seen) == 3
