@@ -94,6 +94,10 @@ def _lfs_upload(repo: Repository) -> Iterator[Reason]:
     """Our push hook uploads in place of LFS's, if it is this version and is told every ref."""
     hooks = hooks_for(repo, "pre-push")
     ours = [hook for hook in hooks if hook.runs(_US)]
+    # git passes the remote to a command from its config, while a script has to pass it on.
+    if ours and all(hook.file and not hook.runs(rf"(?:{_US}).*\$") for hook in ours):
+        yield Why.LFS_REMOTE_UNKNOWN()
+        return
     if any(SIGNATURE not in hook.text or f"python={python_word()}\n" in hook.text for hook in ours):
         return
     if ours:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.git import lfs_hook, pushes
 from phasegate_hooks.git.repository import Repository
@@ -35,7 +36,7 @@ def upload_for_lfs(repo: Repository, sent: Sending) -> list[Reason]:
     if not is_real or not lfs_hook.has_objects(repo) or lfs_hook.is_installed(repo):
         return []
     if not sent.remote:
-        return [Why.LFS_REMOTE_UNKNOWN()]
+        raise RefusalError(Code.GIT, Why.LFS_REMOTE_UNKNOWN())
     ref, tip = sent.pushes[0].ref or "HEAD", sent.pushes[0].span.tip.oid
     first = f"{ref} {tip} {ref} {'0' * len(tip)}\n"
     lfs_hook.upload(sent.remote, sent.url or sent.remote, sent.refs or first)

@@ -26,6 +26,10 @@ FIXES = {
         "Git LFS has no pre-push hook, so a push can leave its objects behind",
         'have {path} run `git lfs pre-push "$@"`, as an executable script',
     ),
+    Why.LFS_REMOTE_UNKNOWN: (
+        "Git LFS has no pre-push hook, and phasegate is not told the remote to upload to",
+        'have the hook run `phasegate-hook push "$@"`',
+    ),
     Why.LFS_LEFT_TO_OTHER_COPY: (
         "Git LFS has no pre-push hook, and ours runs another copy of phasegate, "
         "which may be too old to upload for it",

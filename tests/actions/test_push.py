@@ -80,7 +80,12 @@ class TestLfsThatCameLater:
         hooked.edit(".git/hooks/pre-push", "python=", "python=/elsewhere #")
         hooked.cli("doctor").refused("another copy of phasegate")
         hooked.write(".git/hooks/pre-push", "#!/bin/sh\nphasegate-hook push\n")
-        hooked.run("git", "push").ok('phasegate-hook push "$@"')
+        hooked.cli("doctor").refused("is not told the remote")
+        hooked.run("git", "push").refused('phasegate-hook push "$@"')
+        hooked.write(".git/hooks/pre-push", '#!/bin/sh\nphasegate-hook push "$@"\n')
+        assert "LFS" not in hooked.cli("doctor").text
+        hooked.git("push")
+        assert uploaded(remote) == ["weights"]
 
 
 @pytest.mark.parametrize(
