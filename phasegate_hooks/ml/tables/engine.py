@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
+from phasegate_hooks.ml.report import Finding
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
@@ -65,7 +67,10 @@ class Engine:
                 return query()
             except duckdb.OutOfMemoryException:
                 if self._megabytes >= _MOST_MEGABYTES:
-                    raise
+                    raise Finding(
+                        f"the tables cannot be read within {self._megabytes} MB of memory",
+                        "save them as Parquet with smaller row groups, or with fewer columns",
+                    ) from None
                 self._megabytes *= 2
                 self._connection.execute(f"SET memory_limit = '{self._megabytes}MB'")
 
