@@ -104,6 +104,9 @@ def circumstances(run: CheckRun, indent: int) -> Iterator[Line]:
     python = f", with {run.python or 'no Python on PATH'}" * (not run.check.builtin)
     if run.place is not Place.RECORDS:
         yield line(Span(f"ran {run.place}{python}", "dim"), indent=indent)
+    if run.check.builtin and run.check.root and not run.passed:
+        # Its output is stored, and so cannot depend on where the user stands.
+        yield line(f"its paths and commands start in {run.check.root}/", indent=indent)
     if run.apart:
         yield line(Span(f"(not in place, since {say(run.apart)})", "dim"), indent=indent)
     if run.absent:

@@ -18,10 +18,11 @@ def test_nothing_below_the_views_spells_a_command():
     spelt = {
         file.name
         for layer in ("contract", "rules", "git", "evidence", "project", "actions")
-        for file in (TOP / "phasegate_hooks" / layer).glob("*.py")
+        for file in (TOP / "phasegate_hooks" / layer).rglob("*.py")
         for statement in ast.walk(ast.parse(file.read_text("utf-8")))
         if isinstance(statement, ast.Assign | ast.Raise | ast.Return | ast.Yield | ast.Call)
         and command.search(ast.unparse(statement))
     }
-    # The demo types commands, and the installed hooks name the one that wrote them.
-    assert spelt == {"demo.py", "hooks.py"}
+    # The demo types commands, and the installed hooks name the one that wrote them. `fresh` is a
+    # check, and like a script it words its own output.
+    assert spelt == {"demo.py", "hooks.py", "fresh.py", "steps.py"}

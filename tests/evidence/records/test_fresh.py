@@ -217,3 +217,4 @@ def test_a_nested_project_reads_beyond_its_root(repo):
     passes(project, "--staged")
     repo.write("shared/lib.py", "edited")
     assert fails(project).startswith("../shared changed")
+    repo.cli("status", "--project", "ml").ok("its paths and commands start in ml/")
