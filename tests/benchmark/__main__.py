@@ -151,7 +151,8 @@ def main():
             Repo(top).git("--version"),
         )
         for section in chosen:
-            section(top)
+            with tempfile.TemporaryDirectory(dir=top) as folder:
+                section(Path(folder))
     sys.exit(f"missed: {'; '.join(missed)}" if missed else 0)
 
 
