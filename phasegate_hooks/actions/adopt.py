@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from phasegate_hooks.actions.adoption import files
 from phasegate_hooks.actions.adoption.description import Ask, Description
-from phasegate_hooks.actions.adoption.survey import Survey
+from phasegate_hooks.actions.adoption.inventory import Inventory
 from phasegate_hooks.actions.init import ignored_among, write_new
 from phasegate_hooks.contract.builtins import LOCK_FILES, REQUIREMENTS
 from phasegate_hooks.contract.errors import Code, RefusalError
@@ -53,9 +53,9 @@ def adopt(
     unused = [Why.FLAGS_NOT_APPLIED(keys=[*given])] if given and is_described else []
     if project.subject.exists(project.files[PHASES]):
         return _already_gated(project, unused)
-    survey = Survey(folder, Shelf(project.subject, root, workspace.store))
-    description = Description(folder, survey, *(({}, None) if is_described else (given, ask)))
-    others = _other_files(survey)
+    inventory = Inventory(folder, Shelf(project.subject, root, workspace.store))
+    description = Description(folder, inventory, *(({}, None) if is_described else (given, ask)))
+    others = _other_files(inventory)
     prefixes = files.numbered(project.scripts)
     if (folder / CONFIG_FILE).exists() and not project.settings.attestations:
         del prefixes["review"]
@@ -88,10 +88,10 @@ def _already_gated(project: Project, notes: list[Reason]) -> Adoption:
     return Adoption(project, kept=[ML_FILE, project.settings.phases_file, *scripts], notes=notes)
 
 
-def _other_files(survey: Survey) -> dict[str, Any]:
-    locks, cards = survey.locks(), survey.cards()
+def _other_files(inventory: Inventory) -> dict[str, Any]:
+    locks, cards = inventory.locks(), inventory.cards()
     found = {"lock": locks and locks[0], "card": len(cards) == 1 and cards[0]}
-    return {name: it for name, it in (found | {"dvc": survey.dvc_files}).items() if it}
+    return {name: it for name, it in (found | {"dvc": inventory.dvc_files}).items() if it}
 
 
 def _options(found: Mapping[str, Any]) -> dict[str, str]:

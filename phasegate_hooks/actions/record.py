@@ -20,8 +20,8 @@ from phasegate_hooks.evidence.records.lineage import Lineage, all_steps
 from phasegate_hooks.evidence.records.masking import masked, without_private
 from phasegate_hooks.evidence.records.places import Place
 from phasegate_hooks.evidence.records.shelf import Shelf, UnreadableError
+from phasegate_hooks.evidence.records.step_files import StepFiles
 from phasegate_hooks.evidence.records.steps import step_of
-from phasegate_hooks.evidence.records.survey import Survey
 from phasegate_hooks.evidence.store import write_atomically
 from phasegate_hooks.git.subjects import WorkingTree
 from phasegate_hooks.project.workspace import Workspace
@@ -67,14 +67,14 @@ class _Recorder:
     def record(self) -> Recorded:
         draft, request = self._draft(), self._request
         self._refuse_tangles(draft)
-        step, survey = step_of(self._shelf, draft), self._survey()
-        stamps = survey.stamps(step)
-        draft = draft._replace(inputs=survey.manifest(step.inputs))
+        step, files = step_of(self._shelf, draft), self._files_now()
+        stamps = files.stamps(step)
+        draft = draft._replace(inputs=files.manifest(step.inputs))
         if not request.assume:
             self._run(request.command or draft.command, self._home / draft.folder)
-            step, survey = step_of(self._shelf, draft), self._survey()
-            survey.refuse_unless_made(step, stamps)
-        made = draft._replace(outputs=survey.manifest(step.outputs))
+            step, files = step_of(self._shelf, draft), self._files_now()
+            files.refuse_unless_made(step, stamps)
+        made = draft._replace(outputs=files.manifest(step.outputs))
         self._refuse_tangles(made)
         return Recorded(made, self._write(made), self._left_out(made))
 
@@ -99,8 +99,8 @@ class _Recorder:
         facts = {"name": made.name, "options": options, "needs_command": made.is_masked}
         return [Why.NAMED_BUT_NO_INPUT(paths=paths, **facts)]
 
-    def _survey(self) -> Survey:
-        return Survey(self._workspace.repo, self._workspace.progress)
+    def _files_now(self) -> StepFiles:
+        return StepFiles(self._workspace.repo, self._workspace.progress)
 
     def _draft(self) -> RunRecord:
         """The record to be, without its digests."""

@@ -87,6 +87,7 @@ def test_a_dvc_pipeline_with_parquet(repo, tmp_path):
     assert answer["candidates"] == {"columns.group": ["customer_id"]}
     assert "\nfile: pdm.lock" in repo.read("work/checks/080-pinned.check.yml")
     assert "\nfile: docs/model-card.md" in repo.read("work/checks/090-card.check.yml")
+    repo.cli("run", "031").ok("no leak in 36 rows")
 
 
 @pytest.mark.parametrize(
@@ -107,6 +108,8 @@ def test_json_lines(repo, layout, train):
     assert answer["found"]["data.validation"] == train.replace("train", "dev")
     assert (answer["found"]["task"], answer["found"]["model"]) == ("classification", "out/best")
     assert answer["candidates"] == {"columns.text": ["text"]}
+    repo.write(layout.format(split="test", n=1), '{"text": "train 0", "label": "good"}\n')
+    repo.cli("run", "031").refused("the same features")
 
 
 def test_image_folders(repo):

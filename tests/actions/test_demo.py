@@ -9,7 +9,7 @@ def test_the_demo_plays_through_whatever_the_users_git_is_like(tmp_path):
         "Signed-off-by",
         "accept.roc_auc.min went from 0.8 to 0.7",
         "attested by phasegate demo",
-        "phasegate record train",
+        "train.py changed since record train read it",
     )
 
 

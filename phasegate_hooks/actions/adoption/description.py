@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from phasegate_hooks.actions.adoption import answers
-from phasegate_hooks.actions.adoption.survey import (
-    Survey,
+from phasegate_hooks.actions.adoption.inventory import (
+    Inventory,
     family,
     is_named_as_predictions,
     is_sample,
@@ -40,24 +40,26 @@ _HINTS = {
 
 
 class Description:
-    def __init__(self, folder: Path, survey: Survey, given: Mapping[str, Any], ask: Ask | None):
+    def __init__(
+        self, folder: Path, inventory: Inventory, given: Mapping[str, Any], ask: Ask | None
+    ):
         """`given` has the flags, by the keys of ml.yml that they stand for."""
-        self._folder, self._survey, self._given, self._ask = folder, survey, given, ask
+        self._folder, self._inventory, self._given, self._ask = folder, inventory, given, ask
         self.values: dict[str, Any] = {}
         self.candidates: dict[str, list[str]] = {}
         self.notes: list[Reason] = []
         self._describe = cache(self._look)
         answers.accept(given.get("accept", ()), given.get("task"))
-        tables = [*survey.tables(), *survey.split_folders()]
+        tables = [*inventory.tables(), *inventory.split_folders()]
         predicted = [path for path in tables if self._holds_predictions(path)]
         self._splits([path for path in tables if path not in predicted])
         self.table = self._first_table()
         self._columns()
         self._task_and_bars()
-        self._settle("model", survey.models(), self._path, asks=bool(survey.models()))
+        self._settle("model", inventory.models(), self._path, asks=bool(inventory.models()))
         self._predictions([path for path in predicted if not is_sample(path)])
         splits = [self.values[key] for it in SPLITS if (key := f"data.{it}") in self.values]
-        self.values |= {"sources": found} if (found := survey.sources() or splits) else {}
+        self.values |= {"sources": found} if (found := inventory.sources() or splits) else {}
 
     def _settle(
         self,
@@ -161,7 +163,7 @@ class Description:
     def _data(self, text: str) -> str:
         path = self._path(text)
         with chdir(self._folder):
-            if files.matching(path) or any(is_within(path, it) for it in self._survey.absent):
+            if files.matching(path) or any(is_within(path, it) for it in self._inventory.absent):
                 return path
         raise answers.refusal(Why.NO_SUCH_DATA(path=text))
 

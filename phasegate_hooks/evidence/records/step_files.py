@@ -18,7 +18,7 @@ Stamps = dict[str, dict[str, tuple[int, ...]]]
 """By the name of a place, each of its files with its size, inode, mtime and ctime."""
 
 
-class Survey:
+class StepFiles:
     def __init__(self, repo: Repository, progress: Progress) -> None:
         self._top = repo.root
         self._contents = Contents(WorkingTree(repo), Disk(repo), progress)

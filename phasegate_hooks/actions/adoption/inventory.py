@@ -35,7 +35,7 @@ _MODEL_FOLDERS = {"MLmodel", "saved_model.pb"}
 _SHARD = r"(?i)(?<=[-_.])(\d+-of-\d+[^./]*|(part|shard)[-_]?\d+|00\d+)(?=\.[a-z.]+$)"
 
 
-class Survey:
+class Inventory:
     """Paths are from the project's root. What DVC tracks counts, though it may not be here."""
 
     def __init__(self, folder: Path, shelf: Shelf) -> None:
