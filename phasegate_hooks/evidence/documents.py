@@ -43,6 +43,8 @@ class Documents:
         self._valid_entries: set[str] | None = None
         self._histories: dict[str, tuple[bytes, tuple[Entry, ...]] | KnownHistory] = {}
         """The last valid state at each path. Most runs read no second one to compare it with."""
+        self._invalid: dict[str, tuple[str, Document]] = {}
+        """The last invalid file at each path. One on disk has no blob id to be remembered by."""
         self._rests: dict[bytes, State] = {}
         self._rests_read = count()
 
@@ -63,8 +65,12 @@ class Documents:
         is_comparable = format == STATE and path in self._histories and len(data) <= STATE.max_bytes
         if is_comparable and (state := self._from_known_history(path, data, identity)):
             return Document(state)
+        if (invalid := self._invalid.get(path)) and invalid[0] == identity:
+            return invalid[1]
         document = self._parse_whole(format, path, data, identity)
-        if format == STATE and document.value:
+        if document.problems:
+            self._invalid[path] = identity, document
+        elif format == STATE:
             self._histories[path] = data, document.value.history
         return document
 
