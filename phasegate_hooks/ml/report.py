@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from phasegate_hooks.contract.text import one_line, shortened
+from phasegate_hooks.contract.text import counted, one_line, shortened
 
 
 class Finding(Exception):  # noqa: N818
@@ -64,4 +64,4 @@ def listed(names: list[str], most: int = 5) -> str:
 
 
 def rows(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"
+    return counted(count, "row")

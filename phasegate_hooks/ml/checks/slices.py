@@ -73,6 +73,7 @@ def _judged(
     job: Job, report: Report, evaluation: Evaluation, metric: Metric, outcomes: metrics.Outcomes
 ) -> list[Slice]:
     fewest, judged = job.options["minRows"], []
+    fix = "slice by a column with fewer values, or lower minRows"
     for column in dict.fromkeys(job.options["by"]):
         slices = list(_slices(job, evaluation, column))
         if small := [it.name for it in slices if len(it.rows) < fewest]:
@@ -83,14 +84,13 @@ def _judged(
             report.note(
                 f"Not judged, as {metric.name} is undefined: {listed(undefined, _MOST_SHOWN)}"
             )
+            fix = "slice by a column within whose values the target varies"
         judged += [it for it in valued if not math.isnan(it.value)]
     if not judged:
         cause = (
             f"no slice of {evaluation.table.shown} has {rows(fewest)} and a defined {metric.name}"
         )
-        raise Finding(
-            cause, f"in {job.file}, slice by a column with fewer values, or lower minRows"
-        )
+        raise Finding(cause, f"in {job.file}, {fix}")
     return judged
 
 
