@@ -87,6 +87,8 @@ def blocker(found: Blocker, run: CheckRun | None, where: Location) -> Iterator[L
         advice = f"its limit is {limit} ms; raise it with timeoutMs or checkTimeoutMs in config.yml"
         yield line(advice, indent=6)
     yield from circumstances(run, indent=6)
+    if run.absent:
+        yield line(f"its input {say(Why.NOT_ON_THIS_MACHINE(path=run.absent[0]))}", indent=6)
 
 
 def open_problems(found: Iterable[tuple[str, str]], indent: int) -> Iterator[Line]:
@@ -109,8 +111,6 @@ def circumstances(run: CheckRun, indent: int) -> Iterator[Line]:
         yield line(f"its paths and commands start in {run.check.root}/", indent=indent)
     if run.apart:
         yield line(Span(f"(not in place, since {say(run.apart)})", "dim"), indent=indent)
-    if run.absent:
-        yield line(f"its input {say(Why.NOT_ON_THIS_MACHINE(path=run.absent[0]))}", indent=indent)
 
 
 def repeat(project: Project, prefixes: Sequence[str]) -> str:

@@ -76,7 +76,10 @@ def next_step(found: ProjectStatus) -> Step | None:
     if evaluation.next and len(reasons) == 1 and (way := _TO_A_REVIEW.get(reasons[0])):
         label, name = way
         return Step(label, advance(project.location, evaluation.next, "", name))
-    return refusals.retry(project, evaluation)._replace(label="Next") if evaluation.next else None
+    if not evaluation.next:
+        return None
+    retry = refusals.retry(project, evaluation)
+    return retry if evaluation.is_unavailable else retry._replace(label="Next")
 
 
 def phases(found: ProjectStatus) -> Iterator[Line]:
@@ -99,6 +102,8 @@ def check_ended(run: CheckRun) -> Iterator[Line]:
         yield line(run.result.stderr, indent=2)
     if not run.passed:
         yield from refusals.circumstances(run, indent=2)
+    if not run.passed and run.absent:
+        yield line(f"its input {run.absent[0]} is git-ignored and not on this machine", indent=2)
 
 
 def _notes(found: ProjectStatus) -> Iterator[str]:

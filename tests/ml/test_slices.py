@@ -52,6 +52,6 @@ def test_one_bad_group_is_no_evidence_against_its_slice():
 def test_judging_no_slice_is_a_failure():
     test = {"y": [0, 1] * 40, "s": [f"secret{n}" for n in range(80)]}
     scores, ml = {"score": test["y"]}, {"accept": loose(["roc_auc"])}
-    sliced(test, scores, {"by": ["y"]}, **ml).fails('undefined: "y=0", "y=1"', "target varies")
-    assert "secret" not in sliced(test, scores, **ml).fails("80 slices", "lower minRows").text
+    sliced(test, scores, {"by": ["y"]}, **ml).fails("no slice", '"y=0", "y=1"', "target varies")
+    assert "secret" not in sliced(test, scores, **ml).fails("no slice", "80 slices", "minRows").text
     sliced(test, scores, {"by": []}).fails("slices needs by")

@@ -49,10 +49,12 @@ def test_without_one_that_holds(laptop, jobs):
     laptop.cli("verify", "--attested").refused("code changed since", "phasegate attest M2")
     shown = laptop.cli("status", "--jobs", jobs).ok("M2 cannot be checked here", "[M2]?").out
     assert not any(word in shown for word in ("✗", "fail", "FAIL"))
+    assert "With the data fetched" in shown.splitlines()[-1]
     laptop.cli("advance", "M1", "--reason", "again").ok()
     answer = laptop.cli("advance", "--json").refused().json
     assert (answer["raw"][-1]["status"], answer["evaluation"]["unavailable"]) == ("skip", ["030"])
-    laptop.cli("run", "030").refused("input data/test is git-ignored")
+    afresh = laptop.cli("run", "030").refused("input data/test is git-ignored")
+    assert "phasegate.mode" not in afresh.text
 
 
 def test_in_a_hook_every_other_check_still_runs_and_can_block(laptop):
