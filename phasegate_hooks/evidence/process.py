@@ -17,6 +17,7 @@ from phasegate_hooks.contract.layout import KIB
 from phasegate_hooks.contract.state import NO_EXIT_CODE, CheckResult, Status, now
 from phasegate_hooks.evidence.command import Invocation
 from phasegate_hooks.evidence.environment import which
+from phasegate_hooks.evidence.interrupts import interrupts_held
 from phasegate_hooks.evidence.watcher import RUN_ID, watcher
 from phasegate_hooks.rules.evaluation import status_of
 
@@ -59,19 +60,21 @@ class Child:
         run_id = os.urandom(8).hex()
         env = {**env, **invocation.variables, "PWD": str(folder), RUN_ID: run_id}
         watcher.check_runs(run_id)
-        started = time.monotonic()
+        started, process = time.monotonic(), None
         try:
-            process = _spawn(command, folder, env)
+            # A check that clears its environment can be found only by its process id.
+            with interrupts_held():
+                process = _spawn(command, folder, env)
+                watcher.check_runs(run_id, process.pid)
         except (OSError, ValueError) as error:
             watcher.check_has_ended(run_id)
             cause = f"phasegate: cannot start {command[0]} ({error})"
             return result._replace(stderr=f"{cause}; install it, or correct the launcher")
         except KeyboardInterrupt:
-            _stop(None, run_id)  # It may have started, although Popen did not return.
+            _stop(process, run_id)
             raise
         try:
             self.has_started = True
-            watcher.check_runs(run_id, process.pid)
             assert process.stdout
             assert process.stderr
             stdout = _Capture(process.stdout, partial(on_output, "stdout"))

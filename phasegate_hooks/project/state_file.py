@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -15,6 +14,7 @@ from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.layout import PLUGIN_LOCK_FILE, STATE
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.state import now, parse_time
+from phasegate_hooks.evidence.interrupts import interrupts_held
 from phasegate_hooks.project.project import Project
 
 PLUGIN_LOCK_SECONDS = 120
@@ -48,7 +48,9 @@ class StateFile:
             raise conflict("another phasegate command is writing") from None
         try:
             self._sweep()
-            with _signals_held():
+            # git must get to finish: a hook framework that is cut short does not put back the
+            # unstaged work that it has set aside.
+            with interrupts_held():
                 yield
         finally:
             lock.release()
@@ -165,23 +167,3 @@ def write_durably(file: Path, data: bytes) -> None:
             os.fsync(folder)
         finally:
             os.close(folder)
-
-
-@contextmanager
-def _signals_held() -> Iterator[None]:
-    """Put off an interrupt until the write is committed or undone.
-
-    git must get to finish: a hook framework that is cut short does not put back the unstaged
-    work that it has set aside.
-    """
-    received: list[int] = []
-    names = (name for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name))
-    numbers = [getattr(signal, name) for name in names]
-    previous = {n: signal.signal(n, lambda number, _: received.append(number)) for n in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
-        if received:
-            signal.raise_signal(received[0])

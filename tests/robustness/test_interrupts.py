@@ -54,7 +54,11 @@ def test_nothing_outlives_a_second_interrupt_or_a_kill(repo, tmp_path, gap):
     repo.write(".gitignore", "data/")
     data, pids = repo.write("data/rows"), tmp_path / "pids"
     daemon = "import os, time; os.setsid(); time.sleep(300)"
-    repo.single_check(f"python3 -c '{daemon}' & echo $$ $! > {pids}; exec env -i sleep 300")
+    # More than a pipe holds, so that it goes on only once phasegate has seen it start.
+    noted = "head -c 2000000 /dev/zero"
+    repo.single_check(
+        f"{noted}; python3 -c '{daemon}' & echo $$ $! > {pids}; exec env -i sleep 300"
+    )
     repo.write("stray")
     process = repo.start("phasegate", "status", "--staged")
     both = wait_for(lambda: pids.exists() and pids.read_text().split())
@@ -76,6 +80,31 @@ def test_a_signal_counts_whichever_thread_gets_it(repo, running_check, jobs):
     os.kill(min(threads - {process.pid}), signal.SIGINT)
     assert_interrupted(process)
     assert not is_alive(pid)
+
+
+INTERRUPTED_CHECK_START = """
+import psutil, signal, time
+from phasegate_hooks.cli.main import main
+from phasegate_hooks.evidence import process
+
+def spawn_and_interrupt(*arguments):
+    child = spawn(*arguments)
+    print(child.pid, flush=True)
+    while psutil.Process(child.pid).name() != "sleep":
+        time.sleep(0.01)
+    signal.raise_signal(signal.SIGINT)
+    return child
+
+spawn, process._spawn = process._spawn, spawn_and_interrupt
+main()
+"""
+
+
+def test_an_interrupt_while_a_check_starts_and_clears_its_environment(repo):
+    repo.single_check("exec env -i sleep 300")
+    process = repo.start(sys.executable, "-c", INTERRUPTED_CHECK_START, "status")
+    assert_interrupted(process)
+    assert not is_alive(process.stdout.readline())
 
 
 INTERRUPTED_WORKER_START = """

@@ -11,10 +11,7 @@ from pathlib import Path
 import psutil
 
 from phasegate_hooks.evidence.environment import which
-
-_SIGNALS = [
-    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
-]
+from phasegate_hooks.evidence.interrupts import INTERRUPTS
 
 
 def run(command: Sequence[str], folder: Path, env: Mapping[str, str], *, to_stderr: bool) -> int:
@@ -29,7 +26,7 @@ def run(command: Sequence[str], folder: Path, env: Mapping[str, str], *, to_stde
             _send(process.pid, number if len(received) == 1 else None)
 
     with ExitStack() as handlers:
-        for number in _SIGNALS:
+        for number in INTERRUPTS:
             if signal.getsignal(number) != signal.SIG_IGN:
                 handlers.callback(signal.signal, number, signal.signal(number, pass_on))
         stdout, env = 2 if to_stderr else None, {**env, "PWD": str(folder)}
