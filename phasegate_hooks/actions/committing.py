@@ -31,15 +31,16 @@ def commit_files(
         _write(writer, files, before)
         # Ctrl-C would kill a `cat-file` that is running, and undoing the write needs one.
         repo.objects.close()
+        still_staged = False
         try:
             complaint = porcelain.commit_only(repo, [*files], message, env)
         except (GitError, OSError) as error:
-            complaint = str(error)
+            complaint, still_staged = str(error), isinstance(error, porcelain.StillStagedError)
         made = repo.commit("HEAD")
         # git can fail after it has made the commit, and then the files must stay.
         if complaint and any(Tree.of(repo, made).blob_id(p) != planned.blob_id(p) for p in files):
             paths = [*reversed([*files])]
-            if not _put_back(writer, files, before):
+            if still_staged or not _put_back(writer, files, before):
                 raise GitError(Why.NOT_PUT_BACK(paths=paths, complaint=complaint))
             step = Step("Mend that and try again; see", "git status")
             raise GitError(Why.NOT_COMMITTED(paths=paths, complaint=complaint), step)

@@ -15,6 +15,10 @@ from phasegate_hooks.git.process import GitError
 from phasegate_hooks.git.repository import Repository
 
 
+class StillStagedError(GitError):
+    """git neither committed new files nor took them out of the index again, as on a full disk."""
+
+
 def attempt(folder: Path, *args: str, env: Mapping[str, str] | None = None) -> tuple[bool, str]:
     """Run git as the user would: whether it succeeded, and all that it and its hooks said."""
     # Without git, importing GitPython raises. By now our own plain message has been given.
@@ -88,9 +92,12 @@ def commit_only(
         options = ["--signoff", "--cleanup=whitespace", f"--file={message_file}", "--only"]
         command = ["-c", "i18n.commitEncoding=UTF-8", "commit", "--quiet", *options]
         succeeded, said = attempt(repo.root, *command, "--", *pathspecs, env=env)
-    if not succeeded and new:
-        attempt(repo.root, "reset", "--quiet", "--", *new)
-    return None if succeeded else said or "git gave no reason"
+    if succeeded:
+        return None
+    complaint = said or "git gave no reason"
+    if new and not attempt(repo.root, "reset", "--quiet", "--", *new)[0]:
+        raise StillStagedError(complaint)
+    return complaint
 
 
 def index_entries(repo: Repository, path: str) -> bytes:

@@ -1,8 +1,10 @@
 import json
+import os
+import shutil
 
 import pytest
 
-from tests.support import CONFIG, PHASES, needs
+from tests.support import CONFIG, PHASES, needs, posix_only
 from tests.team import INPUTS, REVIEWS, SIGNERS, act_as, change_json, clone_for, listing, pull
 
 
@@ -142,6 +144,19 @@ def test_one_that_a_crash_left_is_committed_first(reviewer):
     reviewer.cli("approve").refused("E_WRITE_CONFLICT", "phasegate commit")
     assert reviewer.cli("commit", "--json").ok().json["commit"] == reviewer.head
     assert reviewer.git("status", "--porcelain") == ""
+
+
+@posix_only
+def test_one_that_git_can_neither_commit_nor_unstage_stays_to_be_committed(reviewer, monkeypatch):
+    disk_fills_up = 'case " $* " in *" commit --quiet "* | " reset "*) exit 1;; esac'
+    git = reviewer.write(".git/bin/git", f'#!/bin/sh\n{disk_fills_up}\n{shutil.which("git")} "$@"')
+    git.chmod(0o755)
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", str(git.parent), prepend=os.pathsep)
+        reviewer.cli("approve").refused("could not be put back", "phasegate commit")
+    reviewer.cli("commit").ok()
+    assert reviewer.git("status", "--porcelain") == ""
+    assert len([*(reviewer.path / REVIEWS).glob("*-approve-*.json")]) == 1
 
 
 def test_it_needs_attestations_and_another_check(attesting):
