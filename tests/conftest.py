@@ -8,7 +8,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
-from tests.support import TOP, Repo, isolated_environment, started
+from tests.support import TOP, Repo, isolated_environment, skip_without_ssh_signing, started
 from tests.team import attesting_project, make_keys
 
 settings.register_profile(
@@ -105,6 +105,7 @@ def attesting(once, tmp_path):
 @pytest.fixture
 def keys(once):
     """A folder of SSH keys, one for each of `ROLES`."""
+    skip_without_ssh_signing()
     return once("keys", make_keys)
 
 

@@ -37,6 +37,16 @@ def needs(program):
     return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
 
 
+def git_is_before(*version):
+    number = subprocess.check_output(["git", "--version"], text=True).split()[2]
+    return tuple(map(int, number.split(".")[:2])) < version
+
+
+def skip_without_ssh_signing():
+    if git_is_before(2, 34) or not shutil.which("ssh-keygen"):
+        pytest.skip("signing needs git 2.34 and ssh-keygen")
+
+
 @dataclass
 class Result:
     code: int

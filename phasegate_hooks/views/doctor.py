@@ -82,7 +82,8 @@ FIXES = {
     ),
     Why.NO_SIGNING_KEY: (
         "git has no SSH signing key, and {file} asks for one to attest, approve or reject",
-        "git config gpg.format ssh && git config user.signingkey ~/.ssh/id_ed25519.pub",
+        "with git 2.34 or newer, run `git config gpg.format ssh && "
+        "git config user.signingkey ~/.ssh/id_ed25519.pub`",
     ),
     Why.SIGNING_KEY_ABSENT: (
         "git's signing key {path} does not exist",

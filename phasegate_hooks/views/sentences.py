@@ -356,7 +356,7 @@ STEPS = {
     Why.REJECTION_NEEDS_PROBLEM: {"Say what is wrong": '{phasegate:reject --problem "..."}'},
     Why.CANNOT_SIGN: {"See which key that is": "git config user.signingkey"},
     Why.NO_SIGNING_KEY: {
-        "Sign with SSH": "git config gpg.format ssh",
+        "With git 2.34 or newer, sign with SSH": "git config gpg.format ssh",
         "And name your key": "git config user.signingkey ~/.ssh/id_ed25519.pub",
     },
     Why.SIDE_UNREADABLE: {"Abort, and on that side's branch run": "{phasegate:resolve}"},

@@ -8,7 +8,15 @@ import pytest
 from filelock import FileLock
 
 from phasegate_hooks.contract.state import now
-from tests.support import AUTHOR, PHASES, STATE, entry, needs, posix_only, state
+from tests.support import (
+    AUTHOR,
+    PHASES,
+    STATE,
+    entry,
+    posix_only,
+    skip_without_ssh_signing,
+    state,
+)
 
 PLUGIN_LOCK = ".dsh-ml-phase/state.lock"
 
@@ -199,10 +207,8 @@ def test_a_file_that_another_hook_rewrote_is_left_for_commit(at_m2):
     assert at_m2.cli("commit", "--json").ok().json["commit"] == at_m2.head
 
 
-@needs("ssh-keygen")
 def test_the_users_signing_applies(at_m2, tmp_path):
-    if at_m2.run("git", "-c", "gpg.format=ssh", "commit", "--dry-run").code == 128:
-        pytest.skip("signing with SSH keys needs git 2.34")
+    skip_without_ssh_signing()
     for key, value in {
         "commit.gpgsign": "true",
         "gpg.format": "ssh",

@@ -5,7 +5,7 @@ import pytest
 
 from phasegate_hooks.evidence.environment import in_checkout
 from tests.evidence.support import result
-from tests.support import posix_only
+from tests.support import git_is_before, posix_only
 
 
 def test_a_check_gets_no_stdin_and_none_of_gits_variables(repo):
@@ -16,6 +16,7 @@ def test_a_check_gets_no_stdin_and_none_of_gits_variables(repo):
     assert not any(word in seen for word in ("GIT_INDEX_FILE=", "GIT_DIR=", "GIT_AUTHOR_", "typed"))
 
 
+@pytest.mark.skipif(git_is_before(2, 31), reason="GIT_CONFIG_COUNT needs git 2.31")
 @pytest.mark.parametrize("untracked", [False, True])
 def test_a_check_keeps_gits_settings_from_the_environment(repo, untracked):
     repo.single_check("git config a.one && git config a.two && exit 1", isolation="strict")

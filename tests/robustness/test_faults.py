@@ -1,11 +1,12 @@
 import json
 import sys
 
-from tests.support import STATE, TOP, Repo, posix_only
+from tests.support import STATE, TOP, Repo, posix_only, skip_without_ssh_signing
 
 
 @posix_only
 def test_a_seeded_sample_of_faults_loses_nothing():
+    skip_without_ssh_signing()
     faults = sys.executable, "-m", "tests.robustness.faults", "--sample", "6", "--kills", "3"
     Repo(TOP).run(*faults).ok("9 faults, nothing lost", "kill:", "full disk:", "failing git:")
 
