@@ -13,10 +13,23 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from phasegate_hooks.hooks import dispatch
-from tests.support import CONFIG, LONG_AGO, STATE, Repo, entry, posix_only, state, wait_for
+from tests.support import (
+    CONFIG,
+    LONG_AGO,
+    STATE,
+    Repo,
+    entry,
+    git_is_before,
+    posix_only,
+    state,
+    wait_for,
+)
 from tests.team import INPUTS, SCORE, SIGNERS, clone_for
 
-pytestmark = posix_only
+pytestmark = [
+    posix_only,
+    pytest.mark.skipif(git_is_before(2, 32), reason="an older git lists ignored files by `status`"),
+]
 SCALE = int(os.environ.get("CACHE_SCALE", "1"))
 MEMO = ".git/phasegate/last-pass"
 CHECK = """
