@@ -60,7 +60,8 @@ def test_imports_resolve_to_the_checkout(repo, install):
     make_environment(repo, repo.path / ".venv")
     site = next(repo.path.glob(".venv/lib/*/site-packages"))
     source = repo.path / "src"
-    (site / "sitecustomize.py").write_text("import sys; sys.mine = 'still runs'")
+    # In site-packages it would be hidden by the one that Debian's Python has.
+    own = repo.write("../own/sitecustomize.py", "import sys; sys.mine = 'still runs'").parent
     (site / "finder.py").write_text(
         "import importlib.util, sys\n"
         "class Finder:\n"
@@ -73,11 +74,14 @@ def test_imports_resolve_to_the_checkout(repo, install):
     (site / "editable.pth").write_text(
         {"path": str(source), "hook": "import finder"}.get(install, "")
     )
-    env = {"PYTHONPATH": str(source)} if install == "variable" else {}
+    env = {
+        "PYTHONPATH": f"{own.resolve()}:{source}" if install == "variable" else str(own.resolve())
+    }
     repo.write("src/model/__init__.py", "GOOD = True  # but not staged")
     repo.cli("run", "010", env=env).ok("still runs")
     repo.cli("run", "010", "--staged", env=env).refused("still runs", "in a private checkout")
     repo.git("rm", "--cached", "-r", "--quiet", "src")
+    env = {"PYTHONPATH": str(source)} if install == "variable" else {}
     assert "No module named 'model'" in result(repo, "--staged", env=env)["stderr"]
 
 
