@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.evidence.records.support import dvc
-from tests.support import Repo, entry, needs, posix_only
+from tests.support import Repo, entry, posix_only
 from tests.team import EVIDENCE, REVIEWS, change_json, clone_for, give_data, outcome, pull
 
 SCALE = int(os.environ.get("TEAMWORK_SCALE", "1"))
@@ -32,7 +32,6 @@ for file in map(pathlib.Path, sys.argv[1:]):
 
 
 @posix_only
-@needs("ssh-keygen")
 def test_from_a_pull_request_through_a_rejection_to_a_squash(signed, keys, tmp_path):
     signed.git("clone", "--quiet", "--bare", ".", tmp_path / "server/origin")
     server = Repo(tmp_path / "server/origin")
@@ -89,7 +88,6 @@ def test_from_a_pull_request_through_a_rejection_to_a_squash(signed, keys, tmp_p
     ci.run("git", "push").refused("reviews are kept")
 
 
-@needs("ssh-keygen")
 @pytest.mark.parametrize(
     ("level", "option", "found"),
     [
@@ -111,7 +109,6 @@ def test_a_forged_entry_passes_only_where_evidence_is_skipped(request, level, op
     assert outcome(forger, option) == found
 
 
-@needs("ssh-keygen")
 @pytest.mark.parametrize(("level", "found"), [("attesting", "attested"), ("signed", "blocked")])
 def test_only_signers_guard_against_a_lie(request, level, found):
     liar = clone_for(request.getfixturevalue(level), "outsider")
@@ -135,7 +132,6 @@ def test_dvc_add_of_new_data_seen_from_ci(attesting):
     assert outcome(ci, "--attested") == "attested"
 
 
-@needs("ssh-keygen")
 def test_a_formatter_under_pre_commit_traps_nobody(signed, keys):
     signed.write(".pre-commit-config.yaml", FORMATTER)
     signed.commit()
@@ -158,7 +154,6 @@ moves = st.one_of(
 )
 
 
-@needs("ssh-keygen")
 @settings(max_examples=2 * SCALE)
 @given(st.lists(moves, min_size=8, max_size=12))
 def test_three_clones_attest_and_review_at_once_and_lose_nothing(signed, keys, story):

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from phasegate_hooks.views.setup import pin_lines
-from tests.support import CONFIG, STATE, entry, needs, posix_only, state
+from tests.support import CONFIG, STATE, entry, posix_only, state
 from tests.team import SIGNERS, clone_for
 
 
@@ -106,7 +106,6 @@ class TestDoctor:
             repo.write("code", "ok, but other")
             repo.cli("doctor").refused("030 cannot be confirmed: code changed", "phasegate attest")
 
-    @needs("ssh-keygen")
     def test_signers(self, signed, keys, tmp_path):
         def says(**options):
             findings = signed.cli("doctor", "--json", **options).json["findings"]

@@ -1,9 +1,6 @@
 import pytest
 
-from tests.support import needs
 from tests.team import SCORE, act_as, clone_for, give_data, outcome, pull
-
-pytestmark = needs("ssh-keygen")
 
 
 def retrain(repo, model, code=None):

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.support import CONFIG, PHASES, needs, posix_only
+from tests.support import CONFIG, PHASES, posix_only
 from tests.team import INPUTS, REVIEWS, SIGNERS, act_as, change_json, clone_for, listing, pull
 
 
@@ -165,7 +165,6 @@ def test_it_needs_attestations_and_another_check(attesting):
     attesting.cli("validate").refused(f"{PHASES}:", "judgement alone", CONFIG)
 
 
-@needs("ssh-keygen")
 class TestWithSigners:
     @pytest.mark.parametrize(("key", "name"), [("maker", "alias"), ("spare", "maker")])
     def test_the_attester_cannot_approve_under_another_name_or_key(self, signed, keys, key, name):

@@ -74,14 +74,14 @@ def test_imports_resolve_to_the_checkout(repo, install):
     (site / "editable.pth").write_text(
         {"path": str(source), "hook": "import finder"}.get(install, "")
     )
-    env = {
-        "PYTHONPATH": f"{own.resolve()}:{source}" if install == "variable" else str(own.resolve())
-    }
-    repo.write("src/model/__init__.py", "GOOD = True  # but not staged")
-    repo.cli("run", "010", env=env).ok("still runs")
-    repo.cli("run", "010", "--staged", env=env).refused("still runs", "in a private checkout")
-    repo.git("rm", "--cached", "-r", "--quiet", "src")
     env = {"PYTHONPATH": str(source)} if install == "variable" else {}
+    customized = {"PYTHONPATH": os.pathsep.join([str(own.resolve()), *env.values()])}
+    repo.write("src/model/__init__.py", "GOOD = True  # but not staged")
+    repo.cli("run", "010", env=customized).ok("still runs")
+    repo.cli("run", "010", "--staged", env=customized).refused(
+        "still runs", "in a private checkout"
+    )
+    repo.git("rm", "--cached", "-r", "--quiet", "src")
     assert "No module named 'model'" in result(repo, "--staged", env=env)["stderr"]
 
 

@@ -23,8 +23,6 @@ from tests.team import (
     pull,
 )
 
-pytestmark = needs("ssh-keygen")
-
 
 @pytest.fixture
 def outsider(signed, keys):
