@@ -202,6 +202,8 @@ class Repository:
     def commit(self, revision: str) -> Commit:
         if commit := self.objects.commit(revision):
             return commit
+        if revision == "HEAD":
+            raise GitError("this branch has no commit yet", Step("Make one", "git commit"))
         fetch = "git fetch --unshallow" if self.shallow_commits() else "git fetch"
         raise GitError(
             f'"{revision}" is not a commit in this clone',

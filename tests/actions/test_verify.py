@@ -23,6 +23,11 @@ class TestVerify:
     def test_a_base_that_ci_left_unset_is_no_empty_range(self, at_m2, base):
         at_m2.cli("verify", f"{base}..HEAD").refused("has no base")
 
+    def test_before_the_first_commit(self, repo):
+        repo.single_check("true")
+        repo.git("checkout", "--quiet", "--orphan", "first")
+        repo.cli("verify").refused("E_GIT", "has no commit yet", "git commit")
+
     def test_no_defer(self, at_m2):
         at_m2.write("proof/1", "bad")
         at_m2.commit()
