@@ -186,9 +186,11 @@ class Recording(Reads):
 @cache
 def _listen() -> None:
     """An audit hook cannot be taken back, so one serves every recording of the process."""
+    # The hook is still called at exit, after Python has set this module's globals to None.
+    recordings = Recording
 
     def hear(event: str, arguments: tuple[Any, ...]) -> None:
-        if not (recording := Recording._running) or event not in _EVENTS:
+        if not (recording := recordings._running) or event not in _EVENTS:
             return
         # Imports are left out: our own code is watched by its edition, and Python's by its version.
         if not sys._getframe(1).f_code.co_filename.startswith("<frozen importlib"):
