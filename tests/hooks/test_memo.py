@@ -258,7 +258,8 @@ def test_through_git_in_a_linked_worktree_it_imports_next_to_nothing(warm):
 
     def commit(*options):
         linked.write("notes", linked.read("notes") + ".")
-        return linked.run("git", "commit", "-qm", "notes", *options)
+        without_coverage = {"COVERAGE_PROCESS_CONFIG": ""}  # It has imports of its own.
+        return linked.run("git", "commit", "-qm", "notes", *options, env=without_coverage)
 
     wait_for(lambda: "subprocess" not in commit("-a").ok().err)
     assert "subprocess" not in commit("--", "notes").ok().err
