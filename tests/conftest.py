@@ -136,16 +136,3 @@ def source(once):
         repo.commit()
 
     return Repo(once("source", build))
-
-
-@pytest.fixture
-def classifier(once, tmp_path):
-    """The scikit-learn project, trained and committed."""
-
-    def build(folder):
-        repo = Repo.create(folder)
-        shutil.copytree(TOP / "fixtures" / "tumour-classifier", folder, dirs_exist_ok=True)
-        repo.run("python", "train.py").ok()
-        repo.commit()
-
-    return Repo(shutil.copytree(once("classifier", build), tmp_path / "classifier"))

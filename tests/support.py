@@ -65,7 +65,7 @@ class Result:
         assert self.code == code, self.text
         assert "Traceback" not in self.text
         for phrase in phrases:
-            assert phrase in self.text
+            assert phrase in self.text, self.text
         return self
 
     def ok(self, *phrases):
@@ -241,6 +241,10 @@ class Repo:
 
     def evidenced(self, *options):
         return self.cli("status", "--json", *options).ok().json["evidenced"]
+
+    def damage_store(self, content=b"not a database" * 100):
+        (file,) = self.path.glob(".git/phasegate/store-*")
+        file.write_bytes(content)
 
     def runs(self):
         """The checks that ran since this was last asked. A private run ends in "!"."""

@@ -64,6 +64,10 @@ def differences(old, new, place="", *, frozen=False):
         yield f"{place} was {old!r}, and is {new!r}"
 
 
+# Passes that were wrong, and what the refusal says now.
+CORRECTED = {("hooks", 13): "the launcher `true` exits 0 whether or not a check passes"}
+
+
 def released(path):
     return json.loads((RELEASE / path).read_bytes())
 
@@ -91,6 +95,9 @@ def test_commands_answer_as_they_did(repo, session):
     for number, step in enumerate(released(f"sessions/{session}.json"), start=1):
         where = f"step {number}: {step['run']}"
         result = run(repo, step["run"], step.get("stdin", ""))
+        if (session, number) in CORRECTED:
+            result.refused(CORRECTED[session, number])
+            continue
         assert result.code == step["exit"], f"{where}\n{result.text}"
         if "json" in step:
             is_state_file = step["run"].startswith("cat ")

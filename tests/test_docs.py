@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from phasegate_hooks.cli.main import phasegate
+from phasegate_hooks.cli.main import COMMANDS, command_called
 from phasegate_hooks.contract.builtins import BUILTINS
 from phasegate_hooks.contract.errors import Code
 from phasegate_hooks.contract.layout import CONFIG
@@ -13,14 +13,14 @@ from phasegate_hooks.contract.schema import schema_text
 from phasegate_hooks.views.setup import pin_lines
 from tests.support import ML, TOP, Repo, needs, posix_only
 
-PAGES = [TOP / "README.md", *sorted((TOP / "docs").glob("*.md"))]
+PAGES = [TOP / "README.md", *sorted((TOP / "docs").rglob("*.md"))]
 REFUSED = {
-    "docs/scripts.md": [],
+    "docs/guides/own-checks.md": [],
     "docs/tutorial.md": [
-        "phasegate run 031",
         "phasegate verify --cache",
+        "phasegate attest",
         'git commit -am "Tune the settings"',
-        'git commit -am "Add more training data"',
+        'git commit -am "Choose features by all rows"',
     ],
 }
 
@@ -35,9 +35,12 @@ def blocks(name, language):
 
 @posix_only
 @pytest.mark.parametrize("name", REFUSED)
+@pytest.mark.long
 def test_a_walk_through_runs_and_prints_what_it_shows(tmp_path, name):
     (folder := tmp_path / "empty").mkdir()
     steps = re.findall(r"(?s)```sh\n(.*?)```\n(?:\n```text\n(.*?)```)?", page(name))
+    # The rest of that guide is for a project that exists.
+    steps = steps if "tutorial" in name else steps[:1]
     refused = []
     for commands, shown in steps:
         result = Repo(folder).run("sh", "-ec", f"exec 2>&1\n{commands}")
@@ -54,51 +57,60 @@ def test_the_readme_has_the_lines_that_init_prints():
     )
 
 
-@pytest.mark.parametrize("name", phasegate.commands)
+@pytest.mark.parametrize("name", COMMANDS)
 def test_the_reference_has_a_row_for_each_command_that_names_its_flags(name):
-    text = page("docs/cli.md")
+    text = page("docs/reference/commands.md")
     rows = re.findall(rf"(?m)^\| `(?:\w+`, `)?{name}\b.*(?:\n\|---.*(?:\n\|.*)*)?", text)
     assert rows
     # The prose, and the section on shared options, speak for several commands at once.
     shared = re.findall(r"(?m)^[^|#\n].*", text) + re.findall(r"(?s)## Shared.*?\n## ", text)
     named = set(re.findall(r"--[\w-]+", " ".join(rows + shared)))
-    flags = {param.opts[0] for param in phasegate.commands[name].params}
+    flags = {param.opts[0] for param in command_called(name).params}
     assert {flag for flag in flags if flag[0] == "-"} <= named
 
 
 def test_the_reference_has_a_row_for_each_setting_and_code():
     settings = json.loads(schema_text(CONFIG))["properties"]
-    assert set(re.findall(r"(?m)^\| `(E_\w+)`", page("docs/cli.md"))) == set(Code)
-    assert set(re.findall(r"(?m)^\| `(\w+)` \|.*\|.*\|$", page("docs/settings.md"))) == {*settings}
+    assert set(re.findall(r"(?m)^\| `(E_\w+)`", page("docs/reference/commands.md"))) == set(Code)
+    assert set(re.findall(r"(?m)^\| `(\w+)` \|.*\|.*\|$", page("docs/reference/settings.md"))) == {
+        *settings
+    }
 
 
 def test_the_architecture_names_only_modules_and_names_that_exist():
     text, package = page("docs/architecture.md"), TOP / "phasegate_hooks"
-    steps = re.findall(r"`(\w+/\w+\.py)`(?:: `(\w+)`)?", text)
+    steps = re.findall(r"`([\w/]+/\w+\.py)`(?:: `(\w+)`)?", text)
     assert len(steps) > 10
     for module, name in steps:
         assert re.search(
-            name and rf"(?m)^(def|class) {name}\b", (package / module).read_text("utf-8")
+            name and rf"(?m)^(def|class) {name}\b",
+            next(package.glob(f"**/{module}")).read_text("utf-8"),
         )
 
 
 def test_the_examples_of_the_formats_are_valid(repo):
-    repo.write(".dsh-ml-phase/phases.yml", blocks("docs/formats.md", "yaml")[0])
-    repo.write(".dsh-ml-phase/state.json", blocks("docs/formats.md", "json")[0])
-    repo.write(".dsh-ml-phase/config.yml", blocks("docs/settings.md", "yaml")[0])
+    repo.write(".dsh-ml-phase/phases.yml", blocks("docs/reference/formats.md", "yaml")[0])
+    repo.write(".dsh-ml-phase/state.json", blocks("docs/reference/formats.md", "json")[0])
+    repo.write(".dsh-ml-phase/config.yml", blocks("docs/reference/settings.md", "yaml")[0])
     for prefix in ("010", "020"):
         repo.check(prefix, "true")
     assert repo.cli("validate", "--json").json == {"ok": True, "problems": [], "warnings": []}
 
 
 def test_each_built_in_check_has_a_valid_example(repo):
-    ml, predict, *examples = blocks("docs/builtin-checks.md", "yaml")
+    ml, predict, *examples = blocks("docs/reference/builtin-checks.md", "yaml")
     names = [re.match(r"uses: (.*)", example)[1] for example in examples]
     assert {*names, "fresh", "review"} == {*BUILTINS}
     repo.flow([f"{n:03}" for n in range(len(examples))])
     for n, example in enumerate(examples):
         repo.write(f"work/checks/{n:03}-example.check.yml", re.sub(r"(?m)^# ", "", example))
-    for description in (ml, predict):
+    for description in (
+        ml,
+        predict,
+        *blocks("docs/reference/data.md", "yaml"),
+        *blocks("docs/guides/evaluation.md", "yaml"),
+        *blocks("docs/guides/files.md", "yaml"),
+    ):
         repo.write(ML, description)
         assert repo.cli("validate", "--json").json == {"ok": True, "problems": [], "warnings": []}
 
@@ -115,5 +127,10 @@ def test_links_lead_somewhere(file):
 
 @needs("actionlint")
 def test_the_github_workflows_pass_actionlint(repo):
-    example = repo.write("example.yml", blocks("docs/teams.md", "yaml")[0])
+    example = repo.write("example.yml", blocks("docs/guides/ci.md", "yaml")[0])
     repo.run("actionlint", example, *(TOP / ".github/workflows").iterdir()).silent()
+
+
+def test_the_readme_leads_to_every_page():
+    linked = {TOP / path for path in re.findall(r"\]\((docs/[^)#]*)", page("README.md"))}
+    assert {*PAGES[1:]} <= linked

@@ -40,23 +40,16 @@ def pin(request, source, once, monkeypatch):
 
 
 @pytest.mark.parametrize("pin", ["prek"], indirect=True)
-def test_a_real_project_from_training_to_a_leak_and_a_defer(repo, pin, tmp_path):
-    shutil.copytree(TOP / "fixtures/tumour-classifier", repo.path, dirs_exist_ok=True)
+def test_from_an_advance_to_a_refusal_and_a_defer(repo, pin, tmp_path):
+    repo.standard_project(phases=2)
     repo.git("remote", "add", "origin", Repo.create(tmp_path / "origin", "--bare").path)
     pin(repo)
-    repo.cli("advance").ok()
-    repo.cli("advance").refused("there is no data in data/raw")
-    repo.run("python", "train.py").ok()
-    repo.try_commit().ok("Passed")
-    for n in range(1, 9):
-        repo.cli("advance").ok(f"advance M{n - 1} -> M{n}")
+    repo.cli("advance", "M1", "--through").ok("advance M0 -> M1")
     repo.run("git", "push", "--set-upstream", "origin", "main").ok("Passed")
-    assert "models/" not in repo.git("ls-files")
 
-    leaked = "".join(repo.read("data/splits/test.csv").splitlines(keepends=True)[1:13])
-    repo.write("data/splits/train.csv", repo.read("data/splits/train.csv") + leaked)
-    words = "12 rows of data/splits/test.csv are also in data/splits/train.csv"
-    repo.try_commit().refused("M8 is declared, but the evidence stops at M1", words)
+    repo.write("proof/1", "bad")
+    words = "proof 1 is bad"
+    repo.try_commit().refused("M1 is declared, but the evidence stops at M0", words)
     repo.commit("Sneak it in")
     repo.run("git", "push").refused(words)
     repo.git("reset", "--quiet", "--soft", "HEAD~1")
@@ -67,11 +60,12 @@ def test_a_real_project_from_training_to_a_leak_and_a_defer(repo, pin, tmp_path)
     sign_offs = repo.git(
         "log", "--format=%(trailers:key=Signed-off-by,valueonly)", "--", ".dsh-ml-phase/state.json"
     )
-    assert [line for line in sign_offs.splitlines() if line] == [AUTHOR] * 10
+    assert [line for line in sign_offs.splitlines() if line] == [AUTHOR] * 3
     repo.cli("doctor").ok()
 
 
 @pytest.mark.parametrize("pin", ["pre-commit"], indirect=True)
+@pytest.mark.long
 def test_from_an_ungated_repository_to_m8_with_no_check_written(repo, pin):
     shutil.copytree(TOP / "fixtures/digit-reader", repo.path, dirs_exist_ok=True)
     repo.run("python", "prepare.py").ok()

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support import TOP, Repo, needs, posix_only, tamper
+from tests.support import TOP, Repo, git_is_before, needs, posix_only, tamper
 
 FOLDER = TOP / ".github/actions/verify"
 ACTION = yaml.safe_load((FOLDER / "action.yml").read_text("utf-8"))
@@ -150,3 +150,21 @@ def test_the_summary_is_written_whether_or_not_verify_passes(attesting, job):
     assert attesting.runs() == []
     request.run(range="--help").refused("E_GIT")
     assert "There is no report:\n\n    phasegate: E_GIT" in request.summary.read_text("utf-8")
+
+
+@pytest.mark.skipif(git_is_before(2, 36), reason="older gits do not ask who owns a checkout")
+def test_a_checkout_that_another_user_owns_is_called_that(repo, job):
+    repo.commit()
+    started = job(repo, "main", "schedule")
+    started.env["GIT_TEST_ASSUME_DIFFERENT_OWNER"] = "1"
+    started.run().refused("another user owns the checkout", "safe.directory")
+
+
+def test_what_it_uses_is_pinned_to_a_commit():
+    assert [len(it["uses"].partition("@")[2]) for it in STEPS if "uses" in it] == [40]
+
+
+def test_annotations_beyond_those_that_github_shows_are_counted(repo):
+    repo.single_check("true", **{f"unknown{n}": 1 for n in range(12)})
+    said = repo.cli("verify", env={"GITHUB_ACTIONS": "true"}).refused("3 more are in this step")
+    assert said.text.count("::error ") == 10

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.evidence.records.support import dvc
+from tests.lineage.support import dvc
 from tests.support import Repo, entry, posix_only
 from tests.team import EVIDENCE, REVIEWS, change_json, clone_for, give_data, outcome, pull
 

@@ -31,7 +31,7 @@ jobs:
           python-version: "3.13"
       - run: pip install -e ".[test]"
       - run: phasegate demo
-      - run: pytest
+      - run: pytest -m "not libraries"
 
   lowest-dependencies:
     runs-on: ubuntu-latest
@@ -42,4 +42,4 @@ jobs:
           python-version: "3.11"
       - run: pip install uv
       - run: uv venv --seed && uv pip install --resolution lowest-direct -e ".[test]"
-      - run: .venv/bin/pytest
+      - run: .venv/bin/pytest -m "not libraries"

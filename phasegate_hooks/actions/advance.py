@@ -3,18 +3,16 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from phasegate_hooks.actions.attesting_results import AttestedResults
 from phasegate_hooks.actions.committing import Files
+from phasegate_hooks.actions.signing import Signer
 from phasegate_hooks.actions.transition import StateWriter, Transition, Written, evaluation_after
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.results import Blocker, Draft, Evaluation
 from phasegate_hooks.contract.state import State, now
-from phasegate_hooks.project.gate import (
-    evaluate_files,
-    needs_staging,
-    publishable,
-)
+from phasegate_hooks.project.gate import evaluate_files, needs_staging, publishable
 from phasegate_hooks.project.history import claim_at
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.validation import record_problems, refusal, well_formed_flow
@@ -22,7 +20,7 @@ from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules import transitions
 from phasegate_hooks.rules.evaluation import unproven
 from phasegate_hooks.rules.history import starting_position
-from phasegate_hooks.rules.plan import Change, Occasion, Options
+from phasegate_hooks.rules.occasion import Change, Occasion, Options
 
 
 class Move(NamedTuple):
@@ -112,10 +110,12 @@ class _Mover:
             return Advance(self.to, refused, False, error, blockers, must_stage)
         written = []
         remarks: list[Draft | Reason] = []
-        attested = len(evaluation.evidence) - len(steps)
-        drafts = [draft for found in evaluation.evidence[:attested] for draft in found.drafts]
-        for proof in evaluation.evidence[-len(steps) :]:
-            results = [publishable(project, run.result) for run in proof.runs]
+        attested = AttestedResults(project, evaluation.evidence)
+        attested.refuse_moves()
+        proofs = [publishable(project, found) for found in attested.evidence]
+        drafts = [draft for found in proofs[: -len(steps)] for draft in found.drafts]
+        for proof in proofs[-len(steps) :]:
+            results = [run.result for run in proof.runs]
             state = transitions.advanced(state, proof.phase.id, results, self._move.reason, now())
             if self._move.dry_run:
                 written.append(Written(state.history[-1], None))
@@ -135,14 +135,13 @@ class _Mover:
         steady = [draft for draft in drafts if draft.is_steady]
         if not steady or not self._move.commit:
             return {}, None
-        from phasegate_hooks.actions.signing import Signer
 
         project = self._project._replace(state=state)
         try:
             return Signer(project).attestations(steady, project.id), None
         except RefusalError as error:
             kind = None if isinstance(error.reason, str) else error.reason.kind
-            if kind not in (Why.KEY_NOT_LISTED, Why.NO_SIGNING_KEY):
+            if kind not in (Why.KEY_NOT_LISTED, Why.KEY_FOR_GIT_ALONE, Why.NO_SIGNING_KEY):
                 raise
             return {}, Why.NOT_ATTESTED(why=error.reason)
 

@@ -1,6 +1,5 @@
 """Putting on record why bars were loosened, or criteria dropped."""
 
-import json
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,21 +9,21 @@ from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.layout import CHECKS_FOLDER, ML, PHASES
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.state import now
-from phasegate_hooks.contract.supersedes import with_entry
+from phasegate_hooks.contract.supersedes import as_lines, with_entry
 from phasegate_hooks.contract.text import one_line
 from phasegate_hooks.git import conflicts, porcelain
 from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.process import GitError
 from phasegate_hooks.git.subjects import Tree, WorkingTree
-from phasegate_hooks.project.bars import Bars
+from phasegate_hooks.project.bars import BarComparison
 from phasegate_hooks.project.history import successions
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.state_file import StateFile, write_durably
 from phasegate_hooks.project.validation import well_formed_flow
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.bars import BarChange
-from phasegate_hooks.rules.criteria import dropped
+from phasegate_hooks.rules.criteria import REQUIRED, dropped
 
 
 class Amendment(NamedTuple):
@@ -73,8 +72,8 @@ def _changes(
         for heir, origin, before in successions(workspace, parent, projects):
             if before and heir.flow and heir.root == project.root:
                 gone = dropped(before, heir.flow._replace(supersedes=flow.supersedes))
-                yield from (BarChange(it.key, "required", None, True) for it in gone)
-                bars = Bars(workspace, heir, parent, origin, before)
+                yield from (BarChange(it.key, REQUIRED, None, True) for it in gone)
+                bars = BarComparison(workspace, heir, parent, origin, before)
                 yield from bars.unexplained(flow, parents)
                 yield from (change for change in bars.changes if not change.is_loosening)
 
@@ -85,8 +84,7 @@ def _write(project: Project, entry: dict[str, str]) -> None:
     if (before := project.subject.read(path, PHASES.max_bytes)) is None:
         raise RefusalError(Code.PHASES_INVALID, f"{path} is gone; restore it with `git restore`")
     if not (after := with_entry(before, entry)):
-        lines = "\n  ".join(f"{key}: {json.dumps(value)}" for key, value in entry.items())
-        raise RefusalError(Code.PHASES_INVALID, Why.NOT_AMENDABLE(path=path, entry=f"- {lines}"))
+        raise RefusalError(Code.PHASES_INVALID, Why.NOT_AMENDABLE(path=path, entry=as_lines(entry)))
     blob = conflicts.staged_blobs(repo, path).get(0)
     write_durably(repo.root / path, after)
     try:

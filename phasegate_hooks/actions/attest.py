@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from phasegate_hooks.actions.attesting_results import AttestedResults
 from phasegate_hooks.actions.committing import Files
+from phasegate_hooks.actions.old_hooks import too_old
 from phasegate_hooks.actions.signing import Signer
 from phasegate_hooks.actions.transition import StateWriter
+from phasegate_hooks.attestations.signatures import Signers
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.layout import SIGNERS_FILE
-from phasegate_hooks.contract.reasons import Why
+from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.results import Draft, PhaseEvidence
-from phasegate_hooks.evidence.attestations.signatures import Signers
-from phasegate_hooks.evidence.gathering import gather
+from phasegate_hooks.contract.text import one_line
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.subjects import Tree
 from phasegate_hooks.project.evidence_history import (
@@ -20,12 +22,14 @@ from phasegate_hooks.project.evidence_history import (
     signers_message,
     was_listed_before,
 )
-from phasegate_hooks.project.gate import plan_for
+from phasegate_hooks.project.gate import plan_for, publishable
+from phasegate_hooks.project.gathering import gather
 from phasegate_hooks.project.messages import attest_message
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.validation import refusal, well_formed_flow
 from phasegate_hooks.project.workspace import Workspace
-from phasegate_hooks.rules.plan import Change, Occasion, Options
+from phasegate_hooks.rules.occasion import Change, Occasion, Options
+from phasegate_hooks.rules.results import ResultMove
 
 
 class Attesting(NamedTuple):
@@ -36,13 +40,18 @@ class Attesting(NamedTuple):
     commit: str | None
     signers_commit: str | None
     """The commit that signs a changed list of signers."""
+    explained: Sequence[ResultMove] = ()
+    """What the reason was put on record for."""
+    notes: Sequence[Reason] = ()
 
     @property
     def ok(self) -> bool:
         return all(phase.passed for phase in self.evidence)
 
 
-def attest(workspace: Workspace, root: str, phase: str | None, options: Options) -> Attesting:
+def attest(
+    workspace: Workspace, root: str, phase: str | None, options: Options, reason: str | None = None
+) -> Attesting:
     writer = StateWriter(workspace, root)
     project = attesting_project(writer)
     flow = well_formed_flow(project)
@@ -54,12 +63,21 @@ def attest(workspace: Workspace, root: str, phase: str | None, options: Options)
         signers_commit = writer.commit_files(files, message)
         project = workspace.at_head(root) or project
     plan = plan_for(project, Occasion.ATTEST, options, Change(through=phase))
-    evidence = list(gather(project.subject, root, plan, workspace.store, workspace.progress))
+    results = AttestedResults(project, [*gather(project.subject, root, plan, workspace.progress)])
+    if not (reason := one_line(reason or "")).strip("."):
+        results.refuse_moves()
+    evidence, signer = results.evidence, Signer(project)
+    signer.at = results.time()
+    drafts = [it for found in evidence for it in publishable(project, found).drafts if it.is_steady]
+    files = results.entry(reason, signer.at) if results.moves else {}
     commit = None
-    if drafts := [draft for found in evidence for draft in found.drafts if draft.is_steady]:
-        message = attest_message(project.settings.commit_prefix, phase, drafts, project.root)
-        commit = writer.commit_files(Signer(project).attestations(drafts, project.id), message)
-    return Attesting(project, phase, evidence, drafts, commit, signers_commit)
+    if files := {**files, **signer.attestations(drafts, project.id)}:
+        prefix, given = project.settings.commit_prefix, reason if results.moves else ""
+        message = attest_message(prefix, phase, drafts, project.root, given)
+        commit = writer.commit_files(files, message)
+    notes = [Why.REASON_NOT_NEEDED()] if reason and not results.moves else []
+    notes += too_old(workspace.repo, *(draft.attestation.to_json() for draft in drafts))
+    return Attesting(project, phase, evidence, drafts, commit, signers_commit, results.moves, notes)
 
 
 def attesting_project(writer: StateWriter) -> Project:
@@ -90,6 +108,7 @@ def _signed_list(workspace: Workspace, project: Project, on_disk: Project) -> Fi
     if current.are_required and was_listed_before(project, base, wanted):
         raise RefusalError(Code.INVALID_TRANSITION, Why.SIGNERS_REPLAYED())
     message = signers_message(project.id, wanted)
-    (signature,) = Signer(project, current).signatures([message])
+    (signature,) = (signer := Signer(project, current)).signatures([message])
+    signer.require_namespace(wanted, message, signature)
     signed = {f"{path}.sig": signature} if signature else {}
     return {**signed, path: (repo.root / path).read_bytes()}

@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 from phasegate_hooks.actions.log import log
 from phasegate_hooks.actions.run import run
+from phasegate_hooks.checkout.budgets import TooLargeError
 from phasegate_hooks.contract.errors import RefusalError
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.results import Blocker
 from phasegate_hooks.git import walks
-from phasegate_hooks.git.budgets import TooLargeError
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.validation import well_formed_flow
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.entries import Action
-from phasegate_hooks.rules.plan import Occasion, Options
+from phasegate_hooks.rules.occasion import Occasion, Options
 
 
 class Bisection(NamedTuple):

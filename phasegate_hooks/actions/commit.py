@@ -3,16 +3,16 @@
 from typing import NamedTuple
 
 from phasegate_hooks.actions.transition import StateWriter, Transition, Written
-from phasegate_hooks.contract.errors import Step
+from phasegate_hooks.contract.errors import WayOn
 from phasegate_hooks.contract.layout import STATE
 from phasegate_hooks.contract.state import Entry
 from phasegate_hooks.git.subjects import Tree
-from phasegate_hooks.project.gate import Verdict, judge
+from phasegate_hooks.project.gate import Verdict, judge, publishable
 from phasegate_hooks.project.messages import pending_message
 from phasegate_hooks.project.validation import refusal, validate
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.entries import new_entries
-from phasegate_hooks.rules.plan import Change, Occasion, Options
+from phasegate_hooks.rules.occasion import Change, Occasion, Options
 
 
 class Committed(NamedTuple):
@@ -24,7 +24,7 @@ class Committed(NamedTuple):
 def commit(workspace: Workspace, root: str, options: Options) -> Committed:
     writer = StateWriter(workspace, root)
     typed = workspace.repo.as_typed(writer.on_disk.files[STATE])
-    instead = Step("Or stage the state, to commit with your work", f"git add {typed}")
+    instead = WayOn("Or stage the state, to commit with your work", f"git add {typed}")
     head = writer.require_committable(instead)
     on_disk, before = writer.on_disk, workspace.at(head, root)
     if on_disk.has_state and not on_disk.state:
@@ -51,7 +51,8 @@ def commit(workspace: Workspace, root: str, options: Options) -> Committed:
     if not (data and pending):
         oid = writer.commit_files(files, pending_message(project.settings.commit_prefix, root))
         return Committed(Transition(project, state), verdict, oid)
-    proof = evaluation.evidence[-1] if evaluation and not evaluation.blockers else None
+    is_proven = evaluation and not evaluation.blockers
+    proof = publishable(project, evaluation.evidence[-1]) if evaluation and is_proven else None
     oid = writer.commit(project, data, pending, proof, files)
     written = [Written(entry, oid) for entry in pending]
     return Committed(Transition(project, state, written, evaluation), verdict, oid)

@@ -3,9 +3,8 @@
 import shlex
 from collections.abc import Mapping
 
-from phasegate_hooks.contract.errors import RefusalError, Step
+from phasegate_hooks.contract.errors import RefusalError, WayOn
 from phasegate_hooks.contract.reasons import Why
-from phasegate_hooks.evidence.environment import RECEIPT
 from phasegate_hooks.git import porcelain
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.process import GitError
@@ -13,6 +12,7 @@ from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.git.subjects import Tree
 from phasegate_hooks.project.gate import receipt
 from phasegate_hooks.project.state_file import StateFile, conflict
+from phasegate_hooks.running.environment import RECEIPT
 
 Files = Mapping[str, bytes | None]
 """By repository path, in the order of writing. None deletes."""
@@ -42,7 +42,7 @@ def commit_files(
             paths = [*reversed([*files])]
             if still_staged or not _put_back(writer, files, before):
                 raise GitError(Why.NOT_PUT_BACK(paths=paths, complaint=complaint))
-            step = Step("Mend that and try again; see", "git status")
+            step = WayOn("Mend that and try again; see", "git status")
             raise GitError(Why.NOT_COMMITTED(paths=paths, complaint=complaint), step)
     return made
 
@@ -73,7 +73,7 @@ def _require_index_unlocked(repo: Repository) -> None:
     if (lock := repo.git_dir / "index.lock").exists():
         raise GitError(
             "another git command is running, or one was killed and left its lock",
-            Step("If none is running, delete it", f"rm {shlex.quote(str(lock))}"),
+            WayOn("If none is running, delete it", f"rm {shlex.quote(str(lock))}"),
         )
 
 

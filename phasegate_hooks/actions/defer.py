@@ -6,7 +6,7 @@ from phasegate_hooks.contract.state import now
 from phasegate_hooks.git import porcelain
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules import transitions
-from phasegate_hooks.rules.plan import Options
+from phasegate_hooks.rules.occasion import Options
 
 
 def defer(

@@ -20,7 +20,7 @@ class Run(NamedTuple):
     exit_code: int = 0
 
 
-class Edit(NamedTuple):
+class FileEdit(NamedTuple):
     path: str
     old: str
     new: str
@@ -35,23 +35,16 @@ _SET_UP = (
     Run("git init --quiet"),
     Run("git config user.name 'phasegate demo'"),
     Run("git config user.email demo@example.com"),
-    Run(f"{_PYTHON} split.py"),
-    Run(f"{_PYTHON} train.py"),
 )
 _STORY = {
-    "Here is a churn model in a repository without a gate. One command gives it one.": (
-        Run("phasegate adopt --accept 'roc_auc>=0.8'"),
+    "Here is a training script, with no gate. One run of it gives it one, and finds a leak.": (
+        Run(f"phasegate adopt --accept 'roc_auc>=0.8' -- {_PYTHON} train.py"),
     ),
-    "The first look at the data finds a leak.": (Run("phasegate run 031", 1),),
-    "Mend the split, say where the data came from, and train on record.": (
-        Edit("split.py", "rows[:312]", "rows[:300]"),
-        Run(f"{_PYTHON} split.py"),
-        Edit(ML_FILE, "from:  # Where it came from", "from: made up for the demo"),
-        Edit(ML_FILE, "licence:  # The terms on which you may use it", "licence: MIT"),
-        Run(
-            "phasegate record train --in train.py --in data/train.csv --in data/test.csv "
-            f"--out models/model.json --out outputs/test.csv -- {_PYTHON} train.py"
-        ),
+    "Mend the leak, say where the data came from, and train again.": (
+        FileEdit("train.py", ".fit(X, y)", ".fit(X_train, y_train)"),
+        FileEdit(ML_FILE, "from:  # Where it came from", "from: made up for the demo"),
+        FileEdit(ML_FILE, "licence:  # The terms on which you may use it", "licence: MIT"),
+        Run("phasegate record train"),
         Run("git add ."),
         Run("git commit --quiet -m 'Gate the project'"),
     ),
@@ -61,7 +54,7 @@ _STORY = {
         Run("phasegate install"),
     ),
     "A lowered bar is refused.": (
-        Edit(ML_FILE, "{min: 0.8}", "{min: 0.7}"),
+        FileEdit(ML_FILE, "{min: 0.8}", "{min: 0.7}"),
         Run("git commit --quiet -am 'Tune the settings'", 1),
     ),
     "It can move, but only with a reason on record.": (
@@ -69,23 +62,29 @@ _STORY = {
         Run("git commit --quiet -am 'Lower the bar for the pilot'"),
         Run("phasegate attest"),
     ),
-    "A clone has neither the model nor its predictions, and still confirms what was attested.": (
+    "A clone has neither the model nor the captured rows, and still confirms what was attested.": (
         Run("git clone --quiet . ../clone"),
         Enter("../clone"),
         Run("phasegate verify --attested"),
         Enter("../project"),
     ),
     "Now the code changes, and nobody trains again. CI refuses the stale model.": (
-        Edit("train.py", "EPOCHS = 50", "EPOCHS = 5"),
-        Run("git commit --quiet -am 'Train for less long'"),
+        FileEdit("train.py", "k=3", "k=2"),
+        Run("git commit --quiet -am 'Use fewer features'"),
         Run("phasegate verify --cache HEAD~1..HEAD", 1),
+    ),
+    "The new model clears the bar, but it is worse. That too needs a reason.": (
+        Run("phasegate record train"),
+        Run("git commit --quiet -am 'Train again'"),
+        Run("phasegate attest", 1),
+        Run("phasegate attest --reason 'one feature is being retired'"),
     ),
 }
 
 
 class DemoStep(NamedTuple):
     caption: str
-    step: Run | Edit
+    step: Run | FileEdit
     output: str = ""
     exit_code: int = 0
 
@@ -109,9 +108,12 @@ def demo() -> Iterator[DemoStep]:
                     folder /= step.folder
                     yield DemoStep("", Run(f"cd {step.folder}"))
                     continue
-                played = _play(step, folder, env)._replace(caption=caption * (step is steps[0]))
+                played = _play(step, folder, env)._replace(
+                    caption=caption if step is steps[0] else ""
+                )
                 is_off = isinstance(step, Run) and played.exit_code != step.exit_code
-                yield from [played] * bool(caption or is_off)
+                if caption or is_off:
+                    yield played
                 if is_off:
                     raise process.GitError(f"`{step[0]}` went other than expected; see above")
 
@@ -129,8 +131,8 @@ def _environment(home: str) -> dict[str, str]:
     }
 
 
-def _play(step: Run | Edit, folder: Path, env: dict[str, str]) -> DemoStep:
-    if isinstance(step, Edit):
+def _play(step: Run | FileEdit, folder: Path, env: dict[str, str]) -> DemoStep:
+    if isinstance(step, FileEdit):
         file = folder / step.path
         file.write_bytes(file.read_bytes().replace(step.old.encode(), step.new.encode()))
         return DemoStep("", step)

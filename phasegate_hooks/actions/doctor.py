@@ -10,13 +10,12 @@ from typing import NamedTuple
 
 from phasegate_hooks.actions import doctor_evidence
 from phasegate_hooks.actions.install import HOOK_TYPES, owner, python_word
+from phasegate_hooks.actions.old_hooks import FRAMEWORK_CONFIGS, stored_files, too_old
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.layout import CHECKS_FOLDER, CONFIG, ML, PHASES, STATE, VERIFY_ENTRIES
 from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.state import Status
-from phasegate_hooks.evidence.environment import which
-from phasegate_hooks.evidence.probes import Probes
 from phasegate_hooks.git import lfs_hook
 from phasegate_hooks.git.hooks import SIGNATURE, Hook, hooks_for
 from phasegate_hooks.git.repository import Repository
@@ -27,10 +26,11 @@ from phasegate_hooks.project.state_file import PLUGIN_LOCK_SECONDS, StateFile
 from phasegate_hooks.project.validation import file_problems, well_formed_flow
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules import verdict
+from phasegate_hooks.running.environment import which
+from phasegate_hooks.running.trials import Trials
 
 OLD_DEFER_DAYS = 14
 _US = r"phasegate-hook|phasegate_hooks\.hooks"
-_FRAMEWORK_CONFIGS = (".pre-commit-config.yaml", ".pre-commit-config.yml", "prek.toml")
 
 
 class Diagnosis(NamedTuple):
@@ -42,6 +42,7 @@ def doctor(workspace: Workspace, project: Project, *, inputs: bool) -> Iterator[
     problems = file_problems(project)
     reasons: dict[str, Iterable[Reason]] = {
         "hook": _hooks(workspace.repo),
+        "pin": too_old(workspace.repo, *stored_files(project)),
         "settings": _settings(project),
         "ignored": _ignored(project),
         "defer": _defer(project),
@@ -51,23 +52,23 @@ def doctor(workspace: Workspace, project: Project, *, inputs: bool) -> Iterator[
     }
     if not problems:
         checks = [check for check in checks_of(project).values() if check.phase]
-        probes = Probes(workspace.repo, project.root, workspace.store)
-        unstartable = dict.fromkeys(_interpreters(probes, checks))
+        trials = Trials(workspace.repo, project.root)
+        unstartable = dict.fromkeys(_interpreters(trials, checks))
         reasons |= {
             "unlisted": _unlisted(project),
             "interpreter": unstartable,
             "attestation": doctor_evidence.unattested(workspace, project),
-            "entry": () if unstartable else _entry(project, probes, checks),
+            "entry": () if unstartable else _entry(project, trials, checks),
             "inputs": chain(
-                _idle_inputs(project, probes, checks),
-                _incomplete_inputs(project, probes, checks) if inputs else (),
+                _idle_inputs(project, trials, checks),
+                _incomplete_inputs(project, trials, checks) if inputs else (),
             ),
         }
     return (Diagnosis(kind, reason) for kind, found in reasons.items() for reason in found)
 
 
 def _hooks(repo: Repository) -> Iterator[Reason]:
-    configs = [repo.root / name for name in _FRAMEWORK_CONFIGS if (repo.root / name).is_file()]
+    configs = [repo.root / name for name in FRAMEWORK_CONFIGS if (repo.root / name).is_file()]
     config = Hook("\n".join(file.read_text("utf-8", errors="replace") for file in configs))
     pinned = set(re.findall(r"(?m)^[^#\n]*?\bid\W+(phasegate[\w-]*)", config.text))
     owners = {name: owner(repo, name) for name in HOOK_TYPES}
@@ -153,14 +154,14 @@ def _unlisted(project: Project) -> Iterator[Reason]:
             yield Why.CHECK_UNLISTED(check=check, file=project.files[PHASES])
 
 
-def _idle_inputs(project: Project, probes: Probes, checks: list[Check]) -> Iterator[Reason]:
+def _idle_inputs(project: Project, trials: Trials, checks: list[Check]) -> Iterator[Reason]:
     """The inputs of a phase that lies ahead are expected to be missing."""
     claimed = [phase.id for phase in well_formed_flow(project).through(project.declared)]
     needs_data = not project.settings.attestations and clone_settings(project).mode != "validate"
     told = set()
     for check in (check for check in checks if check.phase in claimed):
         file = project.files[ML if check.builtin else CONFIG]
-        for text in (text for text in probes.idle_inputs(check) if (text, file) not in told):
+        for text in (text for text in trials.idle_inputs(check) if (text, file) not in told):
             told.add((text, file))
             if not _is_ignored(project, check.patterns[text]):
                 yield Why.INPUT_NEVER_CACHED(input=text, check=check, file=file)
@@ -174,31 +175,31 @@ def _is_ignored(project: Project, pattern: Pattern) -> bool:
     return bool(project.subject.repo.ignored_among(paths))
 
 
-def _interpreters(probes: Probes, checks: list[Check]) -> Iterator[Reason]:
+def _interpreters(trials: Trials, checks: list[Check]) -> Iterator[Reason]:
     for check in checks:
-        _, command, _, obstacles = probes.commands.invocation(check)
-        if found := obstacles or probes.commands.script_obstacles(check):
+        _, command, _, obstacles = trials.commands.invocation(check)
+        if found := obstacles or trials.commands.script_obstacles(check):
             yield from (Why.CANNOT_START(cause=cause, fix=fix) for cause, fix in found)
-        elif not os.path.dirname(command[0]) and not which(command[0], probes.env):
+        elif not os.path.dirname(command[0]) and not which(command[0], trials.env):
             yield Why.LAUNCHER_MISSING(program=command[0])
 
 
-def _entry(project: Project, probes: Probes, checks: list[Check]) -> Iterator[Reason]:
+def _entry(project: Project, trials: Trials, checks: list[Check]) -> Iterator[Reason]:
     free = (f"{n:03}" for n in range(999, -1, -1) if f"{n:03}" not in project.scripts)
-    check = next(filter(probes.commands.entries, checks), None)
+    check = next(filter(trials.commands.entries, checks), None)
     if not check or not (unbound := next(free, None)):
         return
-    answer, real = probes.run(check._replace(prefix=unbound, phase="")), probes.run(check)
+    answer, real = trials.run(check._replace(prefix=unbound, phase="")), trials.run(check)
     if answer.output and (answer.status, answer.output) == (real.status, real.output):
         yield Why.ENTRY_IGNORES_PREFIX(unbound=unbound, bound=check.prefix)
     elif answer.status is Status.PASS:
         yield Why.ENTRY_PASSES_UNBOUND(unbound=unbound)
 
 
-def _incomplete_inputs(project: Project, probes: Probes, checks: list[Check]) -> Iterator[Reason]:
+def _incomplete_inputs(project: Project, trials: Trials, checks: list[Check]) -> Iterator[Reason]:
     for check in checks:
-        if check.inputs and not check.builtin and probes.run(check).status is Status.PASS:
-            alone = probes.run_on_inputs_alone(check)
+        if check.inputs and not check.builtin and trials.run(check).status is Status.PASS:
+            alone = trials.run_on_inputs_alone(check)
             if alone.status is not Status.PASS:
                 said = alone.last_line or alone.status
                 yield Why.INPUTS_INCOMPLETE(check=check, said=said, file=project.files[CONFIG])

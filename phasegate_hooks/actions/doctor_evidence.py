@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from phasegate_hooks.attestations import signatures
+from phasegate_hooks.attestations.signatures import Signers
 from phasegate_hooks.contract.layout import CONFIG, SIGNERS_FILE
 from phasegate_hooks.contract.reasons import Reason, Why
-from phasegate_hooks.evidence.attestations import signatures
-from phasegate_hooks.evidence.attestations.signatures import Signers
 from phasegate_hooks.project.clone import clone_settings
 from phasegate_hooks.project.evidence_history import malformed_signers
 from phasegate_hooks.project.gate import coverage_of
@@ -18,9 +18,8 @@ def signing(project: Project) -> Iterator[Reason]:
     repo, file = project.subject.repo, project.path(SIGNERS_FILE)
     signers, key = Signers.of(project.subject, project.root), signatures.signing_key(repo)
     if not project.settings.attestations:
-        yield from [
-            Why.SIGNERS_IDLE(file=file, config=project.files[CONFIG])
-        ] * signers.are_required
+        if signers.are_required:
+            yield Why.SIGNERS_IDLE(file=file, config=project.files[CONFIG])
     elif problems := [*malformed_signers(project)]:
         yield from (Why.FILE_INVALID(problem=problem) for problem in problems)
     elif (key or signers.are_required) and not signatures.has_program():
@@ -28,10 +27,14 @@ def signing(project: Project) -> Iterator[Reason]:
     elif clone_settings(project).mode == "validate":
         return
     elif not key:
-        yield from [Why.NO_SIGNING_KEY(file=file)] * signers.are_required
+        if signers.are_required:
+            yield Why.NO_SIGNING_KEY(file=file)
     elif isinstance(key, str) or key.exists():
         public = signatures.public_half(key)
-        yield from [Why.KEY_NOT_LISTED(file=file)] * bool(public and not signers.admits(public))
+        if public and not signers.admits(public):
+            yield Why.KEY_NOT_LISTED(file=file)
+        elif public and signers.bars_namespace(public):
+            yield Why.KEY_FOR_GIT_ALONE(file=file)
     else:
         yield Why.SIGNING_KEY_ABSENT(path=key)
 
@@ -47,7 +50,7 @@ def unattested(workspace: Workspace, project: Project) -> Iterator[Reason]:
     for check in (check for check in coverage.attestable if check.phase in claimed):
         missing = coverage.missing(check)
         needs_data = missing or any(it.is_data for it in coverage.manifests.of(check))
-        if needs_data and (objection := coverage.cover(check, missing).objection):
+        if needs_data and (objection := coverage.match(check, missing).objection):
             objections[check.prefix or f"the artifacts of {check.phase}"] = objection
     if objections:
         yield Why.CLAIM_UNATTESTED(names=[*objections], why=next(iter(objections.values())))

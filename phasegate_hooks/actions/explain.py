@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 from phasegate_hooks.actions.bisect import Bisection, bisect, passes_at
 from phasegate_hooks.actions.validate import validate
+from phasegate_hooks.checkout.budgets import TooLargeError
 from phasegate_hooks.contract.errors import Problem
 from phasegate_hooks.contract.layout import STATE
 from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.contract.results import Blocker, CheckRun, Evaluation
-from phasegate_hooks.evidence.ledger import Attempt, FileVersions, Ledger
 from phasegate_hooks.git import walks
-from phasegate_hooks.git.budgets import TooLargeError
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.project.gate import evaluate_files
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
-from phasegate_hooks.rules.plan import Occasion, Options
+from phasegate_hooks.rules.occasion import Occasion, Options
+from phasegate_hooks.running.ledger import Attempt, FileVersions, Ledger
 
 
 class EarlierFailure(NamedTuple):
@@ -90,7 +90,7 @@ def _history(
     workspace: Workspace, project: Project, blocker: Blocker, options: Options, *, search: bool
 ) -> CheckHistory:
     repo, prefix = workspace.repo, blocker.check
-    attempts, damaged = Ledger(repo, project.root).read(prefix)
+    attempts = Ledger(repo, project.root).read(prefix)
     base = _base(project)
     passed_before = bisection = past_not_run = None
     try:
@@ -111,7 +111,8 @@ def _history(
         last_pass=last_pass,
         changed=_changes(project, files, attempts[-1].files) if files else None,
         earlier_failures=list(_earlier_failures(project, attempts))[::-1],
-        ledger_damaged=damaged,
+        # The check has just run, so it has an attempt unless nothing can be kept.
+        ledger_damaged=not attempts,
         flaky=any((key, not passed) in verdicts for key, passed in verdicts),
         bisection=bisection,
         past_not_run=past_not_run,

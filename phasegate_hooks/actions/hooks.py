@@ -3,20 +3,20 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 
-from phasegate_hooks.contract.layout import ATTESTING, FOLDER, STATE, is_within
-from phasegate_hooks.evidence.environment import RECEIPT
+from phasegate_hooks.contract.layout import ATTESTING, STATE, is_within
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.pushes import Push
 from phasegate_hooks.git.subjects import Tree, roots_among
 from phasegate_hooks.project.clone import clone_settings
 from phasegate_hooks.project.gate import Verdict, judge, receipt
-from phasegate_hooks.project.history import successions
+from phasegate_hooks.project.history import claim_at, successions
 from phasegate_hooks.project.project import Project
-from phasegate_hooks.project.ranges import RangeValidation
+from phasegate_hooks.project.reach import is_reached
 from phasegate_hooks.project.validation import Validation, validate
 from phasegate_hooks.project.workspace import Workspace
-from phasegate_hooks.rules.plan import Change, Occasion, Options
+from phasegate_hooks.rules.occasion import Change, Occasion, Options
+from phasegate_hooks.running.environment import RECEIPT
 
 
 def judge_commit(
@@ -25,9 +25,7 @@ def judge_commit(
     """`only` is the root of the one project to judge."""
     repo = workspace.repo
     parents = repo.parents_of_next_commit()
-    # For a project at the top, only changes to its own files decide what is to be judged.
-    with repo.reads.only(("", FOLDER)):
-        changes = [subject.changed_from(parent.tree) for parent in parents]
+    changes = [subject.changed_from(parent.tree) for parent in parents]
     vanishing = roots_among([path for change in changes for path in change])
     found = validate(workspace, subject, parents, [*subject.project_roots(), *vanishing]).values()
     changed = changes[0] if changes else []
@@ -37,8 +35,6 @@ def judge_commit(
     is_state_only = bool(changed) and all(any(is_within(p, own) for own in ours) for p in changed)
     for validation, mode in _active(found, only):
         project = validation.project
-        if project.root:
-            repo.reads.unrepeatable()
         # With only states and evidence changed, what counts is the step from HEAD, even in a merge.
         is_affected = (
             validation.moves_forward(slice(1))
@@ -52,7 +48,7 @@ def judge_commit(
             affects_project=is_affected,
             moves_forward=validation.moves_forward(),
             is_judged=os.environ.get(RECEIPT, "") == seen,
-            branch=repo.branch() if project.settings.evidence_branches is not None else None,
+            branch=repo.branch(),
         )
         yield judge(workspace, validation, occasion, options, change, mode=mode)
 
@@ -61,6 +57,8 @@ def judge_push(
     workspace: Workspace, push: Push, options: Options, only: str | None
 ) -> Iterator[Verdict]:
     repo = workspace.repo
+    from phasegate_hooks.project.ranges import RangeValidation
+
     pushed = RangeValidation(workspace, push.span, allow_retire=True)
     pushed.walk()
     found = pushed.validations
@@ -75,21 +73,31 @@ def judge_push(
     is_old_tag = bool(push.ref and not push.branch and walks.is_empty(repo, push.unpublished))
     for validation, mode in _active(found.values(), only):
         is_affected = _is_touched(workspace, validation.project, changed, bases)
-        change = Change(is_affected, validation.moves_forward(), is_old_tag, push.branch)
+        has_moved = validation.moves_forward()
+        at_tip = has_moved and _tip_moves_forward(workspace, push.span.tip, validation.project)
+        change = Change(is_affected, at_tip, is_old_tag, push.branch, has_moved=has_moved)
         change = change._replace(base=bases[0].oid if bases else None)
         yield judge(workspace, validation, Occasion.PUSH, options, change, mode=mode)
 
 
 def judge_received(workspace: Workspace, push: Push, *, allow_retire: bool) -> Iterator[Verdict]:
     """Validation alone: no project code runs, and no setting of the project can turn it off."""
+    from phasegate_hooks.project.ranges import RangeValidation
+
     received = RangeValidation(workspace, push.span, allow_retire=allow_retire)
     received.walk()
     for validation in received.validations.values():
         yield judge(workspace, validation, Occasion.VALIDATE, Options())
 
 
+def _tip_moves_forward(workspace: Workspace, tip: Commit, project: Project) -> bool:
+    parents = walks.parents(workspace.repo, tip)
+    befores = [claim_at(workspace, parent, project.root) for parent in parents]
+    return Validation(project, True, [], [], befores).moves_forward()
+
+
 def _active(found: Iterable[Validation], only: str | None) -> Iterator[tuple[Validation, str]]:
-    """Each with its mode."""
+    """The projects whose hooks are on, each with its mode."""
     for validation in found:
         settings = clone_settings(validation.project)
         if settings.activation != "off" and only in (None, validation.project.root):
@@ -102,7 +110,5 @@ def _is_touched(
     """With no change to go by, as under `pre-commit run --all-files`, every project counts."""
     if not project.root or not changed or any(is_within(path, project.root) for path in changed):
         return True
-    from phasegate_hooks.project.reach import is_reached
-
     before = [Tree.of(workspace.repo, base) for base in bases]
-    return project.has_state and is_reached(project, changed, before, workspace.store)
+    return project.has_state and is_reached(project, changed, before)

@@ -1,27 +1,25 @@
 """Starting a project from a template."""
 
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from phasegate_hooks.actions.adoption.files import TEMPLATES, Known, contents, schemas
 from phasegate_hooks.contract.layout import (
     CHECKS_FOLDER,
     CONFIG,
     CONFIG_FILE,
-    FOLDER,
     PHASES,
     PHASES_FILE,
     STATE_FILE,
     VERIFY_ENTRIES,
     join,
 )
-from phasegate_hooks.contract.schema import schema_text
 from phasegate_hooks.git.repository import NotARepositoryError, Repository
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.binding import scripts_by_prefix
-
-TEMPLATES = Path(__file__).parent.parent / "templates"
 
 
 class Started(NamedTuple):
@@ -42,19 +40,18 @@ def chosen_folder(named: Path | None) -> Path:
 
 
 def init(folder: Path, template: str) -> Started:
-    files = files_of("common") | files_of(template)
-    for format in (PHASES, CONFIG):
-        files[f"{FOLDER}/schemas/{format.name}.json"] = schema_text(format).encode()
-    kept = {path for path in files if os.path.lexists(folder / path)}
-    own = {p for p in kept if not (folder / p).is_file() or (folder / p).read_bytes() != files[p]}
-    own |= {path for path in _occupied(folder) if path not in files}
-    written = sorted(set(files) - kept - _clashing(files, own))
-    for path in written:
-        write_new(folder / path, files[path])
+    """Beside a flow that is there already, it writes nothing."""
+    scripts = scripts_by_prefix(file.name for file in (folder / CHECKS_FOLDER).glob("*"))
+    if template == "ml":
+        texts = contents(Known(), scripts, with_review=not (folder / CONFIG_FILE).exists())
+        files = {path: text.encode() for path, text in texts.items()}
+    else:
+        files = _minimal(folder, scripts)
+    kept = sorted(path for path in files if os.path.lexists(folder / path))
+    new = {} if PHASES_FILE in kept else files
+    written = sorted(path for path, data in new.items() if write_new(folder / path, data))
     ignored = ignored_among(folder, [*written, STATE_FILE])
-    return Started(
-        folder, template, written, sorted(kept | own), ignored is not None, ignored or []
-    )
+    return Started(folder, template, written, kept, ignored is not None, ignored or [])
 
 
 def write_new(file: Path, data: bytes) -> bool:
@@ -82,21 +79,14 @@ def files_of(template: str) -> dict[str, bytes]:
     return {file.relative_to(top).as_posix(): file.read_bytes() for file in files}
 
 
-def _occupied(folder: Path) -> list[str]:
-    names = [file.name for file in (folder / CHECKS_FOLDER).glob("*")]
-    scripts = [path for paths in scripts_by_prefix(names).values() for path in paths]
-    return [*scripts, *(entry for entry in VERIFY_ENTRIES if (folder / entry).exists())]
-
-
-def _clashing(files: dict[str, bytes], own: set[str]) -> set[str]:
-    """The template's files that would get in the way of the user's `own`."""
-    if PHASES_FILE in own:
-        return set(files)
-    clashing = {*VERIFY_ENTRIES} if own.intersection(VERIFY_ENTRIES) else set()
-    start = len(CHECKS_FOLDER) + 1
-    taken = scripts_by_prefix(path[start:] for path in own if path.startswith(CHECKS_FOLDER))
-    for prefix, paths in scripts_by_prefix(path[start:] for path in files).items():
-        if prefix in taken:
-            # The template's `inputs` would be wrong for someone else's check.
-            clashing |= {*paths, CONFIG_FILE}
-    return clashing
+def _minimal(folder: Path, scripts: Mapping[str, list[str]]) -> dict[str, bytes]:
+    """Without the files that would get in the way of the user's own entry or checks."""
+    files = files_of("minimal") | {
+        path: it.encode() for path, it in schemas(PHASES, CONFIG).items()
+    }
+    taken = [f"{CHECKS_FOLDER}/{prefix}-" for prefix in scripts]
+    if any((folder / entry).exists() for entry in VERIFY_ENTRIES):
+        taken += VERIFY_ENTRIES
+    return {
+        p: it for p, it in files.items() if (folder / p).exists() or not p.startswith((*taken,))
+    }

@@ -8,42 +8,48 @@ from typing import NamedTuple
 
 from phasegate_hooks.actions.log import Logged, log
 from phasegate_hooks.actions.reporting import changes, figures
-from phasegate_hooks.actions.reporting.changes import Bars, DataChange
+from phasegate_hooks.actions.reporting.changes import DataChange, MovedBars
 from phasegate_hooks.actions.reporting.figures import Figure, Reading
 from phasegate_hooks.actions.reporting.rounds import Reviewing, reviewing
-from phasegate_hooks.actions.reporting.side import Finding, Side
+from phasegate_hooks.actions.reporting.side import CheckEvidence, Side
 from phasegate_hooks.actions.validate import validate
 from phasegate_hooks.actions.verify import change_over, validate_range
+from phasegate_hooks.attestations.signatures import Signers
 from phasegate_hooks.contract.errors import Problem
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.results import Absence, Artifact, CheckRun, Evaluation
 from phasegate_hooks.contract.runs import RunRecord
 from phasegate_hooks.contract.state import Entry, now, parse_time
-from phasegate_hooks.evidence.attestations.signatures import Signers
-from phasegate_hooks.evidence.records.shelf import run_records
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.subjects import Tree
-from phasegate_hooks.project.edits import Edit, criteria_paths, edits
-from phasegate_hooks.project.gate import defer_lapse, evaluate_files, publishable
+from phasegate_hooks.lineage.records import run_records
+from phasegate_hooks.project.edits import CriteriaEdit, criteria_paths, edits
+from phasegate_hooks.project.gate import (
+    defer_lapse,
+    evaluate_files,
+    publishable,
+    standing_rejection,
+    unattested_moves,
+)
 from phasegate_hooks.project.history import successions
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.validation import Validation, file_problems, well_formed_flow
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.evaluation import blockers_in
-from phasegate_hooks.rules.plan import Change, Occasion, Options
+from phasegate_hooks.rules.occasion import Change, Occasion, Options
 from phasegate_hooks.rules.verdict import Outcome, decide
 
 MOST_TRENDS = 12
 
 
-class Request(NamedTuple):
+class ReportRequest(NamedTuple):
     options: Options
     run_evidence: bool = True
     with_trends: bool = False
 
 
-class Report(NamedTuple):
+class ProjectReport(NamedTuple):
     """Of a project whose files cannot be read, it has only the problems."""
 
     title: str
@@ -60,23 +66,23 @@ class Report(NamedTuple):
     defer_lapse: Reason | None = None
     """Why the state's defer does not count."""
     before: Project | None = None
-    findings: Sequence[Finding] = ()
+    findings: Sequence[CheckEvidence] = ()
     figures: Sequence[Figure] = ()
     trends: Sequence[tuple[Figure, list[Reading]]] = ()
-    bars: Bars = Bars([], [])
+    bars: MovedBars = MovedBars([], [])
     data: Sequence[DataChange] = ()
-    assumed: Sequence[RunRecord] = ()
+    records: Sequence[RunRecord] = ()
     reviewing: Reviewing = Reviewing()
     timeline: Sequence[Logged] = ()
     time_spent: Sequence[tuple[str, timedelta]] = ()
     """How long each phase has been the declared one."""
-    edits: Sequence[Edit] = ()
+    edits: Sequence[CriteriaEdit] = ()
     signers_changed: bool = False
     commit_url: str | None = None
     """A commit's page is this with its id appended."""
 
 
-def on_subject(workspace: Workspace, project: Project, request: Request) -> Report:
+def on_subject(workspace: Workspace, project: Project, request: ReportRequest) -> ProjectReport:
     well_formed_flow(project)
     head = workspace.repo.objects.commit(project.subject.commit or "HEAD")
     span = walks.Range(head) if head else None
@@ -84,14 +90,14 @@ def on_subject(workspace: Workspace, project: Project, request: Request) -> Repo
 
 
 def on_range(
-    workspace: Workspace, revisions: str, only: str | None, request: Request
-) -> Iterator[Report]:
+    workspace: Workspace, revisions: str, only: str | None, request: ReportRequest
+) -> Iterator[ProjectReport]:
     """On every project, and by the rules of `verify --attested`, so that the two agree."""
     span = walks.parse_range(workspace.repo, revisions)
     _, found = validate_range(workspace, span, only, allow_retire=True)
     request = request._replace(options=request.options._replace(attested=True))
     for validation in found.values():
-        yield _report(workspace, validation, span, change_over(workspace, span), request)
+        yield _report(workspace, validation, span, change_over(span), request)
 
 
 def _report(
@@ -99,11 +105,11 @@ def _report(
     validation: Validation,
     span: walks.Range | None,
     change: Change,
-    request: Request,
-) -> Report:
+    request: ReportRequest,
+) -> ProjectReport:
     repo, project = workspace.repo, validation.project
     base = next(iter(walks.bases(repo, span)), None) if span else None
-    report = Report(
+    report = ProjectReport(
         title=project.root or repo.root.name,
         project=project,
         head=span.tip.oid if span else None,
@@ -121,25 +127,30 @@ def _report(
     if request.run_evidence:
         found = evaluate_files(workspace, project, Occasion.LOOK, request.options, change)
         evaluation = _as_shown(project, found)
+        if moved := unattested_moves(validation, found):
+            report = report._replace(problems=[*report.problems, *moved], outcome=Outcome.BLOCKED)
     after = Side.of(workspace, project, change, evaluation)
     earlier = _at_base(workspace, project, base) if base else None
-    before = Side.of(workspace, earlier, Change(is_old=True)) if earlier else None
+    before = Side.of(workspace, earlier, Change()) if earlier else None
     measured = figures.figures(before, after)
     plotted = figures.leading(measured)[:MOST_TRENDS] if request.with_trends else []
     trends = figures.trends(workspace, after, span, plotted)
     touched = walks.touching(repo, span, criteria_paths(project)) if span else {}
     history = project.state.history if project.state else ()
+    lapse = None
+    if project.state and project.state.defer:
+        lapse = defer_lapse(project) or standing_rejection(workspace, project, change)
     return report._replace(
-        outcome=report.outcome if report.problems else _outcome(project, evaluation),
+        outcome=report.outcome if report.problems else _outcome(project, evaluation, lapse),
         evaluation=evaluation,
-        defer_lapse=defer_lapse(project) if project.state and project.state.defer else None,
+        defer_lapse=lapse,
         before=earlier,
         findings=after.findings,
         figures=measured,
         trends=[(figure, trends[figure.key]) for figure in plotted],
         bars=changes.bars(earlier, project),
         data=changes.data(workspace, before, after) if before else (),
-        assumed=[it for it in run_records(project.subject, project.root) if it.assumed],
+        records=run_records(project.subject, project.root),
         reviewing=reviewing(before, after),
         timeline=log(workspace, project, span),
         time_spent=[*time_spent(history, datetime.now(UTC)).items()],
@@ -148,13 +159,15 @@ def _report(
     )
 
 
-def _outcome(project: Project, evaluation: Evaluation | None) -> Outcome:
+def _outcome(project: Project, evaluation: Evaluation | None, lapse: Reason | None) -> Outcome:
     if not (claim := project.claim):
         return Outcome.NOT_STARTED
     if not evaluation:
         return Outcome.NOT_RUN
     claimed = evaluation.evidence[: claim.flow.position(project.declared) + 1]
-    return decide(claim, evaluation._replace(evidence=claimed), defer_lapse(project), ()).outcome
+    return decide(
+        claim, evaluation._replace(evidence=claimed), lapse or defer_lapse(project), ()
+    ).outcome
 
 
 def _signers(project: Project) -> str | None:
@@ -180,7 +193,6 @@ def _as_shown(project: Project, evaluation: Evaluation) -> Evaluation:
         return Absence(Why.DATA_ABSENT(names=names), None, Why.NOTHING_STANDS_IN())
 
     def run(it: CheckRun) -> CheckRun:
-        it = it._replace(result=publishable(project, it.result))
         return it._replace(absence=lack(*it.absent)) if it.absent and is_plain else it
 
     def artifact(it: Artifact) -> Artifact:
@@ -192,7 +204,7 @@ def _as_shown(project: Project, evaluation: Evaluation) -> Evaluation:
     is_plain = not project.settings.attestations
     evidence = tuple(
         it._replace(runs=tuple(map(run, it.runs)), artifacts=tuple(map(artifact, it.artifacts)))
-        for it in evaluation.evidence
+        for it in (publishable(project, found) for found in evaluation.evidence)
     )
     return evaluation._replace(evidence=evidence, blockers=tuple(blockers_in(evidence[-1])))
 

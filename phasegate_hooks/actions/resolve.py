@@ -5,13 +5,15 @@ from functools import reduce
 from typing import NamedTuple
 
 from phasegate_hooks.actions.resolve_evidence import Kept, choose
+from phasegate_hooks.actions.resolve_signers import joined
 from phasegate_hooks.actions.transition import StateWriter
-from phasegate_hooks.contract.errors import Code, RefusalError, Step
+from phasegate_hooks.contract.errors import Code, RefusalError, WayOn
 from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.layout import CONFIG, PHASES, STATE
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.state import Entry, State, now
 from phasegate_hooks.git import conflicts, walks
+from phasegate_hooks.inputs.documents import parse_document
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.validation import file_problems, refusal
 from phasegate_hooks.project.workspace import Workspace
@@ -26,7 +28,10 @@ class Resolution(NamedTuple):
     added: list[Entry]
     """The entries that resolving has written."""
     is_as_committed: bool
-    attestations: Sequence[Kept] = ()
+    attestations: Sequence[Kept]
+    has_joined_signers: bool
+    unmerged: list[str]
+    """The files that are still in conflict."""
 
 
 def resolve(workspace: Workspace, root: str) -> Resolution:
@@ -52,9 +57,14 @@ def resolve(workspace: Workspace, root: str) -> Resolution:
     if state and changed:
         writer.stage(state)
     added = [entry for entry in state.history if entry.at == at] if state else []
+    if signers := joined(workspace.on_disk(root)):
+        writer.stage_files(signers)
     if kept := list(choose(workspace, workspace.on_disk(root))):
         writer.stage_files({path: data for one in kept for path, data in one.files.items()})
-    return Resolution(project, state, changed, operation, added, state == committed, kept)
+    left = sorted(conflicts.unmerged(repo, ""))
+    return Resolution(
+        project, state, changed, operation, added, state == committed, kept, bool(signers), left
+    )
 
 
 def _from_sides(
@@ -63,7 +73,9 @@ def _from_sides(
     path = project.files[STATE]
     states: list[State] = []
     for blob in blobs:
-        document = workspace.documents.parse(STATE, path, workspace.repo.objects.read(blob), blob)
+        document = parse_document(
+            workspace.repo.store, STATE, path, workspace.repo.objects.read(blob), blob
+        )
         if not document.value:
             raise RefusalError(
                 Code.STATE_CORRUPT,
@@ -90,7 +102,7 @@ def _from_history(workspace: Workspace, project: Project, flow: Flow, at: str) -
             raise RefusalError(
                 Code.STATE_CORRUPT,
                 f"{path} cannot be read, and no merge is in progress",
-                Step("Mend it by hand, or go back to the committed one", restore),
+                WayOn("Mend it by hand, or go back to the committed one", restore),
                 problems=file_problems(project),
             )
         return rebuilt(flow, past, at)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from phasegate_hooks.actions.attest import attesting_project
 from phasegate_hooks.actions.signing import Signer
 from phasegate_hooks.actions.transition import StateWriter
+from phasegate_hooks.attestations.review import UnderReview, under_review
 from phasegate_hooks.contract.attestation import Review
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.layout import REVIEWS_FOLDER
 from phasegate_hooks.contract.reasons import Why
-from phasegate_hooks.evidence.attestations.review import UnderReview, under_review
 from phasegate_hooks.project.gate import coverage_of
 from phasegate_hooks.project.messages import review_message
 from phasegate_hooks.project.project import Project
@@ -73,7 +73,7 @@ def _to_review(workspace: Workspace, project: Project, phase: str | None) -> Und
     well_formed_flow(project)
     coverage = coverage_of(workspace, project)
     listed = [task.check for task in coverage.plan.tasks.values() if task.check.phase]
-    reviews = [check for check in listed if check.uses == "review"]
+    reviews = [check for check in listed if check.traits.is_review]
     if not (chosen := [check for check in reviews if phase in (None, check.phase)]):
         why = Why.NO_REVIEW_IN_PHASE if reviews else Why.NO_REVIEW_CHECK
         raise RefusalError(Code.UNKNOWN_CHECK, why(phase=phase, known=[c.phase for c in reviews]))

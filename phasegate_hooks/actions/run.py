@@ -7,13 +7,13 @@ from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.layout import BUILTIN_SUFFIXES, STATE
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.results import CheckRun
-from phasegate_hooks.evidence.gathering import gather
 from phasegate_hooks.project.gate import plan_for
+from phasegate_hooks.project.gathering import gather
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.validation import refusal
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.binding import binding_problems
-from phasegate_hooks.rules.plan import Change, Occasion, Options
+from phasegate_hooks.rules.occasion import Change, Occasion, Options
 
 
 def run(
@@ -38,7 +38,7 @@ def run(
     for problem in binding_problems((((), prefix) for prefix in chosen), project.scripts):
         raise RefusalError(Code.PHASES_INVALID, problem.reason)
     plan = plan_for(project, occasion, options, Change(chosen=chosen))
-    evidence = gather(project.subject, project.root, plan, workspace.store, workspace.progress)
+    evidence = gather(project.subject, project.root, plan, workspace.progress)
     with closing(evidence):
         for phase in evidence:
             yield from phase.runs

@@ -6,12 +6,12 @@ from typing import Any
 
 from phasegate_hooks import __version__
 from phasegate_hooks.actions.committing import Files
+from phasegate_hooks.attestations.signatures import Signers, sign
 from phasegate_hooks.contract.attestation import Person, ProjectId, attestation_path, canonical
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.results import Draft
 from phasegate_hooks.contract.state import now
-from phasegate_hooks.evidence.attestations.signatures import Signers, sign
 from phasegate_hooks.git import porcelain
 from phasegate_hooks.project.project import Project
 
@@ -60,9 +60,17 @@ class Signer:
         """Refuses where they would not count."""
         signatures = sign(self._project.subject.repo, messages)
         if messages:
-            listed = signers or self._signers
-            self.person = listed.person(messages[0], signatures[0], self.identity, self.at)
-            if not self.person:
-                why = Why.KEY_NOT_LISTED if signatures[0] else Why.NO_SIGNING_KEY
-                raise RefusalError(Code.SIGNATURE, why())
+            self.require_listed(signers or self._signers, messages[0], signatures[0])
         return signatures
+
+    def require_listed(self, signers: Signers, message: bytes, signature: bytes | None) -> None:
+        self.person = signers.person(message, signature, self.identity, self.at)
+        if not self.person:
+            self.require_namespace(signers, message, signature)
+            why = Why.KEY_NOT_LISTED() if signature else Why.NO_SIGNING_KEY()
+            raise RefusalError(Code.SIGNATURE, why)
+
+    def require_namespace(self, signers: Signers, message: bytes, signature: bytes | None) -> None:
+        signed = message, signature, self.identity, self.at
+        if not signers.person(*signed) and signers.in_any_namespace().person(*signed):
+            raise RefusalError(Code.SIGNATURE, Why.KEY_FOR_GIT_ALONE())

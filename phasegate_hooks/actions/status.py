@@ -12,7 +12,7 @@ from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.validation import well_formed_flow
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.entries import new_entries
-from phasegate_hooks.rules.plan import Occasion, Options
+from phasegate_hooks.rules.occasion import Occasion, Options
 
 
 class ProjectStatus(NamedTuple):

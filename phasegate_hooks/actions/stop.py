@@ -5,8 +5,6 @@ from typing import NamedTuple
 from phasegate_hooks.actions.explain import Explanation, explanation
 from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.reasons import Reason, Why
-from phasegate_hooks.evidence.ledger import FileVersions, Ledger
-from phasegate_hooks.evidence.store import Store, digest
 from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.subjects import Tree, WorkingTree
 from phasegate_hooks.project.clone import clone_settings
@@ -15,7 +13,9 @@ from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.validation import Validation, validate
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.entries import new_entries
-from phasegate_hooks.rules.plan import Change, Occasion, Options
+from phasegate_hooks.rules.occasion import Change, Occasion, Options
+from phasegate_hooks.running.ledger import FileVersions, Ledger
+from phasegate_hooks.store import Store, digest
 
 MOST_RETURNS = 3
 
@@ -47,9 +47,9 @@ def stop(workspace: Workspace, turn: Turn, only: str | None, options: Options) -
     )
     verdicts = [verdict for verdict in judged if verdict]
     if not (blocked := [verdict for verdict in verdicts if verdict.blocks]):
-        workspace.store.lasting.drop("returns", turn.session)
+        repo.store.drop("returns", turn.session)
         return Stop(verdicts, [])
-    gave_up = _count_return(workspace.store.lasting, turn, _situation(workspace, blocked))
+    gave_up = _count_return(repo.store, turn, _situation(workspace, blocked))
     explanations = [
         explanation(workspace, v.project, v.problems, v.evaluation, options) for v in blocked
     ]
@@ -110,7 +110,7 @@ def _situation(workspace: Workspace, blocked: list[Verdict]) -> str:
         parts.append([(problem.file, problem.line, problem.code) for problem in verdict.problems])
         for blocker in verdict.evaluation.blockers if verdict.evaluation else ():
             attempts = (
-                Ledger(repo, verdict.project.root).read(blocker.check).all
+                Ledger(repo, verdict.project.root).read(blocker.check)
                 if blocker.kind == "check"
                 else []
             )

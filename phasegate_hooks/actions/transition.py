@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from phasegate_hooks.actions.committing import Files, commit_files, stage_files
-from phasegate_hooks.contract.errors import Code, RefusalError, Step
+from phasegate_hooks.contract.errors import Code, RefusalError, WayOn
 from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.layout import (
     ATTESTING,
@@ -23,16 +23,15 @@ from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.process import GitError
 from phasegate_hooks.git.subjects import Tree
-from phasegate_hooks.project.gate import (
-    evaluate_files,
-)
+from phasegate_hooks.inputs.documents import parse_document
+from phasegate_hooks.project.gate import evaluate_files
 from phasegate_hooks.project.messages import commit_message
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.state_file import StateFile, conflict
 from phasegate_hooks.project.validation import file_problems, refusal
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.entries import new_entries
-from phasegate_hooks.rules.plan import Occasion, Options
+from phasegate_hooks.rules.occasion import Occasion, Options
 
 
 class Written(NamedTuple):
@@ -82,7 +81,7 @@ class StateWriter:
         self._require_nothing_pending(project)
         return project
 
-    def require_committable(self, *instead: Step | Reason) -> Commit:
+    def require_committable(self, *instead: WayOn | Reason) -> Commit:
         if not self.head:
             raise _nothing_committed(self.on_disk, *instead)
         porcelain.require_committable(self._repo, self._file.path, *instead)
@@ -93,7 +92,9 @@ class StateWriter:
         if not (blob := conflicts.staged_blobs(self._repo, path).get(0)):
             return None
         data = self._repo.objects.read(blob)
-        state: State | None = self._workspace.documents.parse(STATE, path, data, blob).value
+        state: State | None = parse_document(
+            self._workspace.repo.store, STATE, path, data, blob
+        ).value
         return state
 
     def committed_project(self) -> Project:
@@ -190,7 +191,7 @@ class StateWriter:
             raise RefusalError(
                 Code.WRITE_CONFLICT,
                 f"{path} has changes that are not committed",
-                Step("See them, then commit or undo them", f"git status -vv -- {typed}"),
+                WayOn("See them, then commit or undo them", f"git status -vv -- {typed}"),
             )
 
 
@@ -203,10 +204,10 @@ def evaluation_after(workspace: Workspace, before: Project, options: Options) ->
     return evaluate_files(workspace, project, Occasion.ADVANCE, options)
 
 
-def _nothing_committed(project: Project, *instead: Step | Reason) -> GitError:
+def _nothing_committed(project: Project, *instead: WayOn | Reason) -> GitError:
     files = project.subject.repo.as_typed(project.path(FOLDER), project.path("work"))
     return GitError(
         "a transition is judged on HEAD, which does not hold this project's files yet",
-        Step("Commit them first", f"git add {files} && git commit"),
+        WayOn("Commit them first", f"git add {files} && git commit"),
         *instead,
     )

@@ -7,15 +7,18 @@ from phasegate_hooks.contract.errors import Code, Pointer, Problem, RefusalError
 from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.layout import PHASES, STATE
 from phasegate_hooks.contract.reasons import Why
+from phasegate_hooks.contract.text import one_line
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.subjects import Tree
+from phasegate_hooks.lineage.records import run_records
 from phasegate_hooks.project.edits import criteria_paths, edits
 from phasegate_hooks.project.gate import Verdict, judge
 from phasegate_hooks.project.history import additions
+from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.ranges import RangeValidation
 from phasegate_hooks.project.validation import Validation
 from phasegate_hooks.project.workspace import Workspace
-from phasegate_hooks.rules.plan import Change, Occasion, Options
+from phasegate_hooks.rules.occasion import Change, Occasion, Options
 
 
 class Verification(NamedTuple):
@@ -42,12 +45,13 @@ def verify(
             found.get(root, next(iter(found.values()))).problems.append(problem)
     occasion = Occasion.VERIFY if run_evidence else Occasion.VALIDATE
     refusal = None if allow_defer else Why.DEFER_FORBIDDEN()
-    change = change_over(workspace, span)
+    change = change_over(span)
     for validation in found.values():
         validation.warnings.extend(
             Problem((), Why.CRITERIA_EDITED(edit=edit), None, edit.path)
             for edit in edits(workspace, validation.project, walked.touched)
         )
+        validation.warnings.extend(_assumed(validation.project))
         verdict = judge(workspace, validation, occasion, options, change, refuse_defer=refusal)
         yield Verification(verdict, verdict.project.locate(PHASES, _unproven(verdict)))
 
@@ -68,8 +72,15 @@ def validate_range(
     return walked, found
 
 
-def change_over(workspace: Workspace, span: walks.Range) -> Change:
-    return Change(base=next(iter(span.excluded), None), is_old=span.tip != workspace.repo.head())
+def change_over(span: walks.Range) -> Change:
+    return Change(base=next(iter(span.excluded), None))
+
+
+def _assumed(project: Project) -> Iterator[Problem]:
+    for record in run_records(project.subject, project.root):
+        if record.assumed:
+            reason = Why.RECORD_ASSUMED(name=record.name, reason=one_line(record.assumed))
+            yield Problem((), reason, None, project.path(record.file))
 
 
 def _unproven(verdict: Verdict) -> Iterator[Problem]:

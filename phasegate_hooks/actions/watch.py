@@ -13,12 +13,12 @@ import watchfiles
 from phasegate_hooks.actions.status import ProjectStatus, status
 from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.state import now
-from phasegate_hooks.evidence.listings import walk
-from phasegate_hooks.evidence.stamps import Stamp, stamp
+from phasegate_hooks.inputs.listings import walk
+from phasegate_hooks.inputs.stamps import Stamp, stamp
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.validation import file_problems, well_formed_flow
 from phasegate_hooks.project.workspace import Workspace
-from phasegate_hooks.rules.plan import Options
+from phasegate_hooks.rules.occasion import Options
 
 _TICK_MS = 200
 

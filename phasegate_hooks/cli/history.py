@@ -7,6 +7,9 @@ from pathlib import Path
 
 import click
 
+from phasegate_hooks.actions import log as log_action
+from phasegate_hooks.actions import report as report_action
+from phasegate_hooks.actions import verify as verify_action
 from phasegate_hooks.cli.options import (
     Output,
     Target,
@@ -21,10 +24,14 @@ from phasegate_hooks.contract.errors import Exit, Location
 from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.git import walks
 from phasegate_hooks.project.workspace import Workspace, open_workspace
-from phasegate_hooks.rules.plan import Options
+from phasegate_hooks.rules.occasion import Options
 from phasegate_hooks.views import refusals, shapes
+from phasegate_hooks.views import transitions as transitions_view
+from phasegate_hooks.views.annotations import annotating
 from phasegate_hooks.views.progress import LongChecks
+from phasegate_hooks.views.reports.pages import render
 from phasegate_hooks.views.terminal import Terminal, line
+from phasegate_hooks.views.verdicts import verification
 
 
 @click.command()
@@ -33,9 +40,6 @@ from phasegate_hooks.views.terminal import Terminal, line
 @with_output
 def log(revisions: str | None, target: Target, output: Output) -> int:
     """List the transitions, newest first, each with its commit and sign-off."""
-    from phasegate_hooks.actions import log as action
-    from phasegate_hooks.views import transitions as view
-
     with target.open() as (workspace, project):
         repo = workspace.repo
         span = walks.parse_range(repo, revisions) if revisions or repo.head() else None
@@ -44,8 +48,10 @@ def log(revisions: str | None, target: Target, output: Output) -> int:
         if span and walks.is_cut_short(repo, span):
             note = "this clone is shallow, so commits are missing; run `git fetch --unshallow`"
             Terminal.stderr().print([refusals.warning(note)])
-        items = action.log(workspace, project, span)
-    return output.answer(lambda: shapes.log(items), view.log(items, project.flow or Flow(())))
+        items = log_action.log(workspace, project, span)
+    return output.answer(
+        lambda: shapes.log(items), transitions_view.log(items, project.flow or Flow(()))
+    )
 
 
 @click.command()
@@ -75,14 +81,10 @@ def verify(
 
     RANGE is BASE..TIP, or one revision for its whole history. The default is HEAD.
     """
-    from phasegate_hooks.actions import verify as action
-    from phasegate_hooks.views.annotations import annotating
-    from phasegate_hooks.views.verdicts import verification
-
     options = options._replace(use_cache=cache and options.use_cache, attested=attested)
     with _projects(folder) as (workspace, only):
         results = list(
-            action.verify(
+            verify_action.verify(
                 workspace,
                 revisions,
                 only,
@@ -130,21 +132,22 @@ def report(
     RANGE is BASE..TIP, as for verify, and covers every project. Without it, the report is on the
     working tree and its whole history.
     """
-    from phasegate_hooks.actions import report as action
-    from phasegate_hooks.views.reports.pages import render
-
     if revisions is not None and (target.staged or target.rev or target.markers):
         raise click.UsageError("RANGE says what is judged; leave out --staged, --rev and --marker")
     if file and not file.parent.is_dir():
         raise click.BadParameter(f"there is no folder {file.parent}", param_hint="--output")
     format = format or ("html" if file and file.suffix.lower() in (".html", ".htm") else "markdown")
-    request = action.Request(options, run_evidence=not no_evidence, with_trends=format == "html")
+    request = report_action.ReportRequest(
+        options, run_evidence=not no_evidence, with_trends=format == "html"
+    )
     if revisions is None:
         with target.open() as (workspace, project):
-            page = render([action.on_subject(workspace, project, request)], format).encode()
+            page = render([report_action.on_subject(workspace, project, request)], format).encode()
     else:
         with _projects(target.folder) as (workspace, only):
-            page = render([*action.on_range(workspace, revisions, only, request)], format).encode()
+            page = render(
+                [*report_action.on_range(workspace, revisions, only, request)], format
+            ).encode()
     if file:
         file.write_bytes(page)
         Terminal.stderr().print([line(f"wrote {file}")])

@@ -2,11 +2,11 @@
 
 import sys
 from functools import partial
+from importlib import import_module
 
 import click
 
 from phasegate_hooks import __version__
-from phasegate_hooks.cli import adopt, attestations, history, record, setup, status, transitions
 from phasegate_hooks.cli.options import Output
 from phasegate_hooks.contract.errors import Exit
 from phasegate_hooks.views.boundary import guarded
@@ -18,14 +18,40 @@ _SECTIONS = {
 }
 
 
+_MODULES = {
+    "adopt": ("adopt",),
+    "attestations": ("attest", "approve", "reject"),
+    "history": ("log", "verify", "report"),
+    "record": ("record",),
+    "setup": ("init", "install", "uninstall", "doctor", "schema", "demo", "mcp"),
+    "status": ("status", "phases", "validate", "run", "explain"),
+    "transitions": ("advance", "defer", "amend", "commit", "resolve"),
+}
+COMMANDS = {name: module for module, names in _MODULES.items() for name in names}
+
+
 class _SectionedGroup(click.Group):
+    """Loads a command when it is asked for, so that `status` does not wait for DuckDB."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(COMMANDS)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        return command_called(name) if name in COMMANDS else None
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        others = sorted(set(self.commands).difference(*_SECTIONS.values()))
-        width = max(map(len, self.commands))
+        others = sorted(set(COMMANDS).difference(*_SECTIONS.values()))
+        width = max(map(len, COMMANDS))
         for title, names in {**_SECTIONS, "Other commands": others}.items():
-            commands = ((name, self.commands[name]) for name in names if name in self.commands)
+            # Left to itself, click cuts a summary short where it could wrap it.
+            summaries = ((command_called(name).help or "").partition("\n")[0] for name in names)
             with formatter.section(title):
-                formatter.write_dl([(n.ljust(width), it.short_help or "") for n, it in commands])
+                formatter.write_dl([*zip((n.ljust(width) for n in names), summaries, strict=True)])
+
+
+def command_called(name: str) -> click.Command:
+    command: click.Command = getattr(import_module(f"{__package__}.{COMMANDS[name]}"), name)
+    return command
 
 
 @click.group(
@@ -38,14 +64,6 @@ def phasegate() -> None:
 
     Try `phasegate demo`, or gate your repository with `phasegate adopt`.
     """
-
-
-for module in (adopt, attestations, history, record, setup, status, transitions):
-    for command in vars(module).values():
-        if isinstance(command, click.Command):
-            # Left to itself, click cuts a summary short where it could wrap it.
-            command.short_help = (command.help or "").partition("\n")[0]
-            phasegate.add_command(command)
 
 
 def main() -> None:

@@ -17,7 +17,7 @@ from phasegate_hooks.contract.text import one_line
 from phasegate_hooks.git.subjects import Subject, Tree, WorkingTree
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace, open_workspace
-from phasegate_hooks.rules.plan import Options
+from phasegate_hooks.rules.occasion import Options
 from phasegate_hooks.views import shapes
 from phasegate_hooks.views.boundary import show_refusal
 from phasegate_hooks.views.progress import LongChecks
@@ -168,3 +168,15 @@ def _completing(
 
 complete_phase = _completing(lambda p: {x.id: x.name for x in p.flow.phases} if p.flow else {})
 complete_prefix = _completing(lambda p: {prefix: paths[0] for prefix, paths in p.scripts.items()})
+
+
+class WithCommand(click.Command):
+    """Takes a command only after `--`. A glob that the shell expanded must not become one."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        ctx.meta["command"] = args[end + 1 :]
+        return super().parse_args(ctx, args[:end])
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]

@@ -2,22 +2,14 @@
 
 import click
 
-from phasegate_hooks.cli.options import Output, Target, with_output, with_project
+from phasegate_hooks.actions import record as record_action
+from phasegate_hooks.actions.recording.request import RecordRequest
+from phasegate_hooks.cli.options import Output, Target, WithCommand, with_output, with_project
+from phasegate_hooks.contract.runs import Capturing
+from phasegate_hooks.views import record as record_view
 
 
-class _WithCommand(click.Command):
-    """Takes a command only after `--`. A glob that the shell expanded must not become one."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        end = args.index("--") if "--" in args else len(args)
-        ctx.meta["command"] = args[end + 1 :]
-        return super().parse_args(ctx, args[:end])
-
-    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
-        return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
-
-
-@click.command(cls=_WithCommand)
+@click.command(cls=WithCommand)
 @click.argument("name")
 @click.option(
     "--in",
@@ -31,10 +23,13 @@ class _WithCommand(click.Command):
     "outputs",
     multiple=True,
     type=click.Path(readable=False),
-    help="A file or folder that it writes. May be repeated.",
+    help="A file or folder that it writes. May be repeated. Without it, both are found.",
 )
 @click.option("--assume", is_flag=True, help="Run nothing, and record the files as they are.")
 @click.option("--reason", metavar="TEXT", default="", help="Why. --assume needs one.")
+@click.option("--pick", metavar="CLASS[#N]", help="Capture this model, of those that it scores.")
+@click.option("--test", type=click.IntRange(1), metavar="N", help="Take this held-out set as test.")
+@click.option("--last-run", is_flag=True, help="Run nothing, and go by what the last run left.")
 @with_project
 @with_output
 def record(
@@ -43,6 +38,9 @@ def record(
     outputs: tuple[str, ...],
     assume: bool,
     reason: str,
+    pick: str | None,
+    test: int | None,
+    last_run: bool,
     target: Target,
     output: Output,
 ) -> int:
@@ -50,14 +48,18 @@ def record(
 
     Whatever is not given is taken from the record NAME, so NAME alone repeats it.
     """
-    from phasegate_hooks.actions import record as action
-    from phasegate_hooks.views import record as view
-
     if not all(path.strip() for path in (*inputs, *outputs)):
         raise click.UsageError("--in or --out is empty; is a shell variable not set?")
     command = click.get_current_context().meta["command"]
-    request = action.Request(name, inputs, outputs, command, assume, reason, output.is_json)
+    if last_run and (command or assume):
+        raise click.UsageError("--last-run runs nothing, so it takes no command and no --assume")
+    capture = Capturing(pick, test) if pick or test else None
+    request = RecordRequest(
+        name, inputs, outputs, command, assume, reason, output.is_json, capture, last_run
+    )
     with target.open() as (workspace, project):
-        result = action.record(workspace, project.root, request)
+        result = record_action.record(workspace, project.root, request)
         where = project.location
-        return output.answer(lambda: view.shape(result, where), view.text(result, where))
+        return output.answer(
+            lambda: record_view.shape(result, where), record_view.text(result, where)
+        )

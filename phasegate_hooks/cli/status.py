@@ -1,9 +1,13 @@
-"""The commands that look at a project. Each imports its action itself, to start quickly."""
+"""The commands that look at a project."""
 
 from contextlib import closing
 
 import click
 
+from phasegate_hooks.actions import explain as explain_action
+from phasegate_hooks.actions import run as run_action
+from phasegate_hooks.actions import status as status_action
+from phasegate_hooks.actions import validate as validate_action
 from phasegate_hooks.cli.options import (
     Output,
     Target,
@@ -14,9 +18,12 @@ from phasegate_hooks.cli.options import (
 )
 from phasegate_hooks.contract.errors import Exit
 from phasegate_hooks.contract.text import counted
-from phasegate_hooks.rules.plan import Options
+from phasegate_hooks.rules.occasion import Options
+from phasegate_hooks.views import explain as explain_view
 from phasegate_hooks.views import refusals, shapes
+from phasegate_hooks.views import status as status_view
 from phasegate_hooks.views.progress import LiveOutput
+from phasegate_hooks.views.status import check_ended
 from phasegate_hooks.views.terminal import Terminal, line
 
 
@@ -31,9 +38,6 @@ def status(
     verbose: bool, snapshot: bool, watch: bool, target: Target, options: Options, output: Output
 ) -> int:
     """Show the declared phase, and how far the evidence reaches."""
-    from phasegate_hooks.actions import status as action
-    from phasegate_hooks.views import status as view
-
     if watch and (target.staged or target.rev):
         raise click.UsageError("--watch follows the working tree; leave out --staged and --rev")
     output.is_json |= snapshot
@@ -46,11 +50,11 @@ def status(
 
             return follow(workspace, project, options, output)
         if snapshot:
-            found = action.status_for_snapshot(workspace, project, options)
+            found = status_action.status_for_snapshot(workspace, project, options)
             return output.answer(lambda: shapes.snapshot(found), ())
-        found = action.status(workspace, project, options)
+        found = status_action.status(workspace, project, options)
         return output.answer(
-            lambda: shapes.evaluation(found.evaluation), view.status(found, verbose=verbose)
+            lambda: shapes.evaluation(found.evaluation), status_view.status(found, verbose=verbose)
         )
 
 
@@ -60,12 +64,9 @@ def status(
 @with_output
 def phases(target: Target, options: Options, output: Output) -> int:
     """List the phases, each with its exit and its pitfalls."""
-    from phasegate_hooks.actions import status as action
-    from phasegate_hooks.views import status as view
-
     with target.open() as (workspace, project):
-        found = action.status(workspace, project, options)
-        return output.answer(lambda: shapes.phases(found), view.phases(found))
+        found = status_action.status(workspace, project, options)
+        return output.answer(lambda: shapes.phases(found), status_view.phases(found))
 
 
 @click.command()
@@ -73,10 +74,8 @@ def phases(target: Target, options: Options, output: Output) -> int:
 @with_output
 def validate(target: Target, output: Output) -> int:
     """Check the files and the history rules. Runs no project code."""
-    from phasegate_hooks.actions import validate as action
-
     with target.open() as (workspace, project):
-        _, _, problems, warnings, _ = action.validate(workspace, project)
+        _, _, problems, warnings, _ = validate_action.validate(workspace, project)
     subject, where = project.subject.label, project.location
     lines = [
         refusals.headline(f"{subject} has {counted(len(problems), 'problem')}")
@@ -99,14 +98,11 @@ def validate(target: Target, output: Output) -> int:
 @with_output
 def run(prefixes: tuple[str, ...], target: Target, options: Options, output: Output) -> int:
     """Run checks afresh, with live output."""
-    from phasegate_hooks.actions import run as action
-    from phasegate_hooks.views.status import check_ended
-
     terminal = Terminal.stderr() if output.is_json else Terminal.stdout()
     done = []
     with (
         target.open(LiveOutput(terminal)) as (workspace, project),
-        closing(action.run(workspace, project, prefixes, options)) as results,
+        closing(run_action.run(workspace, project, prefixes, options)) as results,
     ):
         for result in results:
             terminal.print(check_ended(result))
@@ -123,9 +119,6 @@ def run(prefixes: tuple[str, ...], target: Target, options: Options, output: Out
 @with_output
 def explain(bisect: bool, target: Target, options: Options, output: Output) -> int:
     """Say what fails, since when, and what mended it before."""
-    from phasegate_hooks.actions import explain as action
-    from phasegate_hooks.views import explain as view
-
     with target.open() as (workspace, project):
-        found = action.explain(workspace, project, options, search=bisect)
-        return output.answer(lambda: view.to_json(found), view.text(found))
+        found = explain_action.explain(workspace, project, options, search=bisect)
+        return output.answer(lambda: explain_view.to_json(found), explain_view.text(found))

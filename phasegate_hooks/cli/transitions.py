@@ -4,6 +4,11 @@ from itertools import chain
 
 import click
 
+from phasegate_hooks.actions import advance as advance_action
+from phasegate_hooks.actions import amend as amend_action
+from phasegate_hooks.actions import commit as commit_action
+from phasegate_hooks.actions import defer as defer_action
+from phasegate_hooks.actions import resolve as resolve_action
 from phasegate_hooks.cli.options import (
     Output,
     Target,
@@ -12,7 +17,8 @@ from phasegate_hooks.cli.options import (
     with_output,
     with_project,
 )
-from phasegate_hooks.rules.plan import Options
+from phasegate_hooks.rules.occasion import Options
+from phasegate_hooks.views import amend as amend_view
 from phasegate_hooks.views import shapes
 from phasegate_hooks.views import transitions as view
 
@@ -44,11 +50,9 @@ def advance(
 
     Going forward needs the exit of TO, and of every phase before it, to pass on HEAD.
     """
-    from phasegate_hooks.actions import advance as action
-
-    move = action.Move(to, reason, through, dry_run, not no_commit, output.is_json)
+    move = advance_action.Move(to, reason, through, dry_run, not no_commit, output.is_json)
     with target.open() as (workspace, project):
-        result = action.advance(workspace, project.root, move, options)
+        result = advance_action.advance(workspace, project.root, move, options)
         unmoved = f"{result.to} is already declared."
         lines = (
             chain(view.written(result.transition, unmoved, dry_run=dry_run), view.remarks(result))
@@ -76,10 +80,8 @@ def defer(
     output: Output,
 ) -> int:
     """Let commits through despite a gap, on record."""
-    from phasegate_hooks.actions import defer as action
-
     with target.open() as (workspace, project):
-        result = action.defer(
+        result = defer_action.defer(
             workspace,
             project.root,
             options,
@@ -104,12 +106,9 @@ def amend(reason: str, since: str | None, target: Target, output: Output) -> int
 
     Writes and stages a supersedes entry in phases.yml, for what differs from HEAD.
     """
-    from phasegate_hooks.actions import amend as action
-    from phasegate_hooks.views import amend as amendment
-
     with target.open() as (workspace, project):
-        result = action.amend(workspace, project, reason, since)
-        return output.answer(lambda: amendment.to_json(result), amendment.text(result))
+        result = amend_action.amend(workspace, project, reason, since)
+        return output.answer(lambda: amend_view.to_json(result), amend_view.text(result))
 
 
 @click.command()
@@ -118,10 +117,8 @@ def amend(reason: str, since: str | None, target: Target, output: Output) -> int
 @with_output
 def commit(target: Target, options: Options, output: Output) -> int:
     """Gate and commit the transitions, evidence and reviews that HEAD lacks."""
-    from phasegate_hooks.actions import commit as action
-
     with target.open() as (workspace, project):
-        result = action.commit(workspace, project.root, options)
+        result = commit_action.commit(workspace, project.root, options)
         is_ok = not (result.verdict and result.verdict.blocks)
         return output.answer(lambda: shapes.committed(result), view.committed(result), ok=is_ok)
 
@@ -131,8 +128,6 @@ def commit(target: Target, options: Options, output: Output) -> int:
 @with_output
 def resolve(target: Target, output: Output) -> int:
     """Mend state.json and attestations after a conflict or a revert, and stage them."""
-    from phasegate_hooks.actions import resolve as action
-
     with target.open() as (workspace, project):
-        result = action.resolve(workspace, project.root)
+        result = resolve_action.resolve(workspace, project.root)
         return output.answer(lambda: shapes.resolution(result), view.resolution(result))

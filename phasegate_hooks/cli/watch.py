@@ -5,7 +5,7 @@ from phasegate_hooks.cli.options import Output
 from phasegate_hooks.contract.errors import Exit
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
-from phasegate_hooks.rules.plan import Options
+from phasegate_hooks.rules.occasion import Options
 from phasegate_hooks.views import refusals, shapes, status
 from phasegate_hooks.views.terminal import BLANK, Terminal, line
 
@@ -28,8 +28,10 @@ def follow(workspace: Workspace, project: Project, options: Options, output: Out
         else:
             if terminal.is_interactive:
                 terminal.console.clear()
-            stale = [refusals.warning(f"stale since {stale_at}: files have changed")] * bool(
-                stale_at
+            stale = (
+                [refusals.warning(f"stale since {stale_at}: files have changed")]
+                if stale_at
+                else []
             )
             terminal.print([*stale, *status.status(found), BLANK])
     return Exit.DONE

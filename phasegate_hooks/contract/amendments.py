@@ -7,11 +7,10 @@ from typing import Any
 
 from phasegate_hooks.contract.errors import MalformedError
 from phasegate_hooks.contract.flow import Supersession
+from phasegate_hooks.contract.ml_keys import ML_KEYS
 
 Values = Mapping[str, Any]
 
-_OUR_KEY = r"(check|phase|artifact) .+|task|positive|model|"
-_OUR_KEY += r"(data|columns|sources|predictions|predict|accept)\..+"
 _PLAIN = r"(?!(?i:null|true|false)\Z)[^\W\d]([\w./* -]*[\w/*])?"
 
 
@@ -23,6 +22,8 @@ def spell_value(value: Any) -> str:
     """As YAML on one line, with quotes only where they are needed."""
     if isinstance(value, list):
         return f"[{', '.join(map(spell_value, value))}]"
+    if isinstance(value, dict):
+        return f"{{{spell(value)}}}"
     if isinstance(value, str) and re.fullmatch(_PLAIN, value):
         return value
     text = json.dumps(value, ensure_ascii=False)
@@ -44,4 +45,11 @@ def _read(text: str) -> Values:
         values: Values = yaml_syntax.parse(f"{{{text}}}").value
     except MalformedError:
         return {}
-    return values if all(re.fullmatch(_OUR_KEY, key, re.DOTALL) for key in values) else {}
+    return values if all(map(_is_ours, values)) else {}
+
+
+def _is_ours(key: str) -> bool:
+    name, _, inside = key.partition(".")
+    if declared := ML_KEYS.get(name):
+        return bool(inside or not declared.members)
+    return key.startswith(("check ", "phase ", "artifact "))

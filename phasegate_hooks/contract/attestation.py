@@ -1,19 +1,16 @@
 """Attestations and reviews as typed values, and as the bytes that are stored and signed."""
 
+import hashlib
 import json
 import posixpath
 from typing import Any, Literal, NamedTuple
 
 from phasegate_hooks.contract.checks import Check
-from phasegate_hooks.contract.layout import (
-    BUILTIN_SUFFIXES,
-    EVIDENCE_FOLDER,
-    FORMAT_VERSION,
-    join,
-)
+from phasegate_hooks.contract.layout import BUILTIN_SUFFIXES, EVIDENCE_FOLDER, FORMAT_VERSION, join
 from phasegate_hooks.contract.manifest import Manifest, Resource
 from phasegate_hooks.contract.measurements import Measurement
 from phasegate_hooks.contract.state import State
+from phasegate_hooks.contract.text import compact_json
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 PREDICATE_TYPE = "urn:phasegate:attestation:v1"
@@ -58,6 +55,14 @@ class Attestation(NamedTuple):
     by: str = ""
     at: str = ""
     versions: tuple[tuple[str, str], ...] = ()
+    format_version: int = 1
+    """Only a built-in check's has version 2, and the fields below."""
+    programs: tuple[tuple[str, str], ...] = ()
+    """For the subjects that are code, a digest that leaves out comments."""
+    test_set: str | None = None
+    """A digest of the test split's ids and labels."""
+    looks: int | None = None
+    """At least so many different predictions have been scored on that test set."""
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> "Attestation":
@@ -73,15 +78,21 @@ class Attestation(NamedTuple):
             said["by"],
             said["at"],
             tuple(said["versions"].items()),
+            said["version"],
+            tuple(said.get("programs", {}).items()),
+            said.get("testSet"),
+            said.get("looks"),
         )
 
     def to_json(self) -> dict[str, Any]:
+        newer = {"programs": dict(self.programs), "testSet": self.test_set, "looks": self.looks}
         return {
             "_type": STATEMENT_TYPE,
             "subject": [resource.to_json() for resource in self.subjects],
             "predicateType": PREDICATE_TYPE,
             "predicate": {
-                "version": FORMAT_VERSION,
+                "version": self.format_version,
+                **{key: value for key, value in newer.items() if value},
                 "project": self.project.to_json(),
                 "phase": self.phase,
                 "check": self.check,
@@ -98,6 +109,11 @@ class Attestation(NamedTuple):
     def content(self) -> Manifest:
         """Its subjects, without those that only say the same again as DVC would."""
         return tuple(resource for resource in self.subjects if resource.algorithm != "dvc")
+
+    @property
+    def knows_found_inputs(self) -> bool:
+        """Release 0.1.0 attested only the inputs that the settings name."""
+        return dict(self.versions).get("phasegate") != "0.1.0"
 
     @property
     def data(self) -> dict[str, Resource]:
@@ -151,13 +167,13 @@ class Person(NamedTuple):
 
 
 def canonical(value: object) -> bytes:
-    """What is signed, so that a formatter cannot break a signature. Most leave this form alone."""
+    """What is signed, so that a formatter cannot break a signature."""
+    if isinstance(value, dict) and value.get("predicate", {}).get("version") == 2:
+        return compact_json(json.loads(json.dumps(value, sort_keys=True)), depth=2)
     return f"{json.dumps(value, indent=2, sort_keys=True)}\n".encode()
 
 
 def sha256(value: object) -> str:
-    import hashlib
-
     return hashlib.sha256(canonical(value)).hexdigest()
 
 

@@ -1,42 +1,83 @@
-"""The built-in checks: the keys of ml.yml that each uses, its options, and the files it reads."""
+"""The built-in checks. Each is declared here, and only here."""
 
-import json
-import re
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, NamedTuple
 
-from phasegate_hooks.contract.checks import BuiltinCall
-from phasegate_hooks.contract.layout import ML_FILE as ML_FILE
-from phasegate_hooks.contract.layout import normal_path
-
-SPLITS = ("train", "validation", "test")
-LOCK_FILES = (
-    "uv.lock",
-    "poetry.lock",
-    "pixi.lock",
-    "conda-lock.yml",
-    "pylock.toml",
-    "pylock.*.toml",
+from phasegate_hooks.contract import check_inputs as reads
+from phasegate_hooks.contract.keys import (
+    COLUMNS,
+    COUNT,
+    PATH,
+    SHARE,
+    TEXT,
+    VERSION,
+    Document,
+    Key,
+    Kind,
+    closed,
+    has_grown,
+    has_shrunk,
+    is_lowered,
+    is_raised,
+    map_of,
+    never,
+    number,
+    set_of,
 )
-REQUIREMENTS = ("requirements*.txt", "requirements/*.txt")
-
-Document = Mapping[str, Any]
-
-
-class Inputs(NamedTuple):
-    """Paths and globs from the project's root."""
-
-    required: tuple[str, ...] = ()
-    optional: tuple[str, ...] = ()
-    """Those whose absence is normal."""
+from phasegate_hooks.contract.ml_keys import SPLITS, has_folds, has_scores, value_at, without_blanks
 
 
 class Builtin(NamedTuple):
-    keys: tuple[str, ...]
+    """The module of its name in `ml/checks` runs it, or in `lineage` if it `reads_records`."""
+
+    about: str
+    """What a pass shows."""
+    phase: str | None = None
+    """The phase in which `adopt` lists it."""
+    keys: tuple[str, ...] = ()
     """The dotted keys of ml.yml that it uses."""
-    defaults: Document
-    reads: Callable[[Document, Document], Inputs]
-    """From the options and those keys."""
+    inputs: Callable[[Document, Document], reads.Inputs] = reads.nothing
+    options: Mapping[str, Key] = {}
+    reads_records: bool = False
+    """It reads no table, and so runs in phasegate's own process."""
+    is_review: bool = False
+    is_reviewed: bool = True
+    """An approval stops counting when what this check reads changes."""
+    needs_target: bool = False
+    """It does not apply where the scores are given."""
+    awaits_training: bool = False
+    """Code is committed before it is trained, so hooks are not expected to run it."""
+    reads_capture: bool = False
+    """Only a project whose splits are captured gets it from `adopt`."""
+    measures: Literal["bars", "comparison", "slices"] | None = None
+    """Where the report shows its measurements."""
+
+    def with_defaults(self, check_file: Document) -> dict[str, Any]:
+        given = without_blanks(check_file)
+        return {name: given.get(name, option.default) for name, option in self.options.items()}
+
+    def keys_in(self, ml: Document) -> tuple[str, ...]:
+        """`keys`, and those that the layout of the splits brings with it."""
+        keys = [*self.keys]
+        if "data.test" in keys and has_folds(ml):
+            keys += ["data.train", *(["predictions.folds"] if "predictions.test" in keys else [])]
+        if has_scores(ml) and "predictions.test" in keys:
+            of_scores = ["onError", "columns.text", "columns.ignore", "accept"]
+            keys += ["task"] if self.reads_records else of_scores
+        layouts = (value_at(ml, f"data.{split}") for split in SPLITS if f"data.{split}" in keys)
+        if any(isinstance(layout, Mapping) for layout in layouts):
+            keys.append("columns.id")
+        return tuple(dict.fromkeys(keys))
+
+    def used_keys(self, ml: Document) -> dict[str, Any]:
+        """The part of ml.yml that it gets to see, without blanks."""
+        filled = without_blanks(ml)
+        used: dict[str, Any] = {}
+        for key in self.keys_in(filled):
+            section, _, name = key.rpartition(".")
+            if (value := value_at(filled, key)) is not None:
+                (used.setdefault(section, {}) if section else used)[name] = value
+        return used
 
 
 class Builtins(NamedTuple):
@@ -47,148 +88,257 @@ class Builtins(NamedTuple):
     """The content of each check file, by prefix."""
 
 
-def used_keys(uses: str, ml: Document | None) -> dict[str, Any]:
-    """The part of ml.yml that a check gets to see, without blanks."""
-    filled = without_blanks(ml or {})
-    used: dict[str, Any] = {}
-    for key in BUILTINS[uses].keys:
-        section, _, name = key.rpartition(".")
-        if (value := value_at(filled, key)) is not None:
-            (used.setdefault(section, {}) if section else used)[name] = value
-    return used
-
-
-def with_defaults(uses: str, options: Document) -> dict[str, Any]:
-    """Every option of a check, given the content of its file."""
-    given = without_blanks(options)
-    return {name: given.get(name, default) for name, default in BUILTINS[uses].defaults.items()}
-
-
-def call(check_file: Document, ml: Document | None) -> BuiltinCall:
-    uses = check_file["uses"]
-    arguments = {"options": with_defaults(uses, check_file), "ml": used_keys(uses, ml)}
-    return BuiltinCall(uses, json.dumps(arguments))
-
-
-def inputs(uses: str, options: Document, ml: Document | None) -> Inputs:
-    """Every file that a check can read."""
-    found = BUILTINS[uses].reads(with_defaults(uses, options), used_keys(uses, ml))
-    required = _distinct(found.required)
-    return Inputs(required, tuple(it for it in _distinct(found.optional) if it not in required))
-
-
-def value_at(ml: Document, key: str) -> Any:
-    section, _, name = key.rpartition(".")
-    return (ml.get(section, {}) if section else ml).get(name)
-
-
-def without_blanks(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        members = ((key, without_blanks(it)) for key, it in value.items() if key[:2] != "x-")
-        return {key: item for key, item in members if not _is_blank(item)}
-    if isinstance(value, list):
-        # An empty word in a command is an argument like any other.
-        return [item for item in map(without_blanks, value) if item not in (None, {})]
-    return value
-
-
-def comparison_split(ml: Document) -> str:
-    """Where models are compared: choosing by the test split would use it up."""
-    return "validation" if value_at(ml, "data.validation") else "test"
-
-
-def predicted_splits(ml: Document) -> list[str]:
-    """Test, and validation if the model can be measured there too."""
-    can_predict = "predict" in ml or value_at(ml, "predictions.validation")
-    return ["test", "validation"] if can_predict and value_at(ml, "data.validation") else ["test"]
-
-
-def _is_blank(value: Any) -> bool:
-    return value in (None, [], {}) or (isinstance(value, str) and not value.strip())
-
-
-def _distinct(paths: Iterable[str | None]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(normal_path(path).removeprefix("./") for path in paths if path))
-
-
-def _data(ml: Document, *splits: str) -> tuple[str, ...]:
-    return tuple(value_at(ml, f"data.{split}") for split in splits)
-
-
-def _predicted(ml: Document, splits: list[str], *others: str) -> Inputs:
-    data = (*_data(ml, *splits), *others)
-    if "predict" not in ml:
-        return Inputs((*data, *(value_at(ml, f"predictions.{split}") for split in splits)))
-    # A script that the command names is an input, even where someone forgot to list it.
-    words = ml["predict"].get("command", ())
-    scripts = (it for it in words if re.fullmatch(r"(\./)?\w[\w/-]*\.(py|sh|R|r|jl|m?js)", it))
-    return Inputs((*data, ml.get("model", ""), *ml["predict"].get("inputs", ())), tuple(scripts))
-
-
-def _nothing(options: Document, ml: Document) -> Inputs:
-    return Inputs()
-
-
-def _splits(options: Document, ml: Document) -> Inputs:
-    return Inputs(_data(ml, *SPLITS))
-
-
-def _sources(options: Document, ml: Document) -> Inputs:
-    """`evidence/records` adds the files that pin them."""
-    return Inputs(_distinct(source.get("path") for source in ml.get("sources", ())))
-
-
-def _comparison(options: Document, ml: Document) -> Inputs:
-    return _predicted(ml, [comparison_split(ml)], options["against"] or value_at(ml, "data.train"))
-
-
-def _test(options: Document, ml: Document) -> Inputs:
-    return _predicted(ml, ["test"], options.get("reported", ""))
-
-
-def _made(options: Document, ml: Document) -> Inputs:
-    """`evidence/records` adds all that they were made from."""
-    predictions = {} if "predict" in ml else ml.get("predictions", {})
-    return Inputs((*_data(ml, "train", *predictions), ml.get("model", ""), *predictions.values()))
-
-
-def _locks(options: Document, ml: Document) -> Inputs:
-    if not (file := options["file"]):
-        return Inputs(optional=(*LOCK_FILES, *REQUIREMENTS))
-    # One requirements file can include another.
-    return Inputs((file,), REQUIREMENTS if file.endswith(".txt") else ())
-
-
-def _card(options: Document, ml: Document) -> Inputs:
-    return _predicted(ml, predicted_splits(ml), options["file"])
-
-
-_DATA = tuple(f"data.{split}" for split in SPLITS)
-_COLUMNS = tuple(f"columns.{it}" for it in ("target", "id", "group", "time", "text", "ignore"))
-_LABELS = ("task", "positive", "columns.target")
-_TEST = (*_LABELS, "columns.id", "data.test", "predictions.test", "predict", "model")
-_VALIDATION = ("data.validation", "predictions.validation")
-_JUDGED = (*_TEST, "columns.group", "accept")
-
-BUILTINS: dict[str, Builtin] = {
-    "acceptance": Builtin(("task", "accept"), {}, _nothing),
-    "provenance": Builtin(("sources",), {}, _sources),
-    "schema": Builtin(("task", *_DATA, *_COLUMNS), {}, _splits),
-    "leakage": Builtin((*_DATA, *_COLUMNS), {"allow": {}, "similarity": 0.8}, _splits),
-    "target-leakage": Builtin(
-        ("task", "data.train", *_COLUMNS), {"max": 0.8, "except": []}, _splits
-    ),
-    "baseline": Builtin((*_LABELS, "data.train", "data.test", "accept"), {}, _splits),
-    "beats-baseline": Builtin(
-        (*_JUDGED, "data.train", *_VALIDATION), {"against": None}, _comparison
-    ),
-    "metrics": Builtin(_JUDGED, {"bound": "value", "reported": None, "minRows": 30}, _test),
-    "fresh": Builtin(
-        (*_DATA, "model", "predictions.validation", "predictions.test", "predict"), {}, _made
-    ),
-    "slices": Builtin(_JUDGED, {"by": [], "maxDrop": 0.1, "minRows": 30}, _test),
-    "drift": Builtin(("data.train", "data.test", *_COLUMNS), {"max": 0.2, "except": []}, _splits),
-    "pinned": Builtin((), {"file": None}, _locks),
-    "card": Builtin((*_TEST, *_VALIDATION), {"file": "MODEL_CARD.md", "sections": []}, _card),
-    "review": Builtin((), {"approvals": 1}, _nothing),
+_ALLOWED = Key(
+    Kind(SHARE.schema, lambda share: share or None),
+    is_free=lambda old, new: (new or 0) <= (old or 0),
+)
+_DROP = {
+    "title": "a number, 0 or more, or the word interval",
+    "type": ["number", "string", "null"],
+    "minimum": 0,
+    "pattern": "^interval$",
 }
+_HEADING = Kind({"title": "a heading's text", "type": "string", "pattern": r"\w"})
+
+BUILTINS = {
+    "acceptance": Builtin(
+        "The bars under `accept` in ml.yml suit the task, and each can be both met and missed",
+        "M0",
+        ("task", "accept"),
+    ),
+    "provenance": Builtin(
+        "Each of the `sources` in ml.yml exists, is pinned, and has its origin and its licence",
+        "M1",
+        ("sources",),
+        reads.sources,
+        reads_records=True,
+    ),
+    "schema": Builtin(
+        "No split is empty, features and types agree, no target is missing, and ids are unique",
+        "M2",
+        ("task", *reads.DATA_KEYS, *reads.COLUMN_KEYS),
+        reads.splits,
+        needs_target=True,
+    ),
+    "leakage": Builtin(
+        "No split shares ids, rows, near copies, groups or near-duplicates with an earlier one",
+        "M2",
+        (*reads.DATA_KEYS, *reads.COLUMN_KEYS),
+        reads.splits,
+        {
+            "allow": Key(
+                map_of("a map such as {rows: 0.001}"),
+                "The share of the later split that may offend",
+                default={},
+                example="{rows: 0.001}",
+                members=dict.fromkeys(
+                    ("ids", "rows", "near_copies", "groups", "time", "near_duplicates"), _ALLOWED
+                ),
+            ),
+            "similarity": Key(
+                number("a number above 0 and at most 1", exclusiveMinimum=0, maximum=1),
+                "The Jaccard similarity from which two texts are near-duplicates",
+                is_lowered,
+                0.8,
+            ),
+        },
+        needs_target=True,
+    ),
+    "target-leakage": Builtin(
+        "No feature all but gives the target away, and no formula of a few gives it exactly",
+        "M2",
+        ("task", "data.train", *reads.COLUMN_KEYS),
+        reads.splits,
+        {
+            "max": Key(
+                SHARE, "How much of a trivial model's error one may remove", is_lowered, 0.8
+            ),
+            "except": Key(COLUMNS, "Those known at prediction time", has_shrunk, [], "[COLUMN]"),
+        },
+        needs_target=True,
+    ),
+    "fit-leakage": Builtin(
+        "No step that reads labels or resamples was fitted on the test rows",
+        "M2",
+        ("predictions.test", "predictions.folds"),
+        reads.captured_steps,
+        {
+            "strict": Key(
+                Kind({"title": "true or false", "type": "boolean"}),
+                "Also fail for a scaler, an imputer or another step that reads only features",
+                lambda old, new: bool(new),
+                False,
+                "true",
+            ),
+            "except": Key(
+                set_of("a list such as [SelectKBest, XGBClassifier:early-stopping]", TEXT),
+                "The steps that may see the test rows",
+                has_shrunk,
+                [],
+                "[CLASS]",
+            ),
+        },
+        reads_capture=True,
+    ),
+    "baseline": Builtin(
+        "No trivial model already meets every bar",
+        "M3",
+        (*reads.LABEL_KEYS, "data.train", "data.test", "accept"),
+        reads.splits,
+        needs_target=True,
+    ),
+    "beats-baseline": Builtin(
+        "The model's gain over the best trivial model is more than chance",
+        "M4",
+        (*reads.JUDGED_KEYS, "data.train", *reads.VALIDATION_KEYS),
+        reads.comparison,
+        {
+            "against": Key(
+                PATH, "A rival's predictions, in place of that model", never, example="PATH"
+            )
+        },
+        measures="comparison",
+    ),
+    "metrics": Builtin(
+        "Every bar holds, for metrics that phasegate computes from the test predictions and labels",
+        "M5",
+        reads.JUDGED_KEYS,
+        reads.test_predictions,
+        {
+            "bound": Key(
+                Kind({"title": "value or interval", "enum": ["value", "interval"]}),
+                "With interval, the worse end of the 95% interval must meet the bar",
+                lambda old, new: bool(new == "interval"),
+                "value",
+            ),
+            "reported": Key(
+                PATH, "Your figures, in JSON or YAML, which must agree", example="PATH"
+            ),
+            "minRows": Key(COUNT, "A smaller test split fails", is_raised, 30),
+            "maxDrop": Key(
+                Kind(_DROP),
+                "How much worse than its best attested value a metric may be, without a reason",
+                lambda old, new: (
+                    old is None or ("interval" not in (old, new) and is_lowered(old, new))
+                ),
+                example="0.01",
+            ),
+        },
+        measures="bars",
+    ),
+    "fresh": Builtin(
+        "The model and its predictions were made from today's inputs, by DVC or `phasegate record`",
+        "M5",
+        reads.MADE_KEYS,
+        reads.made,
+        reads_records=True,
+        awaits_training=True,
+    ),
+    "slices": Builtin(
+        "For no value of these columns is the primary metric clearly worse than for the whole",
+        "M6",
+        reads.JUDGED_KEYS,
+        reads.test_predictions,
+        {
+            "by": Key(COLUMNS, "Each value of each column is a slice", has_grown, [], "[COLUMN]"),
+            "maxDrop": Key(
+                number("a number, 0 or more", minimum=0),
+                "How much worse a slice may be; a share for unbounded metrics",
+                is_lowered,
+                0.1,
+            ),
+            "minRows": Key(COUNT, "A smaller slice is not judged", is_lowered, 30),
+            "nothingToSliceBy": Key(
+                TEXT,
+                "In place of by: why no column can serve",
+                lambda old, new: new is None,
+                example="REASON",
+            ),
+        },
+        measures="slices",
+    ),
+    "contamination": Builtin(
+        "No test item lies inside a training document",
+        "M6",
+        ("data.train", "data.test", "columns.id", "columns.text"),
+        reads.splits,
+        {
+            "coverage": Key(
+                number("a share from 0, and below 1", minimum=0, exclusiveMaximum=1),
+                "An item counts if one document has more than this share of its words",
+                is_lowered,
+                0.5,
+            ),
+            "allow": Key(
+                SHARE, "The share of the test items that may do so", is_lowered, 0, "0.01"
+            ),
+        },
+    ),
+    "drift": Builtin(
+        "No feature's distribution differs between train and test",
+        keys=("data.train", "data.test", *reads.COLUMN_KEYS),
+        inputs=reads.splits,
+        options={
+            "max": Key(SHARE, "The largest Kolmogorov-Smirnov or Cramér's V", is_lowered, 0.2),
+            "except": Key(COLUMNS, "The features that may drift", has_shrunk, [], "[COLUMN]"),
+        },
+    ),
+    "pinned": Builtin(
+        "A lock file or fully pinned requirements exist",
+        "M7",
+        inputs=reads.locks,
+        options={"file": Key(PATH, "If it has none of the usual names", never, example="PATH")},
+        reads_records=True,
+        # A lock file changes all the time, and says nothing about the model that was judged.
+        is_reviewed=False,
+    ),
+    "card": Builtin(
+        "The model card is filled in, and the figures in its front matter are the computed ones",
+        "M8",
+        (*reads.TEST_KEYS, *reads.VALIDATION_KEYS),
+        reads.card,
+        {
+            "file": Key(PATH, "The model card", never, default="MODEL_CARD.md"),
+            "sections": Key(
+                set_of("a list of headings, such as [Intended use, Limitations]", _HEADING),
+                "The headings that must be filled in, in place of all that it has",
+                lambda old, new: old is not None and has_grown(old, new),
+                [],
+                "[Intended use, Limitations]",
+            ),
+        },
+    ),
+    "review": Builtin(
+        "A second person approved this evidence, with `phasegate approve`",
+        "M8",
+        options={"approvals": Key(COUNT, "How many people must approve", is_raised, 1)},
+        reads_records=True,
+        is_review=True,
+    ),
+}
+
+
+def check_schema() -> dict[str, Any]:
+    def allowing(options: Document) -> dict[str, Any]:
+        return closed({"uses": True, "version": True, **options})
+
+    branches: list[Document] = [
+        {
+            "if": {"required": ["uses"], "properties": {"uses": {"const": uses}}},
+            "then": allowing({name: key.to_schema() for name, key in builtin.options.items()}),
+        }
+        for uses, builtin in BUILTINS.items()
+    ]
+    # Without this, a misspelt `uses` would be reported as missing.
+    any_option = {name: True for builtin in BUILTINS.values() for name in builtin.options}
+    branches.append({"if": {"not": {"required": ["uses"]}}, "then": allowing(any_option)})
+    *others, last = BUILTINS
+    uses = {"title": f"one of {', '.join(others)} or {last}", "enum": [*BUILTINS]}
+    return {
+        "title": "a map such as {uses: leakage}",
+        "description": "phasegate: a built-in check (work/checks/NNN-name.check.yml).",
+        "type": "object",
+        "required": ["uses"],
+        "properties": {"uses": uses, "version": VERSION},
+        "allOf": branches,
+    }

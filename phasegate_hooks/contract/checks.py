@@ -5,9 +5,13 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+from phasegate_hooks.contract.builtins import BUILTINS, Builtin
+from phasegate_hooks.contract.keys import Document
+from phasegate_hooks.contract.layout import project_path
 from phasegate_hooks.contract.patterns import Pattern
 
 _pattern = cache(Pattern)
+_SCRIPT = Builtin("A script has no special traits")
 
 
 class BuiltinCall(NamedTuple):
@@ -15,13 +19,20 @@ class BuiltinCall(NamedTuple):
     arguments: str
     """Its options and the keys of ml.yml that it uses. As JSON, so that a check can be hashed."""
 
+    @classmethod
+    def of(cls, check_file: Document, ml: Document) -> "BuiltinCall":
+        builtin = BUILTINS[uses := check_file["uses"]]
+        arguments = {"options": builtin.with_defaults(check_file), "ml": builtin.used_keys(ml)}
+        return cls(uses, json.dumps(arguments))
+
     def to_json(self) -> dict[str, Any]:
         return {"uses": self.uses, **json.loads(self.arguments)}
 
-    @property
-    def reads_records(self) -> bool:
-        """It needs no tables, and no process of its own."""
-        return self.uses in ("provenance", "fresh", "review")
+    def inputs(self) -> tuple[list[str], list[str]]:
+        """Every file that it can read: those that it needs, and those that may be absent."""
+        found = BUILTINS[self.uses].inputs(*json.loads(self.arguments).values())
+        required, optional = ([project_path(path) for path in paths if path] for paths in found)
+        return required, optional
 
 
 class Check(NamedTuple):
@@ -42,10 +53,24 @@ class Check(NamedTuple):
     """None for a script."""
     optional: tuple[str, ...] = ()
     """Those of its inputs whose absence is normal."""
+    found: tuple[str, ...] = ()
+    """Those of its inputs that no setting names, such as the modules that a command imports."""
+    as_set: "Check | None" = None
+    """As the settings alone describe it, if the run records have narrowed a glob."""
 
     @property
-    def uses(self) -> str | None:
-        return self.builtin.uses if self.builtin else None
+    def traits(self) -> Builtin:
+        return BUILTINS[self.builtin.uses] if self.builtin else _SCRIPT
+
+    @property
+    def predicts(self) -> bool:
+        """Is it a built-in check that runs the project's `predict` command?"""
+        is_asked = self.builtin and "predict" in self.builtin.to_json()["ml"]
+        return bool(is_asked) and not self.traits.reads_records
+
+    @property
+    def runs_project_code(self) -> bool:
+        return not self.builtin or self.predicts or bool(self.launcher)
 
     @property
     def has_inputs(self) -> bool:
@@ -56,6 +81,15 @@ class Check(NamedTuple):
         needed = {*self.inputs, *required} - ({*self.optional} - {*required})
         inputs = tuple(dict.fromkeys((*self.inputs, *required, *optional)))
         return self._replace(inputs=inputs, optional=tuple(it for it in inputs if it not in needed))
+
+    def with_found(self, paths: Sequence[str]) -> "Check":
+        new = tuple(path for path in dict.fromkeys(paths) if path not in self.inputs)
+        return self.with_inputs((), new)._replace(found=new)
+
+    def without_found(self) -> "Check":
+        return self.as_set or self._replace(
+            inputs=tuple(it for it in self.inputs if it not in self.found), found=()
+        )
 
     @property
     def patterns(self) -> dict[str, Pattern]:

@@ -73,7 +73,7 @@ class Problem(NamedTuple):
         return None if isinstance(self.reason, str) else self.reason.kind
 
 
-class Step(NamedTuple):
+class WayOn(NamedTuple):
     """A way on: what it achieves, and the command that does it."""
 
     label: str
@@ -93,7 +93,7 @@ class RefusalError(Exception):
         self,
         code: Code,
         reason: Reason | str,
-        *steps: Step | Reason,
+        *steps: WayOn | Reason,
         problems: Sequence[Problem] = (),
     ) -> None:
         super().__init__(reason)

@@ -8,7 +8,7 @@ class Resource(NamedTuple):
     """A path or a pattern, from the project's root."""
     algorithm: str
     """`gitBlob` or `gitListing` for what git tracks, `sha256` for what it ignores, `dvc` for that
-    as DVC hashes it, and `settings` for what is no file."""
+    as DVC hashes it, `program` for code without comments, and `settings` for what is no file."""
     digest: str
     files: int = 0
     """Of a folder or a pattern, how many files its listing has."""
@@ -25,7 +25,7 @@ class Resource(NamedTuple):
 
     @property
     def is_data(self) -> bool:
-        """A clone may lack it."""
+        """Is it git-ignored, so that a clone may lack it?"""
         return self.algorithm in ("sha256", "dvc")
 
 

@@ -37,7 +37,17 @@ class Measurement(NamedTuple):
         return f"{figure(self.value)} [{figure(self.low)}, {figure(self.high)}]"
 
 
-Measured = tuple[CheckResult, tuple[Measurement, ...]]
+class Sighting(NamedTuple):
+    """What a built-in check read of the test split, as digests."""
+
+    test_set: str | None = None
+    predictions: str | None = None
+
+
+class Measured(NamedTuple):
+    result: CheckResult
+    measurements: tuple[Measurement, ...] = ()
+    sighting: Sighting = Sighting()
 
 
 def figure(value: float) -> str:

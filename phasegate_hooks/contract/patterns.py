@@ -1,11 +1,12 @@
 """The `inputs` patterns: git's `:(glob)` syntax, where a matched folder brings all it holds."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Collection
 from fnmatch import translate
 from functools import cache
 
-from phasegate_hooks.contract.layout import is_within, join
+from phasegate_hooks.contract.layout import folders_above, is_within, join
 
 NEVER_AN_INPUT = "__pycache__"
 _SPECIAL = frozenset("*?[\\")
@@ -44,11 +45,6 @@ class Pattern:
     @property
     def leaves_repository(self) -> bool:
         return is_within(self.prefix, "..") or ".." in self._segments
-
-    @property
-    def literals(self) -> list[str]:
-        """Pieces of text that the path of every match has in it."""
-        return [*filter(None, re.split(r"(?as)\[.*\]|[^\w.-]", "/".join(self._segments)))]
 
     def matches(self, path: str) -> bool:
         return len(self._segments) in self._positions(path)
@@ -111,6 +107,22 @@ class Helpers(Pattern):
         return set() if is_check else super()._positions(path)
 
 
+class Without(Pattern):
+    """Leaves out some files and folders."""
+
+    def __init__(self, base: str, glob: str, left_out: Collection[str]) -> None:
+        super().__init__(base, glob)
+        self._left_out = frozenset(left_out)
+        self.key += f" {sorted(left_out)}"
+
+    def among(self, folder: str, names: Collection[str]) -> list[str]:
+        return [it for it in super().among(folder, names) if join(folder, it) not in self._left_out]
+
+    def _positions(self, path: str) -> set[int]:
+        is_left_out = path in self._left_out or not self._left_out.isdisjoint(folders_above(path))
+        return set() if is_left_out else super()._positions(path)
+
+
 @cache
 def _test_for(segment: str) -> Callable[[str], bool]:
     fits = re.compile(translate(re.sub(_TOKEN, _for_fnmatch, _composed(segment)))).match
@@ -126,7 +138,6 @@ def _composed(name: str) -> str:
     """macOS lists é as two characters, where git and a keyboard give one."""
     if name.isascii():
         return name
-    import unicodedata
 
     return unicodedata.normalize("NFC", name)
 

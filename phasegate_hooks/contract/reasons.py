@@ -10,6 +10,10 @@ class Reason(NamedTuple):
 
 
 class Why(Enum):
+    @staticmethod
+    def _generate_next_value_(name: str, start: int, count: int, last_values: list[int]) -> int:
+        return count  # Enum's own sorts all earlier values for each member.
+
     def __call__(self, **facts: object) -> Reason:
         return Reason(self, tuple(facts.items()))
 
@@ -33,6 +37,10 @@ class Why(Enum):
     ENTRY_REFUTED = auto()
     FIRST_ENTRY_REFUTED = auto()
     CRITERIA_DROPPED = auto()
+    NOTES_LOST = auto()
+    RESULTS_MOVED = auto()
+    FLOW_UNCOMMITTED = auto()
+    REASON_NOT_NEEDED = auto()
     RETIRED = auto()
     RETIRED_WITHOUT_LEAVE = auto()
     NO_SIGN_OFF_AT_TIP = auto()
@@ -63,7 +71,8 @@ class Why(Enum):
     BAR_ON_WRONG_SIDE = auto()
     BAR_GIVEN_TWICE = auto()
     NO_SPLITS_FOUND = auto()
-    TARGET_APART = auto()
+    SPLIT_UNLABELLED = auto()
+    VALIDATION_AS_TEST = auto()
     COLUMNS_UNKNOWN = auto()
     FLAGS_NOT_APPLIED = auto()
     SETTINGS_KEPT = auto()
@@ -125,7 +134,9 @@ class Why(Enum):
     # Attestations
     ATTESTATIONS_OFF = auto()
     DATA_ABSENT = auto()
+    DATA_PARTLY_ABSENT = auto()
     DATA_BEHIND = auto()
+    DATA_OF_ANOTHER_RUN = auto()
     DATA_IS_OTHER = auto()
     LFS_UNFETCHED = auto()
     UNAVAILABLE = auto()
@@ -138,6 +149,7 @@ class Why(Enum):
     ATTESTATION_MISPLACED = auto()
     ATTESTATION_UNSIGNED = auto()
     CHANGED_SINCE_ATTESTED = auto()
+    FIGURE_DIFFERS = auto()
     PIN_DISAGREES = auto()
     ATTESTATIONS_DISAGREE = auto()
     ATTEST_IS_DUE = auto()
@@ -152,6 +164,7 @@ class Why(Enum):
     CANNOT_SIGN = auto()
     NO_SIGNING_KEY = auto()
     KEY_NOT_LISTED = auto()
+    KEY_FOR_GIT_ALONE = auto()
     BAD_SIGNER = auto()
     SIGNERS_DELETED = auto()
     SIGNERS_UNSIGNED = auto()
@@ -193,6 +206,46 @@ class Why(Enum):
     INPUT_MOVED = auto()
     NAMED_BUT_NO_INPUT = auto()
     OUTPUT_NOT_WRITTEN = auto()
+    RECORD_ASSUMED = auto()
+    ASSUMED_IN_PART = auto()
+    NO_PYTHON_SEEN = auto()
+    PROGRAM_UNSEEN = auto()
+    DATA_UNPINNED = auto()
+    MAYBE_CACHE = auto()
+    CAPTURE_UNUSED = auto()
+    NOTHING_WRITTEN = auto()
+    TOO_MANY_FILES = auto()
+    CACHE_IS_STALE = auto()
+    NO_LAST_RUN = auto()
+    CHANGED_SINCE_RUN = auto()
+    HOOK_TOO_OLD = auto()
+    PROBE_FAILED = auto()
+    NO_FIT_SEEN = auto()
+    NO_SCORING_SEEN = auto()
+    FIT_NOT_SEEN = auto()
+    PAIRING_UNCERTAIN = auto()
+    LABELS_UNCERTAIN = auto()
+    SAVED_NOT_SCORED = auto()
+    PICK_UNKNOWN = auto()
+    TEST_UNKNOWN = auto()
+    CAPTURED_MODEL = auto()
+    JUDGED_AS_SAVED = auto()
+    JUDGED_AS_LAST = auto()
+    JUDGED_AS_PICKED = auto()
+    JUDGED_FOR_REFIT = auto()
+    CAPTURED_SET = auto()
+    CAPTURED_FOLDS = auto()
+    OTHER_SETS = auto()
+    OTHER_MODELS = auto()
+    WEIGHTS_LEFT_OUT = auto()
+    THRESHOLD_JUDGED = auto()
+    POSITIVE_CLASS = auto()
+    SEVERAL_TARGETS = auto()
+    CAPTURE_UNADOPTED = auto()
+    COMMAND_MAY_REPLACE = auto()
+    METRICS_POSSIBLE = auto()
+    FLAGS_NOT_CAPTURED = auto()
+    FIT_LEAKAGE_UNLISTED = auto()
 
     # Blockers
     EMPTY_EXIT = auto()
@@ -221,6 +274,7 @@ class Why(Enum):
     DEFER_OLD = auto()
     DEFER_UNCOMMITTED = auto()
     DEFER_FORBIDDEN = auto()
+    DEFER_OVER_REJECTION = auto()
 
     # The push hook
     LFS_FIRST_REF_ONLY = auto()

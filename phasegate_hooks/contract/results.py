@@ -1,20 +1,18 @@
 """What evaluating a flow finds."""
 
 from enum import StrEnum
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
+from phasegate_hooks.contract.attestation import Attestation
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.errors import Code
 from phasegate_hooks.contract.flow import Phase
-from phasegate_hooks.contract.measurements import Measurement
+from phasegate_hooks.contract.measurements import Measurement, Sighting
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.state import CheckResult, Defer, Status
 
-if TYPE_CHECKING:
-    from phasegate_hooks.contract.attestation import Attestation
 
-
-class Place(StrEnum):
+class Source(StrEnum):
     """Where a check's result comes from."""
 
     WORKING_TREE = "in place"
@@ -43,7 +41,7 @@ class Absence(NamedTuple):
     @property
     def needs_telling(self) -> bool:
         """There is data here, and it was not used."""
-        return self.why.kind in (Why.DATA_BEHIND, Why.DATA_IS_OTHER)
+        return self.why.kind in (Why.DATA_BEHIND, Why.DATA_IS_OTHER, Why.DATA_OF_ANOTHER_RUN)
 
 
 class Draft(NamedTuple):
@@ -72,7 +70,7 @@ class CheckRun(NamedTuple):
     check: Check
     result: CheckResult
     script: str
-    place: Place
+    source: Source
     why: Reason
     """Why it ran, or did not have to."""
     python: str | None = None
@@ -93,6 +91,9 @@ class CheckRun(NamedTuple):
     """Why `review` does not pass."""
     open_problems: tuple[tuple[str, str], ...] = ()
     """What reviewers have rejected, each with who did."""
+    aside: str = ""
+    """What a launcher or a `predict` command said. It may quote data, and is never stored."""
+    sighting: Sighting = Sighting()
 
     @property
     def passed(self) -> bool:
@@ -145,7 +146,7 @@ class Blocker(NamedTuple):
 
     @property
     def awaits_review(self) -> bool:
-        """Nobody has rejected anything."""
+        """Does it only lack an approval, with no rejection standing?"""
         return self.reason.kind in (Why.NEEDS_APPROVAL, Why.NOT_READY_FOR_REVIEW)
 
 

@@ -2,44 +2,81 @@
 
 from typing import Any, NamedTuple
 
-from phasegate_hooks.contract.layout import FORMAT_VERSION, RUNS_FOLDER
+from phasegate_hooks.contract.layout import RUNS_FOLDER
 from phasegate_hooks.contract.manifest import Manifest, Resource
+
+
+class Capturing(NamedTuple):
+    """Which model and held-out set the user chose, if any."""
+
+    pick: str | None = None
+    test: int | None = None
 
 
 class RunRecord(NamedTuple):
     name: str
     command: tuple[str, ...]
     inputs: Manifest
-    """A `sha256` resource for each. Where git tracks it, one more has its object id."""
+    """A `sha256` resource for each. What git tracks also has its id, and code its `program`."""
     outputs: Manifest
     assumed: str | None = None
     """Why nothing was run, if nothing was."""
     folder: str = "."
     is_masked: bool = False
     """The command lacks a secret or a local path."""
+    declared_inputs: tuple[str, ...] = ()
+    declared_outputs: tuple[str, ...] = ()
+    """As --in and --out gave them."""
+    capture: Capturing | None = None
+    unpinned: tuple[str, ...] = ()
+    """Where it got data that no digest covers."""
+    unseen: tuple[str, ...] = ()
+    """The programs whose reading could not be seen."""
 
     @classmethod
     def from_json(cls, name: str, value: dict[str, Any]) -> "RunRecord":
+        inputs, outputs = _manifest(value["inputs"]), _manifest(value["outputs"])
+        declared = value.get("declared", {"inputs": names_in(inputs), "outputs": names_in(outputs)})
+        capture = value.get("capture")
         return cls(
             name,
             tuple(value["command"]),
-            _manifest(value["inputs"]),
-            _manifest(value["outputs"]),
+            inputs,
+            outputs,
             value.get("assumed"),
             value.get("folder", "."),
             value.get("masked", False),
+            tuple(declared["inputs"]),
+            tuple(declared["outputs"]),
+            None if capture is None else Capturing(capture.get("pick"), capture.get("test")),
+            tuple(value.get("unpinned", ())),
+            tuple(value.get("unseen", ())),
         )
 
     def to_json(self) -> dict[str, Any]:
+        """Version 1 where that says it all, since a teammate's hook may know no other."""
         folder = None if self.folder == "." else self.folder
         rare = {"folder": folder, "masked": self.is_masked, "assumed": self.assumed}
+        newer: dict[str, Any] = _filled({"unpinned": [*self.unpinned], "unseen": [*self.unseen]})
+        declared = {"inputs": [*self.declared_inputs], "outputs": [*self.declared_outputs]}
+        if declared != {"inputs": names_in(self.inputs), "outputs": names_in(self.outputs)}:
+            newer["declared"] = declared
+        if self.capture:
+            newer["capture"] = _filled(self.capture._asdict())
+        has_programs = any(it.algorithm == "program" for it in self.inputs)
         return {
-            "version": FORMAT_VERSION,
+            "version": 2 if newer or has_programs else 1,
             "command": list(self.command),
-            **{key: value for key, value in rare.items() if value},
+            **_filled(rare),
+            **newer,
             "inputs": _entries(self.inputs),
             "outputs": _entries(self.outputs),
         }
+
+    @property
+    def is_found(self) -> bool:
+        """Were its inputs and outputs found by watching the command?"""
+        return not self.declared_outputs
 
     @property
     def file(self) -> str:
@@ -69,3 +106,7 @@ def _entries(manifest: Manifest) -> list[dict[str, Any]]:
         entry = entries.setdefault(resource.name, resource.to_json())
         entry["digest"][resource.algorithm] = resource.digest
     return list(entries.values())
+
+
+def _filled(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value}

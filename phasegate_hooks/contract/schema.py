@@ -9,22 +9,31 @@ from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError, validators
 
+from phasegate_hooks.contract.builtins import check_schema
 from phasegate_hooks.contract.errors import Pointer, Problem
 from phasegate_hooks.contract.layout import (
+    CHECK,
     COMPUTED_KEYS,
     MAX_DEPTH,
+    ML,
     PHASES,
     STATE,
     TOO_DEEP,
     Format,
 )
+from phasegate_hooks.contract.ml_keys import ml_schema
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.text import shortened
 
 AsTyped = Callable[[Pointer], str | None]
 
+_DIALECT = "https://json-schema.org/draft/2020-12/schema"
+_DERIVED = {CHECK: check_schema, ML: ml_schema}
+
 
 def schema_text(format: Format) -> str:
+    if derived := _DERIVED.get(format):
+        return f"{json.dumps({'$schema': _DIALECT} | derived(), indent=2)}\n"
     return (resources.files(__package__) / "schemas" / f"{format.name}.json").read_text("utf-8")
 
 
@@ -51,7 +60,7 @@ def _validator(format: Format) -> Any:
     types = Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda _, it: type(it) is int)
     strict = validators.extend(Draft202012Validator, type_checker=types)  # type: ignore[no-untyped-call]
     schema = json.loads(schema_text(format))
-    return strict(_inlined(schema, schema["$defs"]))
+    return strict(_inlined(schema, schema.get("$defs", {})))
 
 
 def _inlined(schema: Any, definitions: dict[str, Any]) -> Any:

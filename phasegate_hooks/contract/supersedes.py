@@ -75,3 +75,8 @@ def _unfold(node: Any) -> None:
         node.fa.set_block_style()
         for child in node.values() if isinstance(node, CommentedMap) else node:
             _unfold(child)
+
+
+def as_lines(entry: dict[str, str]) -> str:
+    """The entry as YAML, for someone to paste."""
+    return "- " + "\n  ".join(f"{key}: {json.dumps(value)}" for key, value in entry.items())

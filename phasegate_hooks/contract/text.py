@@ -1,6 +1,8 @@
 """Keeping other people's text harmless."""
 
+import json
 import re
+from typing import Any
 
 # Patterns stay uncompiled until used: a hook that prints nothing should not pay for them.
 _ESCAPE_SEQUENCE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([0-9A-B])"
@@ -43,3 +45,22 @@ def file_size(size: float) -> str:
             break
         size /= 1000
     return f"{size:.0f} B" if unit == "B" else f"{size:.1f} {unit}"
+
+
+def compact_json(document: dict[str, Any], depth: int = 1) -> bytes:
+    """A line for each key down to that depth, and for each map in a list. A diff stays short."""
+
+    def spelled(value: Any, level: int) -> str:
+        if isinstance(value, dict) and value and level < depth:
+            ends, items = (
+                "{}",
+                [f"{json.dumps(k)}: {spelled(v, level + 1)}" for k, v in value.items()],
+            )
+        elif isinstance(value, list) and value and isinstance(value[0], dict):
+            ends, items = "[]", [*map(json.dumps, value)]
+        else:
+            return json.dumps(value)
+        lines = ",\n".join(f"{'  ' * (level + 1)}{item}" for item in items)
+        return f"{ends[0]}\n{lines}\n{'  ' * level}{ends[1]}"
+
+    return f"{spelled(document, 0)}\n".encode()

@@ -9,7 +9,7 @@ _OTHER_HEADS = {"merge": "MERGE_HEAD", "cherry-pick": "CHERRY_PICK_HEAD", "rebas
 
 def staged_blobs(repo: Repository, path: str) -> dict[int, str]:
     """Blob ids by stage: 0 without a conflict, else 2 for ours and 3 for theirs."""
-    records = process.split(repo.run("ls-files", "-z", "--stage", "--", process.literal(path)))
+    records = repo.records("ls-files", "-z", "--stage", "--", process.literal(path))
     return {int(record.split()[2]): record.split()[1] for record in records}
 
 

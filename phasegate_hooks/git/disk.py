@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from phasegate_hooks.contract.layout import is_within
 from phasegate_hooks.git import process
-from phasegate_hooks.git.process import Query
 from phasegate_hooks.git.repository import Repository
 
 _LS_FILES = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
@@ -32,36 +31,20 @@ class Disk:
         """`prefixes` are the places whose ignored files will be asked for, to ask in one go."""
         self.repo = repo
         self._prefixes = set(prefixes)
-        self._listing: Query | None = None
         self._ignored: list[str] | None = None
         self._differences: dict[str, Differences] = {}
 
     def forget(self) -> None:
-        self._listing = self._ignored = None
+        self._ignored = None
         self._differences = {}
-
-    def ask_ahead(self) -> Query:
-        """Set git going on the ignored files."""
-        if not self._listing:
-            # git does not look beyond a link, so the link is what has to be asked about.
-            prefixes = {self._up_to_link(prefix) for prefix in self._prefixes}
-            # With a common leading folder that lies inside an ignored one, git stops with an
-            # internal error. ".git" matches nothing, and leaves the pathspecs none in common.
-            pathspecs = [*map(process.literal, sorted(prefixes)), ".git"]
-            command = _STATUS if self._is_git_old else _LS_FILES
-            self._listing = self.repo.ask(*command, "--", *pathspecs)
-        return self._listing
 
     def ignored(self, prefix: str = "") -> list[str]:
         """The topmost ignored files and folders that hold the prefix or lie below it."""
         if prefix not in self._prefixes and not any(is_within(prefix, p) for p in self._prefixes):
             self._prefixes.add(prefix)
-            self._listing = self._ignored = None
+            self._ignored = None
         if self._ignored is None:
-            listed = self.ask_ahead().answer
-            if self._is_git_old:
-                listed = [record[3:] for record in listed if record.startswith("!! ")]
-            self._ignored = sorted(_topmost(listed))
+            self._ignored = sorted(_topmost(self._list_ignored()))
         if not prefix:
             return self._ignored
         # Every pattern asks, and a rule such as `*.jpg` can list a file for each image.
@@ -91,9 +74,15 @@ class Disk:
         paths = self._ignored or []
         return paths[bisect_left(paths, first) : bisect_left(paths, after)]
 
-    @property
-    def _is_git_old(self) -> bool:
-        return self.repo.git_version < (2, 32)
+    def _list_ignored(self) -> list[str]:
+        # git does not look beyond a link, so the link is what has to be asked about.
+        prefixes = {self._up_to_link(prefix) for prefix in self._prefixes}
+        # With a common leading folder that lies inside an ignored one, git stops with an
+        # internal error. ".git" matches nothing, and leaves the pathspecs none in common.
+        pathspecs = ["--", *map(process.literal, sorted(prefixes)), ".git"]
+        if self.repo.git_version >= (2, 32):
+            return self.repo.records(*_LS_FILES, *pathspecs)
+        return [it[3:] for it in self.repo.records(*_STATUS, *pathspecs) if it.startswith("!! ")]
 
     def _up_to_link(self, path: str) -> str:
         folders = _leading_paths(path)[:-1]

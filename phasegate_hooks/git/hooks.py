@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from phasegate_hooks.git import process
 from phasegate_hooks.git.repository import Repository
 
 SIGNATURE = "# Written by `phasegate install`. `phasegate uninstall` takes it away."
@@ -65,5 +64,5 @@ def _configured(repo: Repository, event: str) -> list[str]:
     if repo.git_version < (2, 54):
         return []
     # One that is turned off is listed with a word before its name, and so has no command here.
-    names = process.split(repo.run("hook", "list", "-z", event, ok=(0, 1)))
+    names = repo.records("hook", "list", "-z", event, ok=(0, 1))
     return [command for n in names for command in repo.config.get(f"hook.{n}.command", [])[-1:]]

@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from phasegate_hooks.contract.errors import Step
+from phasegate_hooks.contract.errors import WayOn
 from phasegate_hooks.git.hooks import hooks_for
 from phasegate_hooks.git.process import GitError
 from phasegate_hooks.git.repository import Repository
@@ -30,7 +30,7 @@ def upload(remote: str, url: str, refs: str) -> None:
     if subprocess.run(command, input=os.fsencode(refs), check=False).returncode:
         raise GitError(
             "Git LFS did not upload its objects, and the commits are of no use without them",
-            Step("Mend what it says above, and push again; to see its settings", "git lfs env"),
+            WayOn("Mend what it says above, and push again; to see its settings", "git lfs env"),
         )
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from phasegate_hooks.git import process
 
 
-class Header(NamedTuple):
+class ObjectInfo(NamedTuple):
     oid: str
     type: str
     size: int
@@ -32,10 +32,10 @@ class Objects:
         while self._batches:
             self._batches.popitem()[1].communicate()
 
-    def header(self, name: str) -> Header | None:
+    def header(self, name: str) -> ObjectInfo | None:
         return self._ask("--batch-check", name)
 
-    def content(self, name: str, most: int | None = None) -> tuple[Header, bytes] | None:
+    def content(self, name: str, most: int | None = None) -> tuple[ObjectInfo, bytes] | None:
         """The object that `name` resolves to. Only its first `most` bytes are read."""
         if not (header := self._ask("--batch", name)):
             return None
@@ -69,7 +69,7 @@ class Objects:
         entries = re.findall(entry, self.read(oid), re.DOTALL)
         return {os.fsdecode(name): (mode, raw) for mode, name, raw in entries}
 
-    def _ask(self, mode: str, name: str) -> Header | None:
+    def _ask(self, mode: str, name: str) -> ObjectInfo | None:
         if "\n" in name:
             return None
         if mode not in self._batches:
@@ -86,4 +86,4 @@ class Objects:
             raise process.failure(batch, self._batches.pop(mode).communicate()[1])
         if not answer[-1].isdigit():
             return None
-        return Header(answer[0].decode(), answer[1].decode(), int(answer[2]))
+        return ObjectInfo(answer[0].decode(), answer[1].decode(), int(answer[2]))

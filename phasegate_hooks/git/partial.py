@@ -6,7 +6,7 @@ from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.git import process
 from phasegate_hooks.git.process import GitError
 from phasegate_hooks.git.repository import Repository
-from phasegate_hooks.git.subjects import Node, Tree
+from phasegate_hooks.git.subjects import Tree, TreeEntry
 
 # As git itself fetches for a partial clone.
 _FETCH = (
@@ -15,12 +15,12 @@ _FETCH = (
 )
 
 
-def split_by_presence(tree: Tree) -> tuple[dict[str, Node], dict[str, Node]]:
+def split_by_presence(tree: Tree) -> tuple[dict[str, TreeEntry], dict[str, TreeEntry]]:
     """The entries that the clone has, and those that it lacks. Both empty for a full clone."""
-    present: dict[str, Node] = {}
-    missing: dict[str, Node] = {}
+    present: dict[str, TreeEntry] = {}
+    missing: dict[str, TreeEntry] = {}
     if _promisors(repo := tree.repo):
-        records = process.split(repo.run("ls-tree", "-r", "-z", "--full-tree", tree.oid))
+        records = repo.records("ls-tree", "-r", "-z", "--full-tree", tree.oid)
         listed = repo.text(
             "rev-list", "--objects", "--no-object-names", "--missing=print", tree.oid
         )
@@ -28,11 +28,11 @@ def split_by_presence(tree: Tree) -> tuple[dict[str, Node], dict[str, Node]]:
         for record in records:
             details, _, path = record.partition("\t")
             mode, _, oid = details.split()
-            (missing if oid in lacking else present)[path] = Node(mode.encode(), oid)
+            (missing if oid in lacking else present)[path] = TreeEntry(mode.encode(), oid)
     return present, missing
 
 
-def fetch(repo: Repository, nodes: dict[str, Node]) -> None:
+def fetch(repo: Repository, nodes: dict[str, TreeEntry]) -> None:
     asked = "".join(f"{node.oid}\n" for node in nodes.values()).encode()
     cause = None
     for remote in _promisors(repo):
@@ -45,7 +45,7 @@ def fetch(repo: Repository, nodes: dict[str, Node]) -> None:
     raise GitError(Why.FILES_NOT_FETCHED(paths=sorted(nodes), cause=cause))
 
 
-def index_info(nodes: dict[str, Node]) -> bytes:
+def index_info(nodes: dict[str, TreeEntry]) -> bytes:
     return process.nul_joined(f"{n.mode.decode()} {n.oid}\t{path}" for path, n in nodes.items())
 
 

@@ -8,7 +8,7 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from phasegate_hooks.contract.errors import Step
+from phasegate_hooks.contract.errors import WayOn
 from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.git import process
 from phasegate_hooks.git.process import GitError
@@ -37,7 +37,7 @@ def attempt(folder: Path, *args: str, env: Mapping[str, str] | None = None) -> t
 def run(folder: Path, *args: str) -> str:
     succeeded, said = attempt(folder, *args)
     if not succeeded:
-        step = Step("Mend that and try again; start with", "git status")
+        step = WayOn("Mend that and try again; start with", "git status")
         raise GitError(f"git {args[0]} failed: {said}", step)
     return said
 
@@ -48,21 +48,23 @@ def committer(repo: Repository) -> str | None:
     return identity[: identity.index(">") + 1] if succeeded else None
 
 
-def require_committable(repo: Repository, path: str, *instead: Step | Reason) -> None:
+def require_committable(repo: Repository, path: str, *instead: WayOn | Reason) -> None:
     """Refuse what `git commit --only` would fail on, or do harm in."""
     if operation := repo.operation_in_progress():
         # git status shows no sign of a squash, and undoing its changes by hand does not end it.
-        given_up = [Step("Or, if you gave it up", "git reset")] * (operation == "squash merge")
+        given_up = (
+            [WayOn("Or, if you gave it up", "git reset")] if operation == "squash merge" else []
+        )
         message = f"a {operation} is in progress"
-        raise GitError(message, Step("Finish it", "git status"), *given_up, *instead)
+        raise GitError(message, WayOn("Finish it", "git status"), *given_up, *instead)
     if not repo.branch():
         message = "HEAD is detached, so the commit would be on no branch"
-        raise GitError(message, Step("Make a branch", "git switch -c NAME"), *instead)
+        raise GitError(message, WayOn("Make a branch", "git switch -c NAME"), *instead)
     if not committer(repo):
         raise GitError(
             "git does not know who you are, so it cannot sign off",
-            Step("Give your name", 'git config user.name "Your Name"'),
-            Step("And your address", "git config user.email you@example.com"),
+            WayOn("Give your name", 'git config user.name "Your Name"'),
+            WayOn("And your address", "git config user.email you@example.com"),
             *instead,
         )
     if repo.ignored_among([path]):
@@ -83,7 +85,7 @@ def commit_only(
 ) -> str | None:
     """Commit HEAD plus these files, and leave other work as it is. Gives git's words on failure."""
     pathspecs = [*map(process.literal, paths)]
-    known = process.split(repo.run("ls-files", "-z", "--", *pathspecs))
+    known = repo.records("ls-files", "-z", "--", *pathspecs)
     new = [process.literal(p) for p in paths if p not in known and os.path.lexists(repo.root / p)]
     with repo.scratch_file() as message_file:
         message_file.write_bytes(message.encode())

@@ -2,13 +2,11 @@
 
 import os
 import subprocess
-import weakref
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
-from phasegate_hooks.contract.errors import Code, RefusalError, Step
+from phasegate_hooks.contract.errors import Code, RefusalError, WayOn
 from phasegate_hooks.contract.reasons import Reason
 
 # git has no exit code for these, so its words have to tell.
@@ -21,7 +19,7 @@ _NO_ROOM = (
 
 
 class GitError(RefusalError):
-    def __init__(self, reason: Reason | str, *steps: Step | Reason) -> None:
+    def __init__(self, reason: Reason | str, *steps: WayOn | Reason) -> None:
         is_no_room = any(words in str(reason) for words in _NO_ROOM)
         super().__init__(Code.SYSTEM if is_no_room else Code.GIT, reason, *steps)
 
@@ -48,24 +46,6 @@ def finish(
     return output
 
 
-class Query:
-    """A command that changes nothing. git works on it while we do something else."""
-
-    def __init__(self, process: "subprocess.Popen[bytes]", on_use: Callable[[bytes], None]) -> None:
-        self._process = process
-        self._on_use = on_use
-        weakref.finalize(self, abandon, process)
-
-    @cached_property
-    def output(self) -> bytes:
-        self._on_use(output := finish(self._process))
-        return output
-
-    @property
-    def answer(self) -> list[str]:
-        return split(self.output)
-
-
 def abandon(process: "subprocess.Popen[bytes]") -> None:
     with process:
         process.kill()
@@ -74,7 +54,7 @@ def abandon(process: "subprocess.Popen[bytes]") -> None:
 def failure(process: "subprocess.Popen[bytes]", errors: bytes) -> GitError:
     cause = errors.decode(errors="replace").strip() or f"exit {process.returncode}"
     return GitError(
-        f"git failed: {cause}", Step("Mend that and try again; start with", "git status")
+        f"git failed: {cause}", WayOn("Mend that and try again; start with", "git status")
     )
 
 

@@ -5,22 +5,20 @@ import shlex
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Self
 
-from phasegate_hooks.contract.errors import Step
+from phasegate_hooks.contract.errors import WayOn
 from phasegate_hooks.git import process
 from phasegate_hooks.git.objects import Commit, Objects
-from phasegate_hooks.git.process import GitError, Query
-from phasegate_hooks.git.reads import Reads
+from phasegate_hooks.git.process import GitError
+from phasegate_hooks.store import Store, edition
 
 # Editors set these, and they would change what our pathspecs mean.
 _PATHSPEC_VARIABLES = [f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE")]
 # git lists them as local to a repository, yet passes them on to a submodule.
 _CONFIG_VARIABLES = ("GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS")
-_VERSION = ("version",)
-_CONFIG = ("config", "-z", "--list")
 _OPERATION_FILES = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
@@ -51,9 +49,9 @@ class Repository:
         """The variables that tie a git command to one repository."""
         self.options: list[str] = []
         self.objects = Objects(self.start)
-        self.reads = Reads()
+        self.store = Store(common_dir / "phasegate")
+        """What we remember, for all worktrees."""
         self._submodules: dict[str, Repository] = {}
-        self._ask_once = cache(self.ask)
 
     @classmethod
     def discover(cls, folder: Path, environ: Mapping[str, str] = os.environ) -> "Repository":
@@ -65,12 +63,13 @@ class Repository:
             env.pop("GIT_DIR", None)
         asked = ["--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--local-env-vars"]
         asking = process.start(["rev-parse", *asked], folder, env)
+        edition()  # The store needs it, and git is busy anyway.
         try:
             output = process.finish(asking)
         except GitError:
             if any((above / ".git").exists() for above in (folder, *folder.parents)):
                 raise
-            step = Step(
+            step = WayOn(
                 "Change to your project's folder, or make this one a repository", "git init"
             )
             raise NotARepositoryError(f"{folder} is not in a git working tree", step) from None
@@ -98,7 +97,7 @@ class Repository:
 
     def close(self) -> None:
         self.objects.close()
-        self._ask_once.cache_clear()
+        self.store.close()
         for submodule in self._submodules.values():
             submodule.close()
 
@@ -118,12 +117,13 @@ class Repository:
         stdin: bytes | None = None,
         ok: Sequence[int] = (0,),
     ) -> bytes:
-        output = process.finish(git := self.start(*args, index=index), stdin, ok)
-        self.reads.answered(args, stdin or b"", git.returncode, output)
-        return output
+        return process.finish(self.start(*args, index=index), stdin, ok)
 
-    def ask(self, *args: str) -> Query:
-        return Query(self.start(*args), lambda output: self.reads.answered(args, b"", 0, output))
+    def records(
+        self, *args: str, stdin: bytes | None = None, ok: Sequence[int] = (0,)
+    ) -> list[str]:
+        """The output of a command that ends each record with NUL."""
+        return process.split(self.run(*args, stdin=stdin, ok=ok))
 
     def text(self, *args: str, index: Path | None = None, ok: Sequence[int] = (0,)) -> str:
         return os.fsdecode(self.run(*args, index=index, ok=ok)).removesuffix("\n")
@@ -132,11 +132,6 @@ class Repository:
     def own_dir(self) -> Path:
         """What we keep for this worktree."""
         return self.git_dir / "phasegate"
-
-    @property
-    def shared_dir(self) -> Path:
-        """What we keep for all worktrees."""
-        return self.common_dir / "phasegate"
 
     @property
     def index_file(self) -> Path:
@@ -159,21 +154,16 @@ class Repository:
                 _share(self.index_file, copy)
             yield copy
 
-    def ask_ahead(self) -> None:
-        """Set git going on `git_version` and `config`."""
-        self._ask_once(*_VERSION)
-        self._ask_once(*_CONFIG)
-
     @cached_property
     def git_version(self) -> tuple[int, ...]:
-        number = self._ask_once(*_VERSION).output.split()[2]
+        number = self.run("version").split()[2]
         return tuple(map(int, number.split(b".")[:2]))
 
     @cached_property
     def config(self) -> dict[str, list[str]]:
         """Every value of each key."""
         values: dict[str, list[str]] = {}
-        for item in self._ask_once(*_CONFIG).answer:
+        for item in self.records("config", "-z", "--list"):
             key, _, value = item.partition("\n")
             values.setdefault(key, []).append(value)
         return values
@@ -203,12 +193,12 @@ class Repository:
         if commit := self.objects.commit(revision):
             return commit
         if revision == "HEAD":
-            raise GitError("this branch has no commit yet", Step("Make one", "git commit"))
+            raise GitError("this branch has no commit yet", WayOn("Make one", "git commit"))
         fetch = "git fetch --unshallow" if self.shallow_commits() else "git fetch"
         raise GitError(
             f'"{revision}" is not a commit in this clone',
-            Step("See what there is", "git log --oneline --all"),
-            Step("Or fetch it", fetch),
+            WayOn("See what there is", "git log --oneline --all"),
+            WayOn("Or fetch it", fetch),
         )
 
     def branch(self) -> str | None:

@@ -4,7 +4,7 @@ import os
 import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from functools import cache, cached_property
+from functools import cached_property
 from typing import NamedTuple
 
 from phasegate_hooks.contract.errors import INDEX
@@ -15,11 +15,9 @@ from phasegate_hooks.git.process import GitError
 from phasegate_hooks.git.repository import Repository
 
 _MOST_LINKS = 40
-_FOLDERS = ("ls-tree", "-r", "-d", "-z", "--name-only", "--full-tree")
-_CHANGES = ("diff-tree", "-r", "-z", "--name-only")
 
 
-class Node(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: bytes
     oid: str
 
@@ -97,16 +95,10 @@ class Tree(Subject):
         self, repo: Repository, oid: str, commit: str | None = None, label: str = "the index"
     ) -> None:
         self.repo = repo
-        self._oid = oid
+        self.oid = oid
         self.commit = commit
         self.label = label
         self.revision = commit[:12] if commit else INDEX
-        self._ask_once = cache(repo.ask)
-
-    @property
-    def oid(self) -> str:
-        self.repo.reads.tracked("")
-        return self._oid
 
     @classmethod
     def of(cls, repo: Repository, commit: Commit) -> "Tree":
@@ -141,23 +133,22 @@ class Tree(Subject):
         tree.revision = self.revision
         return tree
 
-    def children(self, folder: Node) -> dict[str, Node]:
+    def children(self, folder: TreeEntry) -> dict[str, TreeEntry]:
         entries = self.repo.objects.tree(folder.oid).items()
-        return {name: Node(mode, raw.hex()) for name, (mode, raw) in entries}
+        return {name: TreeEntry(mode, raw.hex()) for name, (mode, raw) in entries}
 
-    def deepest(self, path: str) -> tuple[str, Node] | None:
+    def deepest(self, path: str) -> tuple[str, TreeEntry] | None:
         """The node at the path, or the link, submodule or file that stands on the way to it."""
-        self.repo.reads.tracked(path)
-        reached, node = "", Node(b"40000", self._oid)
+        reached, node = "", TreeEntry(b"40000", self.oid)
         for name in filter(None, path.split("/")):
             if not node.is_folder:
                 break
             if not (entry := self.repo.objects.tree(node.oid).get(name)):
                 return None
-            reached, node = join(reached, name), Node(entry[0], entry[1].hex())
+            reached, node = join(reached, name), TreeEntry(entry[0], entry[1].hex())
         return reached, node
 
-    def find(self, path: str) -> "tuple[Tree, Node] | None":
+    def find(self, path: str) -> "tuple[Tree, TreeEntry] | None":
         """The node at the path, with the tree that holds it, which may be a submodule's."""
         if not (found := self.deepest(path)):
             return None
@@ -167,7 +158,7 @@ class Tree(Subject):
             return inner.find(path[len(reached) + 1 :]) if inner else None
         return (self, node) if reached == path else None
 
-    def submodule(self, path: str, node: Node) -> "Tree | None":
+    def submodule(self, path: str, node: TreeEntry) -> "Tree | None":
         repo = self.repo.submodule(path)
         commit = repo.objects.commit(node.oid) if repo else None
         return Tree.of(repo, commit) if repo and commit else None
@@ -196,18 +187,13 @@ class Tree(Subject):
         return self.find(path) is not None
 
     def project_roots(self) -> list[str]:
-        with self.repo.reads.only(("", FOLDER)):
-            return roots_among([f"{it}/" for it in self._ask_once(*_FOLDERS, self.oid).answer])
+        folders = self.repo.records(
+            "ls-tree", "-r", "-d", "-z", "--name-only", "--full-tree", self.oid
+        )
+        return roots_among([f"{folder}/" for folder in folders])
 
     def changed_from(self, other: str) -> list[str]:
-        return self._ask_once(*_CHANGES, other, self.oid).answer
-
-    def ask_ahead(self) -> None:
-        """Set git going on what the commit hook is about to ask."""
-        self._ask_once(*_FOLDERS, self.oid)
-        self.repo.ask_ahead()
-        if head := self.repo.head():
-            self._ask_once(*_CHANGES, head.tree, self.oid)
+        return self.repo.records("diff-tree", "-r", "-z", "--name-only", other, self.oid)
 
 
 class WorkingTree(Subject):

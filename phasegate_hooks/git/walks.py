@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from phasegate_hooks.contract.errors import Step
+from phasegate_hooks.contract.errors import WayOn
 from phasegate_hooks.contract.layout import FOLDER
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.git import process
@@ -85,9 +85,9 @@ def require_whole(repo: Repository, span: Range) -> None:
     if is_cut_short(repo, span):
         raise GitError(
             "this clone is shallow, and ends before the range does",
-            Step("Fetch the rest", "git fetch --unshallow"),
-            Step("Or set, for actions/checkout", "fetch-depth: 0"),
-            Step("Or set, in GitLab CI", "GIT_DEPTH: 0"),
+            WayOn("Fetch the rest", "git fetch --unshallow"),
+            WayOn("Or set, for actions/checkout", "fetch-depth: 0"),
+            WayOn("Or set, in GitLab CI", "GIT_DEPTH: 0"),
         )
 
 
@@ -168,3 +168,16 @@ def last_changes(repo: Repository, tip: Commit, path: str, most: int) -> list[Co
 
 def commit_time(repo: Repository, commit: str) -> str:
     return repo.text("log", "-1", "--no-show-signature", "--format=%cI", commit)
+
+
+def versions(repo: Repository, tips: Sequence[str], folder: str, suffix: str) -> list[str]:
+    """The id of every version of the folder's files that the history of those commits has."""
+    options = ("--objects", "--full-history", *tips, "--", process.literal(folder))
+    listed = (
+        (line.partition(" ") for line in repo.text("rev-list", *options).split("\n"))
+        if tips
+        else ()
+    )
+    return [
+        oid for oid, _, path in listed if path.startswith(f"{folder}/") and path.endswith(suffix)
+    ]

@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Iterable
+from pathlib import Path
 
 from phasegate_hooks.actions.hooks import judge_commit, judge_push, judge_received
 from phasegate_hooks.contract.errors import Exit
@@ -11,34 +12,38 @@ from phasegate_hooks.git import pushes
 from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.git.subjects import Tree
 from phasegate_hooks.hooks.arguments import Arguments
-from phasegate_hooks.hooks.recording import Recording
 from phasegate_hooks.project.gate import Verdict
 from phasegate_hooks.project.workspace import Workspace
-from phasegate_hooks.rules.plan import Occasion, Options
+from phasegate_hooks.rules.occasion import Occasion, Options
 from phasegate_hooks.rules.verdict import Outcome
 from phasegate_hooks.views.progress import LongChecks, Notes
-from phasegate_hooks.views.terminal import Line, Terminal
+from phasegate_hooks.views.terminal import Terminal
 
 
-def commit(staged: Tree, arguments: Arguments) -> int:
-    workspace, options, only = _prepare(staged.repo, arguments)
-    judged = judge_commit(workspace, staged, Occasion(arguments.hook), options, only)
-    if arguments.hook != "commit" or arguments.no_cache or os.name != "posix":
-        return _tell(judged, "commit")
-    with Recording(staged.repo) as recording:
-        code, lines = _worded(judged, "commit")
-        if code == Exit.DONE:
-            recording.keep(lines)
-    Terminal.stderr().print(lines)
-    return code
+def run(arguments: Arguments) -> int:
+    if arguments.hook == "stop":
+        from phasegate_hooks.hooks.stop import stop_hook
+
+        return stop_hook(arguments)
+    if arguments.hook == "receive":
+        with Repository.receiving(Path.cwd()) as repo:
+            return receive(repo, arguments)
+    with Repository.discover(Path.cwd()) as repo:
+        return (push if arguments.hook == "push" else commit)(repo, arguments)
+
+
+def commit(repo: Repository, arguments: Arguments) -> int:
+    workspace, options, only = _prepare(repo, arguments)
+    judged = judge_commit(workspace, Tree.staged(repo), Occasion(arguments.hook), options, only)
+    return _tell(judged, "commit")
 
 
 def push(repo: Repository, arguments: Arguments) -> int:
-    from phasegate_hooks.actions import push as action
-
     started = time.monotonic()
     workspace, options, only = _prepare(repo, arguments)
     lines = "" if sys.stdin.isatty() else os.fsdecode(sys.stdin.buffer.read())
+    from phasegate_hooks.actions import push as action
+
     sending = action.sending(repo, lines, arguments.remote, arguments.url, os.environ)
     judged = ((judge_push(workspace, push, options, only), _name(push)) for push in sending.pushes)
     if sum(_tell(*found) for found in judged):
@@ -71,15 +76,9 @@ def _name(push: pushes.Push) -> str:
 
 
 def _tell(found: Iterable[Verdict], what: str) -> int:
-    code, lines = _worded(found, what)
-    Terminal.stderr().print(lines)
-    return code
-
-
-def _worded(found: Iterable[Verdict], what: str) -> tuple[int, list[Line]]:
-    judged, lines = list(found), []
+    judged = list(found)
     if any(v.outcome is Outcome.BLOCKED or v.notes or v.warnings for v in judged):
         from phasegate_hooks.views.verdicts import verdicts
 
-        lines = [*verdicts(judged, what)]
-    return Exit.REFUSED if any(verdict.blocks for verdict in judged) else Exit.DONE, lines
+        Terminal.stderr().print(verdicts(judged, what))
+    return Exit.REFUSED if any(verdict.blocks for verdict in judged) else Exit.DONE

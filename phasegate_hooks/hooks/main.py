@@ -1,19 +1,21 @@
-"""The entry point of the hooks. Until the memo has been asked, it imports next to nothing."""
+"""The entry point of the hooks.
 
-import os
+Most of a hook that runs no check is Python's start. So what only some commits need is imported
+where it is used, here and in the modules below.
+"""
+
+import gc
 import sys
-
-from phasegate_hooks.hooks.memo import recall
 
 
 def main() -> None:
-    if sys.argv[1:2] == ["commit"] and os.name == "posix" and (memo := recall()):
-        if memo.lines:
-            from phasegate_hooks.views.terminal import Line, Span, Terminal
+    # Modules never become garbage, and the collector would look at them time and again.
+    gc.disable()
+    from phasegate_hooks.hooks import gates
+    from phasegate_hooks.hooks.arguments import parse
+    from phasegate_hooks.views.boundary import guarded
 
-            said = (Line((*map(Span._make, spans),), *layout) for spans, layout in memo.lines)
-            Terminal.stderr().print(said)
-        sys.exit(0)
-    from phasegate_hooks.hooks.dispatch import dispatch
-
-    sys.exit(dispatch(sys.argv[1:]))
+    gc.freeze()
+    gc.enable()
+    arguments = parse(sys.argv[1:])
+    sys.exit(guarded(lambda: gates.run(arguments)))

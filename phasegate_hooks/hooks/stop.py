@@ -14,7 +14,7 @@ from phasegate_hooks.contract.text import shortened
 from phasegate_hooks.git.repository import NotARepositoryError, Repository
 from phasegate_hooks.hooks.arguments import Arguments
 from phasegate_hooks.project.workspace import Workspace
-from phasegate_hooks.rules.plan import Options
+from phasegate_hooks.rules.occasion import Options
 from phasegate_hooks.views import stop as view
 from phasegate_hooks.views.terminal import Line, Terminal
 

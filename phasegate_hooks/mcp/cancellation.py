@@ -17,7 +17,7 @@ class Cancellation(Progress):
         self._staged: bytes | None = None
 
     def cancel(self) -> None:
-        """From any thread."""
+        """May be called from any thread."""
         self._is_cancelled = True
         for stop in list(self._stops):
             stop()

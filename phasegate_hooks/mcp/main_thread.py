@@ -13,7 +13,7 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import TypeVar
 
-from phasegate_hooks.evidence.process import NAP_MS
+from phasegate_hooks.running.child import NAP_MS
 
 T = TypeVar("T")
 

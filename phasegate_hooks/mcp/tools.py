@@ -11,7 +11,7 @@ from phasegate_hooks.mcp import schemas
 from phasegate_hooks.mcp.cancellation import Cancellation
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace, open_workspace
-from phasegate_hooks.rules.plan import Options
+from phasegate_hooks.rules.occasion import Options
 from phasegate_hooks.views import shapes
 from phasegate_hooks.views.boundary import as_refusal
 from phasegate_hooks.views.shapes import Json

@@ -1,10 +1,11 @@
 """A split's features, stored so that they can be looked at one by one."""
 
 from phasegate_hooks.ml.splits import Splits
+from phasegate_hooks.ml.stats.metrics import Array
 from phasegate_hooks.ml.tables import forms
 from phasegate_hooks.ml.tables.cells import Cells
 from phasegate_hooks.ml.tables.forms import Form
-from phasegate_hooks.ml.tables.table import Extract, Table
+from phasegate_hooks.ml.tables.table import Table
 
 
 def is_ordered(table: Table, name: str) -> bool:
@@ -15,11 +16,18 @@ def has_text(table: Table, name: str) -> bool:
     return bool(table.form(name) & Form.TEXT)
 
 
-def stored(splits: Splits, table: Table, ordered: list[str], named: list[str]) -> Extract:
-    """`x0`, `x1`... are the ordered features as numbers, `k0`, `k1`... the named as hashes."""
+class Stored:
+    """`ordered` features as numbers, and `named` ones as hashes. Each maps to its column."""
 
-    def select(cells: Cells) -> dict[str, str]:
-        numbers = {f"x{n}": splits.quantity(cells, name) for n, name in enumerate(ordered)}
-        return numbers | {f"k{n}": splits.key(cells, name) for n, name in enumerate(named)}
+    def __init__(self, splits: Splits, table: Table, ordered: list[str], named: list[str]) -> None:
+        def select(cells: Cells) -> dict[str, str]:
+            numbers = {column: splits.quantity(cells, it) for it, column in self.ordered.items()}
+            return numbers | {column: splits.key(cells, it) for it, column in self.named.items()}
 
-    return table.extract(select)
+        self.table = table
+        self.ordered = {name: f"x{n}" for n, name in enumerate(ordered)}
+        self.named = {name: f"k{n}" for n, name in enumerate(named)}
+        self.extract = table.extract(select)
+
+    def numbers(self, name: str) -> Array:
+        return self.extract.numbers(self.ordered[name])

@@ -1,7 +1,8 @@
 """Finding and opening the project's files."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from phasegate_hooks.contract.layout import join, normal_path
@@ -28,9 +29,22 @@ def _below(folder: str, pattern: Pattern, above: tuple[str, ...]) -> Iterator[st
         if entry.name.startswith(".") or entry.name == NEVER_AN_INPUT:
             continue
         if not entry.is_dir():
-            yield from [path] * pattern.matches(path)
+            if pattern.matches(path):
+                yield path
         elif pattern.reaches(path):
             yield from _below(path, pattern, (*above, real))
+
+
+def version(path: str) -> Hashable:
+    """Differs once any file that the path stands for has changed."""
+    return path, *map(stamp, matching(path))
+
+
+def stamp(path: str | Path) -> Hashable:
+    with suppress(OSError):
+        found = os.stat(path)
+        return path, found.st_size, found.st_ino, found.st_mtime_ns, found.st_ctime_ns
+    return path
 
 
 def content(path: str | Path, shown: str, most: int = -1) -> bytes:

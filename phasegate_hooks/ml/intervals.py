@@ -1,8 +1,8 @@
 """Intervals in words."""
 
 from phasegate_hooks.contract.measurements import figure
-from phasegate_hooks.ml.evaluation import Evaluation
 from phasegate_hooks.ml.report import Finding
+from phasegate_hooks.ml.scoring import Scoring
 from phasegate_hooks.ml.stats.bootstrap import FEWEST_UNITS, Interval
 
 
@@ -15,7 +15,7 @@ def ends(interval: Interval | None) -> dict[str, float]:
     return interval._asdict() if interval else {}
 
 
-def lacking(evaluation: Evaluation, metric: str) -> Finding:
-    units = "groups" if evaluation.groups.max() + 1 < evaluation.table.size else "rows"
-    cause = f"{evaluation.table.shown} has too few {units} for an interval of {metric}"
+def lacking(scoring: Scoring, metric: str) -> Finding:
+    units = "groups" if scoring.groups.max() + 1 < scoring.table.size else "rows"
+    cause = f"{scoring.table.shown} has too few {units} for an interval of {metric}"
     return Finding(cause, f"give it more: at least {FEWEST_UNITS}, and several of each class")

@@ -5,22 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from phasegate_hooks.contract.builtins import ML_FILE, value_at
+from phasegate_hooks.contract.layout import ML_FILE
+from phasegate_hooks.contract.ml_keys import ML_KEYS, value_at
 from phasegate_hooks.contract.text import one_line
 from phasegate_hooks.ml.report import Finding
-
-_EXAMPLES = {
-    "task": "task: classification (or regression)",
-    "data.train": "data: {train: data/train.csv}",
-    "data.test": "data: {test: data/test.csv}",
-    "columns.target": "columns: {target: COLUMN}",
-    "positive": "positive: LABEL",
-    "model": "model: models/model.joblib",
-    "predictions.validation": "predictions: {validation: outputs/validation.csv}",
-    "predictions.test": "predictions: {test: outputs/test.csv}",
-    "predict.command": 'predict: {command: [python, predict.py, "{input}", "{output}"]}',
-    "accept": "accept: {METRIC: {min: NUMBER}}",
-}
 
 
 @dataclass(frozen=True)
@@ -48,13 +36,16 @@ class Job:
 
     def lacks(self, key: str) -> Finding:
         cause = f"{self.uses} needs {key}, which {ML_FILE} does not give"
-        return Finding(cause, f"fill in {key}, as in {_EXAMPLES[key]}")
+        section, _, name = key.partition(".")
+        declared = ML_KEYS[section]
+        example = f"{{{name}: {declared.members[name].example}}}" if name else declared.example
+        return Finding(cause, f"fill in {key}, as in {section}: {example}")
 
     def on_record(self, option: str) -> str:
         return f"accept it on record in {self.file} with {option}"
 
     def show(self, activity: str) -> None:
         if self.progress:
-            # On Windows, whoever is reading the file may hold it.
-            with suppress(OSError):
-                self.progress.write_text(one_line(activity), "utf-8")
+            # Appended, since ext4 flushes a truncated file. On Windows, a reader may hold it.
+            with suppress(OSError), self.progress.open("a", encoding="utf-8") as file:
+                file.write(f"\n{one_line(activity)}")

@@ -1,84 +1,120 @@
-"""Matching predictions to a split's rows: each row exactly once."""
+"""Matching another table, of predictions or of labels, to a split's rows: each row exactly once."""
 
 import json
 import os
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from phasegate_hooks.ml.predictions import is_expected
-from phasegate_hooks.ml.report import Finding, Report, rows
+from phasegate_hooks.ml.formats.folder import blind_name
+from phasegate_hooks.ml.report import Finding, rows
+from phasegate_hooks.ml.tables.cells import Cells
 from phasegate_hooks.ml.tables.engine import file_literal
 from phasegate_hooks.ml.tables.table import Extract, Table
-from phasegate_hooks.ml.tables.writing import blind_name
-
-_FIX = "give exactly one prediction for every row"
 
 
-def order(
-    report: Report, split: Table, predictions: Table, id_column: str | None, is_blind: bool
-) -> NDArray[Any]:
-    """For each row of the split, the index of its prediction."""
-    own = id_column or "id"
-    choices = (own, "id", "path", "file") if split.paths else (own, "id")
-    theirs = next((name for name in choices if name in predictions.names), None)
-    if any(own in part.by_name for part in split.parts):
+class Join:
+    """Each way to join gives, for each row of the split, the index of its row in the other."""
+
+    def __init__(self, split: Table, other: Table, noun: str) -> None:
+        self._split, self._other, self._noun = split, other, noun
+        self._fix = f"give exactly one {noun} for every row"
+
+    def by_id(self, ids: Sequence[str], *, may_have_more: bool = False) -> NDArray[Any] | None:
+        """None if either lacks the id. Without `ids`, a column called id will do."""
+        split, other, own = self._split, self._other, [*ids] or ["id"]
+        aliases = ("id", "path", "file", "file_name") if split.paths else ("id",)
+        choices = [own, *([it] for it in aliases if len(own) == 1)]
+        theirs = next((names for names in choices if all(map(other.has, names))), None)
+        if not theirs or not all(map(split.has, own)):
+            return None
+        wanted = split.extract(lambda cells: {"id": cells.row_id(own)})
+        given = other.extract(lambda cells: {"id": cells.row_id(theirs)})
+        if split.paths:
+            _shorten_paths(split, wanted, given)
+        found = self._matched(wanted, given)
+        unused = np.ones(other.size, bool)
+        unused[found] = False
+        if not may_have_more and (extra := other.marked(unused)).rows:
+            cause = f"{other.shown} has {rows(extra.rows)} whose id is not in {split.shown}"
+            raise Finding(cause, self._fix, extra.where)
+        return found
+
+    def by_order(self, ids: Sequence[str], own: Sequence[str], target: str = "") -> NDArray[Any]:
+        """The columns that both have must agree, except for `own`, which are what is joined."""
+        split, other = self._split, self._other
+        if other.size != split.size:
+            cause = f"{other.shown} has {rows(other.size)}, but {split.shown} has {split.size:,}"
+            raise Finding(cause, self._fix)
+        if not split.has_plain_order:
+            cause = f"{other.shown} has no id, and the ids of {split.shown} are listed in another"
+            raise Finding(f"{cause} order than its rows", f"give it {split.spelt(ids)}")
+        rest = [name for name in other.parts[0].by_name if name not in own]
+        for name in filter(split.has, rest):
+            self._refuse_disagreement(name, is_feature=name != target and name in split.names)
+        if len(ids) < 2 and split.has(name := next(iter(ids), "id")):
+            self._refuse_misnamed_ids(name, [it for it in rest if it in other.names])
+        return np.arange(split.size)
+
+    def _matched(self, wanted: Extract, given: Extract) -> NDArray[Any]:
+        for ids in (wanted, given):
+            if (missing := ids.where("id IS NULL")).rows:
+                cause = f"the id is missing in {rows(missing.rows)} of {ids.table.shown}"
+                raise Finding(cause, "give every row an id", missing.where)
+            if (repeated := ids.repeated("id")).rows:
+                cause = f"{rows(repeated.rows)} of {ids.table.shown} share their id with another"
+                fix = self._fix if ids is given else "make the ids unique"
+                raise Finding(cause, fix, repeated.where)
+        split = self._split
+        found = split.engine.array(f"""SELECT coalesce(given.rowid, -1)::INT
+            FROM {wanted.name} wanted LEFT JOIN {given.name} given USING (id)
+            ORDER BY wanted.rowid""")
+        if (lacking := split.marked(found < 0)).rows:
+            cause = f"{self._other.shown} has no {self._noun} for {rows(lacking.rows)}"
+            raise Finding(f"{cause} of {split.shown}", self._fix, lacking.where)
+        return found
+
+    def _refuse_disagreement(self, name: str, *, is_feature: bool) -> None:
+        def key(cells: Cells) -> dict[str, str]:
+            return {"x": cells.key(name, is_single=True)}
+
+        ours, theirs = (it.extract(key).array("hash(x)") for it in (self._split, self._other))
+        if not (differing := self._other.marked(ours != theirs)).rows:
+            return
+        ours.sort()
+        theirs.sort()
+        # A scaled feature says nothing about the order. Nor does a new index, or a prediction
+        # under the target's name, unless it has the very same values.
+        is_known = ours[np.searchsorted(ours[:-1], theirs)] == theirs
+        if is_known.mean() > 0.5 if is_feature else (ours == theirs).all():
+            column = self._split.spelt([name]) if name in self._split.names else "the index"
+            cause = f"{self._other.shown} is not in the order of {self._split.shown}: {column}"
+            fix = "name what identifies a row under columns.id, or write both in one order"
+            raise Finding(f"{cause} differs in {rows(differing.rows)}", fix, differing.where)
+
+    def _refuse_misnamed_ids(self, own: str, others: list[str]) -> None:
+        """Joined by order, shuffled predictions would make any model, or its rival, look bad."""
+        if not others:
+            return
+        split, other = self._split, self._other
         wanted = split.extract(lambda cells: {"id": cells.identifier(own)})
-        if theirs:
-            given = predictions.extract(lambda cells: {"id": cells.identifier(theirs)})
-            if split.paths:
-                _shorten_paths(split, wanted, given)
-            return _by_id(wanted, given)
-        _refuse_misnamed_ids(wanted, predictions, own)
-    if id_column:
-        report.note(f"Joined by order, since {predictions.shown} has no {split.spelt([own])}")
-    if predictions.size != split.size:
-        cause = f"{predictions.shown} has {rows(predictions.size)}"
-        raise Finding(f"{cause}, but {split.shown} has {split.size:,}", _FIX)
-    if split.paths and is_blind:
-        return np.argsort(np.argsort([blind_name(path) for path in split.paths]))
-    return np.arange(split.size)
-
-
-def _refuse_misnamed_ids(wanted: Extract, predictions: Table, own: str) -> None:
-    """Joined by order, shuffled predictions would make any model, or its rival, look bad."""
-    if not (others := [name for name in predictions.names if not is_expected(name)]):
-        return
-    split = wanted.table
-    head = predictions.extract(
-        lambda cells: {f"k{n}": cells.identifier(name) for n, name in enumerate(others)},
-        only_head=True,
-    )
-    for n, name in enumerate(others):
-        (are_ids,) = head.one(
-            f"count(DISTINCT k{n}) FILTER (k{n} IN (FROM {wanted.name})) = count(*)"
+        head = other.extract(
+            lambda cells: {f"k{n}": cells.identifier(name) for n, name in enumerate(others)},
+            only_head=True,
         )
-        pairs = f"{head.name} given JOIN {wanted.name} wanted ON given.rowid = wanted.rowid"
-        if are_ids and split.engine.all(f"SELECT 1 FROM {pairs} WHERE k{n} <> id LIMIT 1"):
-            cause = f"{predictions.spelt([name])} of {predictions.shown} holds the ids of "
-            fix = f"name it {split.spelt([own])}, or remove it if the rows are in the same order"
-            raise Finding(f"{cause}{split.shown} in another order", fix)
-
-
-def _by_id(wanted: Extract, given: Extract) -> NDArray[Any]:
-    split, predictions = wanted.table.shown, given.table.shown
-    for ids in (wanted, given):
-        if (missing := ids.where("id IS NULL")).rows:
-            cause = f"the id is missing in {rows(missing.rows)} of {ids.table.shown}"
-            raise Finding(cause, "give every row an id", missing.where)
-        if (repeated := ids.repeated("id")).rows:
-            cause = f"{rows(repeated.rows)} of {ids.table.shown} share their id with another"
-            raise Finding(cause, _FIX if ids is given else "make the ids unique", repeated.where)
-    found = wanted.table.engine.array(f"""SELECT coalesce(given.rowid, -1) FROM {wanted.name} wanted
-        LEFT JOIN {given.name} given USING (id) ORDER BY wanted.rowid""")
-    if (lacking := wanted.table.marked(found < 0)).rows:
-        cause = f"{predictions} has no prediction for {rows(lacking.rows)} of {split}"
-        raise Finding(cause, _FIX, lacking.where)
-    if (extra := given.table.marked(np.bincount(found, minlength=given.table.size) == 0)).rows:
-        cause = f"{predictions} has {rows(extra.rows)} whose id is not in {split}"
-        raise Finding(cause, _FIX, extra.where)
-    return found
+        for n, name in enumerate(others):
+            (are_ids,) = head.one(
+                f"count(DISTINCT k{n}) FILTER (k{n} IN (FROM {wanted.name})) = count(*)"
+            )
+            pairs = f"{head.name} given JOIN {wanted.name} wanted ON given.rowid = wanted.rowid"
+            if are_ids and split.engine.all(f"SELECT 1 FROM {pairs} WHERE k{n} <> id LIMIT 1"):
+                cause = f"{other.spelt([name])} of {other.shown} holds the ids of "
+                fix = (
+                    f"name it {split.spelt([own])}, or remove it if the rows are in the same order"
+                )
+                raise Finding(f"{cause}{split.shown} in another order", fix)
 
 
 def _shorten_paths(split: Table, wanted: Extract, given: Extract) -> None:

@@ -1,6 +1,6 @@
 """Whether a feature holds the same kind of value in two splits."""
 
-from phasegate_hooks.contract.builtins import ML_FILE
+from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.ml.report import Finding
 from phasegate_hooks.ml.tables.forms import KINDS
 from phasegate_hooks.ml.tables.table import Table

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from phasegate_hooks.contract.builtins import ML_FILE
+from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.report import Finding, rows
 from phasegate_hooks.ml.tables.forms import Form
@@ -38,13 +38,20 @@ class Classes:
 
     def __init__(self, name_of: Callable[[str], str] = class_name) -> None:
         self.codes: dict[str, int] = {}
-        self._name_of = name_of
+        self.name_of = name_of
+
+    @classmethod
+    def of(cls, table: Table, name: str) -> "Classes":
+        """Where the file names the classes 0, 1, 2..., a name and its number are one class."""
+        names = [*map(class_name, table.classes(name))]
+        numbers = {} if any(map(str.isdigit, names)) else {it: str(n) for n, it in enumerate(names)}
+        return cls(lambda label: numbers.get(class_name(label), class_name(label)))
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def code(self, label: str) -> int:
-        return self.codes.setdefault(self._name_of(label), len(self.codes))
+        return self.codes.setdefault(self.name_of(label), len(self.codes))
 
     def encode(self, extract: Extract, column: str) -> NDArray[Any] | None:
         """Each row's code, and -1 for a missing value. None if there are too many values."""
@@ -63,8 +70,9 @@ class Classes:
         if codes is None:
             cause = f"{table.spelt([name])} of {table.shown} has over {MOST_CLASSES:,} classes"
             raise Finding(cause, f"if it is a quantity, write task: regression in {ML_FILE}")
-        if (missing := table.marked(codes < 0)).rows:
-            cause = f"{table.spelt([name])} is missing in {rows(missing.rows)} of {table.shown}"
+        shown, missing = table.faulty(name, codes < 0)
+        if missing.rows:
+            cause = f"{table.spelt([name])} is missing in {rows(missing.rows)} of {shown}"
             fix = "put each file in its class's folder" if table.paths else "fill it in"
             raise Finding(cause, fix, missing.where)
         return codes
@@ -74,22 +82,46 @@ def numbers(table: Table, name: str) -> NDArray[Any]:
     """A column in which every row must have a finite number."""
     values = table.extract(lambda cells: {"x": cells.number(name)}).numbers("x")
     # Beyond this, squares overflow.
-    if (bad := table.marked(~(np.abs(values) < 1e150))).rows:
+    shown, bad = table.faulty(name, ~(np.abs(values) < 1e150))
+    if bad.rows:
         cause = f"{table.spelt([name])} is missing or not a finite number in {rows(bad.rows)}"
-        raise Finding(f"{cause} of {table.shown}", "give every row a number", bad.where)
+        raise Finding(f"{cause} of {shown}", "give every row a number", bad.where)
     return values
+
+
+def is_unlabelled(table: Table, target: str) -> bool:
+    """A competition's test split lacks the target, or leaves it empty, or has -1 throughout."""
+
+    def has_none(only_head: bool) -> bool:
+        found = table.extract(lambda cells: {"x": cells.label(target)}, only_head)
+        return not found.one("count(*) FILTER (x NOT IN ('-1', '-1.0', '?'))")[0]
+
+    return not table.has(target) or (has_none(only_head=True) and has_none(only_head=False))
+
+
+def refuse_multi_label(table: Table, target: str, names: list[str]) -> None:
+    """Or else each combination of labels would be scored as a class of its own."""
+    known = {*names}
+    are_lists = all(re.fullmatch(r"(?s)\[.*\]|\{.*\}|\('.*\)", name) for name in names)
+    several = [it for name in names if len(it := re.split(r"\s*[|;,]\s*", name)) > 1]
+    # NumPy prints a list without commas.
+    has_lists = are_lists and any(re.search(r"[,\s]", name) for name in names)
+    if has_lists or any(known.issuperset(pieces) for pieces in several):
+        cause = f"{table.spelt([target])} of {table.shown} holds lists of labels, "
+        fix = "gate one label, as a column of 0 and 1, or give each combination a name of its own"
+        raise Finding(f"{cause}and multi-label targets are not supported", fix)
 
 
 def looks_like_classes(table: Table, name: str) -> bool:
     """Is the column text, or has it just two values?"""
-    if table.paths or table.form(name) == Form.TEXT:
+    if table.paths or table.classes(name) or table.form(name) == Form.TEXT:
         return True
     classes = Classes()
     classes.encode(table.extract(lambda cells: {"label": cells.label(name)}), "label")
     return len(classes) == 2
 
 
-def is_classification(job: Job, table: Table, target: str) -> bool:
+def task_of(job: Job, table: Table, target: str) -> str:
     if job.get("task") is None and looks_like_classes(table, target):
-        return True
-    return bool(job.need("task") == "classification")
+        return "classification"
+    return str(job.need("task"))

@@ -5,20 +5,18 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
-from filelock import FileLock
-
-from phasegate_hooks.contract.builtins import ML_FILE
-from phasegate_hooks.contract.text import shortened, without_colour
+from phasegate_hooks.contract.layout import ML_FILE
+from phasegate_hooks.ml.formats import opening
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.report import Finding
-from phasegate_hooks.ml.tables import writing
 from phasegate_hooks.ml.tables.part import File
 from phasegate_hooks.ml.tables.table import Table
 
+_SHOWN_BYTES = 2000
 _OURS = ("PHASEGATE_JOB", "PHASEGATE_MEASUREMENTS")
-_FOLDERS = r"""(?<![\w.])(?:[A-Za-z]:)?[/\\](?:[^\s/\\'"]+[/\\]+)+"""
 
 
 def output(job: Job, split: str, table: Table, target: str) -> File:
@@ -27,13 +25,17 @@ def output(job: Job, split: str, table: Table, target: str) -> File:
     folder.mkdir(exist_ok=True)
     verdict = folder / "verdict.json"
     job.show(f"waiting for predictions for {table.shown}")
+    from filelock import FileLock  # It loads asyncio.
+
     with FileLock(folder / "lock"):
         if not verdict.exists():
             job.show(f"predicting {table.shown}")
-            source = writing.without(table, target, job.scratch.absolute() / split)
+            source = opening.write_without(table, target, job.scratch.absolute() / split)
             verdict.write_text(json.dumps(_failure(command, source, folder)), "utf-8")
     if failure := json.loads(verdict.read_bytes()):
-        fix = "run the command by hand to see more. It reads {input}, and writes a CSV to {output}"
+        # Its error may quote a row. Unlike stdout, a built-in check's stderr is never stored.
+        sys.stderr.buffer.write((folder / "log").read_bytes()[-_SHOWN_BYTES:])
+        fix = "mend it. It must read {input}, and write a CSV to {output}"
         raise Finding(f"for {table.shown}, the predict command {failure}", fix)
     return File(folder / "output.csv", f"the predict command's output for {split}")
 
@@ -55,7 +57,7 @@ def _failure(command: list[str], source: Path, folder: Path) -> str | None:
     paths = {"{input}": str(source), "{output}": str(output)}
     words = [re.sub(r"\{(in|out)put\}", lambda it: paths[it[0]], word) for word in command]
     environment = {name: it for name, it in os.environ.items() if name not in _OURS}
-    with open(folder / "log", "w+", encoding="utf-8", errors="replace") as log:
+    with open(folder / "log", "wb") as log:
         try:
             code = subprocess.call(
                 [shutil.which(words[0]) or words[0], *words[1:]],
@@ -66,15 +68,6 @@ def _failure(command: list[str], source: Path, folder: Path) -> str | None:
             )
         except OSError as error:
             return f"could not start {command[0]}: {error.strerror}"
-        log.seek(0)
-        said = ""
-        for line in log:
-            said = line.strip() or said
     if code:
-        return f"exited with {code}" + f": {_without_paths(said)}" * bool(said)
+        return f"exited with {code}"
     return None if output.is_file() else "wrote nothing to {output}"
-
-
-def _without_paths(line: str) -> str:
-    relative = without_colour(line[:2000]).replace(os.getcwd() + os.sep, "")
-    return shortened(re.sub(_FOLDERS, "", relative), 200)

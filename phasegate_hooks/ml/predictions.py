@@ -2,10 +2,13 @@
 
 import numpy as np
 
-from phasegate_hooks.contract.builtins import ML_FILE
+from phasegate_hooks.contract.layout import ML_FILE
+from phasegate_hooks.contract.metrics import Metric
+from phasegate_hooks.contract.text import counted
 from phasegate_hooks.ml import labels
-from phasegate_hooks.ml.labels import Classes, class_name
+from phasegate_hooks.ml.labels import Classes
 from phasegate_hooks.ml.report import Finding, Report, quoted, rows
+from phasegate_hooks.ml.stats.classification import needs_probabilities, needs_scores
 from phasegate_hooks.ml.stats.metrics import Array
 from phasegate_hooks.ml.tables.part import folded
 from phasegate_hooks.ml.tables.table import Table
@@ -16,10 +19,6 @@ _SUM_TOLERANCE = 0.02
 
 def is_expected(name: str) -> bool:
     return name in ("prediction", "score") or name.startswith("score_")
-
-
-def numbers(table: Table) -> Array:
-    return labels.numbers(table, table.column("prediction", "the predicted number"))
 
 
 def predicted_classes(report: Report, table: Table, classes: Classes, known: int) -> Array | None:
@@ -38,39 +37,59 @@ def predicted_classes(report: Report, table: Table, classes: Classes, known: int
     return predicted
 
 
-def scores_by_class(table: Table, classes: Classes, known: int) -> dict[int, Array]:
-    """From the columns score_LABEL, which must cover every class. Empty if there are none."""
+def scores_by_class(
+    report: Report, table: Table, classes: Classes, known: int, wanted: list[Metric]
+) -> dict[int, Array]:
+    """From the columns score_LABEL. Empty if there are none."""
     codes = {folded(name): code for name, code in classes.codes.items()}
-    scores = {}
+    columns = {}
     for name, spelt in table.names.items():
         if name.startswith("score_"):
             label = spelt.strip()[len("score_") :]
-            code = classes.codes.get(class_name(label), codes.get(folded(label)))
-            scores[classes.code(label) if code is None else code] = probabilities(table, name)
-    if not scores:
-        return scores
+            code = classes.codes.get(classes.name_of(label), codes.get(folded(label)))
+            columns[classes.code(label) if code is None else code] = name
+    if not columns:
+        return {}
+    scores = {code: score(table, name, wanted) for code, name in columns.items()}
+    total = sum(scores.values(), np.zeros(table.size))
+    off = table.marked(np.abs(total - 1) > _SUM_TOLERANCE + 1e-4 * len(scores))
     if lacking := [
         name for name, code in classes.codes.items() if code < known and code not in scores
     ]:
         cause = f"{table.shown} has no column {quoted(f'score_{lacking[0]}')}"
-        raise Finding(cause, "give a score_LABEL for each class, or one score for the positive")
-    total = sum(scores.values(), np.zeros(table.size))
-    if (off := table.marked(np.abs(total - 1) > _SUM_TOLERANCE + 1e-4 * len(scores))).rows:
+        # Scores that add up without a class show that the model never predicts it.
+        if off.rows or min(scores) >= known or any(needs_scores(it.name) for it in wanted):
+            raise Finding(cause, "give a score_LABEL for each class, or one score for the positive")
+        report.note(f"Never predicted: {counted(len(lacking), 'class', 'classes')}, as {cause}")
+    if off.rows and any(needs_probabilities(it.name) for it in wanted):
         cause = f"the scores do not add up to 1 in {rows(off.rows)} of {table.shown}"
         raise Finding(cause, "write the probability of each class", off.where)
     return scores
 
 
-def probabilities(table: Table, name: str) -> Array:
+def score(table: Table, name: str, wanted: list[Metric]) -> Array:
+    """A ranking takes any numbers, such as the margins of an SVM."""
     values = labels.numbers(table, name)
-    if (outside := table.marked((values < 0) | (values > 1 + 1e-6))).rows:
-        cause = f"{table.spelt([name])} is not from 0 to 1 in {rows(outside.rows)} of {table.shown}"
-        raise Finding(cause, "write probabilities, not logits or percentages", outside.where)
+    if needing := [it.name for it in wanted if needs_probabilities(it.name)]:
+        fix = f"{needing[0]} needs probabilities, not logits, margins or percentages"
+        require_probabilities(table, name, values, fix)
     return values
 
 
-def lacks(table: Table, metric: str, needs_scores: bool, is_two_class: bool) -> Finding:
+def require_probabilities(table: Table, name: str, values: Array, fix: str) -> None:
+    if (outside := table.marked((values < 0) | (values > 1 + 1e-6))).rows:
+        cause = f"{table.spelt([name])} is not from 0 to 1 in {rows(outside.rows)} of {table.shown}"
+        raise Finding(cause, fix, outside.where)
+
+
+def are_single(table: Table) -> bool:
+    """Are the scores stored as float32?"""
+    columns = (it for part in table.parts for name, it in part.by_name.items() if is_expected(name))
+    return {it.type for it in columns if folded(it.name) != "prediction"} == {"FLOAT"}
+
+
+def lacks(table: Table, metric: str, is_two_class: bool) -> Finding:
     scores = "a score column" if is_two_class else "a score_LABEL column for each class"
-    needed = scores if needs_scores else f"a prediction column, or {scores}"
+    needed = scores if needs_scores(metric) else f"a prediction column, or {scores}"
     fix = f"give the predictions such a column, or choose another metric in {ML_FILE}"
     return Finding(f"{metric} needs {needed}, which {table.shown} lacks", fix)

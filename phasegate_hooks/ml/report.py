@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from phasegate_hooks.contract.measurements import Sighting
 from phasegate_hooks.contract.text import counted, one_line, shortened
 
 
@@ -17,13 +18,14 @@ class Finding(Exception):  # noqa: N818
 
     @property
     def details(self) -> list[str]:
-        return [f"Where: {self.where}"] * bool(self.where) + [f"Fix: {self.fix}"]
+        return [f"Where: {self.where}", f"Fix: {self.fix}"] if self.where else [f"Fix: {self.fix}"]
 
 
 class Report:
     def __init__(self) -> None:
         self.findings: list[Finding] = []
         self.measurements: list[dict[str, Any]] = []
+        self.sighting = Sighting()
         self.summary = ""
         """What a pass has shown."""
         self._notes: dict[str, None] = {}

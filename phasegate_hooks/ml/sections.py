@@ -7,7 +7,8 @@ from markdown_it import MarkdownIt
 
 _COMMENT = re.compile(r"<!--.*?(-->|\Z)", re.DOTALL)
 _BLANK = re.compile(
-    r"(?im)\[more information needed\]|\{\{.*?\}\}|\(?<[^<>:@]*>\)?"
+    r"(?im)\[more information needed\]|^[\W_]*more information needed[\W_]*$"
+    r"|\{\{.*?\}\}|\(?<[^<>:@]*>\)?"
     r"|^[\W_]*(todo|tbd|tba|fixme|lorem ipsum|fill (this |me )?in|to be (written|done))(?![^\W_]).*"
 )
 _LABEL = re.compile(r"(?m)^[^:\n]{0,60}:[*_]*(?!\S)")

@@ -7,19 +7,19 @@ from phasegate_hooks.contract.amendments import Values, named_values
 from phasegate_hooks.contract.builtins import BUILTINS, Builtins
 from phasegate_hooks.contract.errors import Code, Problem
 from phasegate_hooks.contract.flow import Flow
-from phasegate_hooks.contract.layout import BUILTIN_SUFFIXES, CHECK, CHECKS_FOLDER, ML
+from phasegate_hooks.contract.layout import BUILTIN_SUFFIXES, CHECK, CHECKS_FOLDER, ML, PHASES
 from phasegate_hooks.contract.reasons import Reason, Why
-from phasegate_hooks.evidence.documents import locate
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.objects import Commit
+from phasegate_hooks.inputs.documents import locate
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.bars import BarChange, changes, changes_for
-from phasegate_hooks.rules.criteria import is_explained, new_notes, reached
+from phasegate_hooks.rules.criteria import is_explained, lost_notes, new_notes, reached
 from phasegate_hooks.rules.history import Claim
 
 
-class Bars:
+class BarComparison:
     def __init__(
         self, workspace: Workspace, project: Project, parent: Commit, origin: str, before: Claim
     ) -> None:
@@ -51,8 +51,14 @@ class Bars:
 
     def problems(self, parents: Sequence[Commit]) -> Iterator[Problem]:
         project = self._project
+        flow = project.flow or Flow(())
+        if lost := lost_notes(self._before.flow, flow, self.changes, self._old):
+            reason = Why.NOTES_LOST(times=[note.at for note in lost], commit=self._parent.oid)
+            yield from project.locate(
+                PHASES, [Problem(("supersedes",), reason, Code.PHASES_INVALID)]
+            )
         since = self._parent.oid if project.subject.commit else ""
-        found = self.unexplained(project.flow or Flow(()), parents)
+        found = self.unexplained(flow, parents)
         for problem in self._by_file(found, lambda it: Why.BARS_LOOSENED(changes=it, since=since)):
             yield problem._replace(code=Code.PHASES_INVALID)
 

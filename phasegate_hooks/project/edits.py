@@ -23,7 +23,7 @@ from phasegate_hooks.rules.binding import scripts_by_prefix
 from phasegate_hooks.rules.criteria import reached
 
 
-class Edit(NamedTuple):
+class CriteriaEdit(NamedTuple):
     commit: str
     path: str
     verb: Literal["added", "edited", "deleted"]
@@ -38,7 +38,7 @@ def criteria_paths(project: Project) -> list[str]:
 
 def edits(
     workspace: Workspace, project: Project, touched: Mapping[str, set[str]]
-) -> Iterator[Edit]:
+) -> Iterator[CriteriaEdit]:
     """`touched` is from a walk over `criteria_paths`."""
     watched = criteria_paths(project)
     for oid, changed in touched.items():
@@ -48,7 +48,7 @@ def edits(
 
 def _edits_in(
     workspace: Workspace, tip: Project, commit: Commit, paths: list[str]
-) -> Iterator[Edit]:
+) -> Iterator[CriteriaEdit]:
     repo = workspace.repo
     tree, parents = Tree.of(repo, commit), walks.parents(repo, commit)
     if not parents:
@@ -62,7 +62,7 @@ def _edits_in(
             continue
         if moved := _moved_bars(path, tip, before, after):
             role = Why.EDIT_OF_BARS(role=role, changes=moved)
-        yield Edit(
+        yield CriteriaEdit(
             commit.oid, path, "deleted" if not node else "edited" if earlier[0] else "added", role
         )
 

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 
+from phasegate_hooks.attestations.archive import LARGEST_SIGNATURE, stored
+from phasegate_hooks.attestations.signatures import Signers
 from phasegate_hooks.contract.attestation import ProjectId, canonical
 from phasegate_hooks.contract.errors import Code, Problem
 from phasegate_hooks.contract.layout import REVIEW, REVIEWS_FOLDER, SIGNERS_FILE, join
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.state import now
-from phasegate_hooks.evidence.attestations.archive import LARGEST_SIGNATURE, stored
-from phasegate_hooks.evidence.attestations.signatures import Signers
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.subjects import Subject, Tree
+from phasegate_hooks.inputs.documents import load_document
 from phasegate_hooks.project.project import Project
 
 _SEARCHED = 1000
@@ -19,12 +20,12 @@ _SEARCHED = 1000
 
 def reviews_kept(parent: Tree, origin: str, project: Project) -> Iterator[Problem]:
     """By value, so that a formatter may touch them. One that could not be read may go."""
-    repo, documents = project.subject.repo, project.documents
+    repo = project.subject.repo
 
     def review_in(subject: Subject, path: str) -> tuple[object, bytes | None]:
-        return documents.load(subject, REVIEW, path).value, _signature(subject, path)
+        return load_document(subject, REVIEW, path).value, _signature(subject, path)
 
-    for old, document in stored(documents, parent, origin, REVIEW):
+    for old, document in stored(parent, origin, REVIEW):
         folder, _, name = old.rpartition("/")
         path = project.path(join(REVIEWS_FOLDER, name))
         if not document.value or (new := review_in(project.subject, path)) == review_in(

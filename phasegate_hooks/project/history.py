@@ -10,7 +10,7 @@ from phasegate_hooks.contract.state import Entry
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.subjects import Tree
-from phasegate_hooks.project.bars import Bars
+from phasegate_hooks.project.bars import BarComparison
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.criteria import goalposts_kept
@@ -61,7 +61,7 @@ def history_problems(
     if project.flow:
         dropped = goalposts_kept(before, project.flow, project.settings.phases_file)
         yield from project.locate(PHASES, dropped)
-        yield from Bars(workspace, project, parent, origin, before).problems(parents)
+        yield from BarComparison(workspace, project, parent, origin, before).problems(parents)
 
 
 def additions(

@@ -47,9 +47,11 @@ def commit_message(
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines) + "\n"
 
 
-def attest_message(prefix: str, phase: str | None, drafts: Sequence[Draft], root: str) -> str:
+def attest_message(
+    prefix: str, phase: str | None, drafts: Sequence[Draft], root: str, reason: str = ""
+) -> str:
     """Without a phase, it is the list of signers that is signed."""
-    about = []
+    about = [one_line(f"Reason: {reason}")] if reason else []
     for draft in drafts:
         what = draft.check.files[0] if draft.check.files else f"the artifacts of {draft.name}"
         about.append(f"  pass  {draft.check.prefix or '---'}  {one_line(what)}")
@@ -70,7 +72,7 @@ def pending_message(prefix: str, root: str) -> str:
 
 
 def _message(title: str, about: list[str], action: str, root: str) -> str:
-    trailers = [f"Evidence-Action: {action}", *[f"Phase-Project: {root}"] * bool(root)]
+    trailers = [f"Evidence-Action: {action}", *([f"Phase-Project: {root}"] if root else [])]
     paragraphs = [one_line(title)], about, [*map(one_line, trailers)]
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines) + "\n"
 
@@ -85,12 +87,16 @@ def _sentence(name: str) -> str:
 
 def _evidence_lines(evidence: PhaseEvidence) -> Iterator[str]:
     for run in evidence.runs:
-        took = one_line(run.result.stdout) if run.absence else seconds(run.result.duration_ms)
+        took = seconds(run.result.duration_ms)
+        if run.absence and (attested := run.absence.attested):
+            took = one_line(f"attested by {attested.by} at {attested.at}")
         yield f"  {run.result.status}  {run.result.check}  {one_line(run.script)}  {took}"
         yield from (f"{'':13}{row}" for row in table(run.measurements, MOST_MEASUREMENTS))
     for artifact in evidence.artifacts:
         size = "" if artifact.size is None else f", {file_size(artifact.size)}"
-        yield f"  ok    {one_line(artifact.path)}" + (f" (git-ignored{size})" * artifact.ignored)
+        yield f"  ok    {one_line(artifact.path)}" + (
+            f" (git-ignored{size})" if artifact.ignored else ""
+        )
 
 
 def _trailers(flow: Flow, entries: Sequence[Entry], project_root: str) -> Iterator[str]:

@@ -2,8 +2,9 @@
 
 import posixpath
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from phasegate_hooks.contract.attestation import ProjectId
 from phasegate_hooks.contract.builtins import Builtins
 from phasegate_hooks.contract.errors import Location, Pointer, Problem
 from phasegate_hooks.contract.flow import BUILT_IN_FLOW, Flow
@@ -23,13 +24,10 @@ from phasegate_hooks.contract.layout import (
 )
 from phasegate_hooks.contract.settings import Settings
 from phasegate_hooks.contract.state import State
-from phasegate_hooks.evidence.documents import Documents, locate
 from phasegate_hooks.git.subjects import Subject
+from phasegate_hooks.inputs.documents import load_document, locate
 from phasegate_hooks.rules.binding import listed_checks, scripts_by_prefix
 from phasegate_hooks.rules.history import Claim
-
-if TYPE_CHECKING:
-    from phasegate_hooks.contract.attestation import ProjectId
 
 
 class Project(NamedTuple):
@@ -48,8 +46,6 @@ class Project(NamedTuple):
     """The check prefixes in the flow, even in one that has problems."""
     builtins: Builtins
     unreadable: tuple[Problem, ...]
-    documents: Documents
-    """For the files that only some commands need."""
     markers: tuple[str, ...] = ()
 
     @property
@@ -65,9 +61,7 @@ class Project(NamedTuple):
         return Claim(self.flow, self.state) if self.flow and self.state else None
 
     @property
-    def id(self) -> "ProjectId":
-        from phasegate_hooks.contract.attestation import ProjectId
-
+    def id(self) -> ProjectId:
         return ProjectId.of(self.root, self.state)
 
     @property
@@ -85,18 +79,18 @@ class Project(NamedTuple):
         return locate(self.subject, format, self.files[format], problems)
 
 
-def load(documents: Documents, subject: Subject, root: str) -> Project:
-    config = documents.load(subject, CONFIG, join(root, CONFIG_FILE))
+def load(subject: Subject, root: str) -> Project:
+    config = load_document(subject, CONFIG, join(root, CONFIG_FILE))
     settings: Settings = config.value or Settings.from_json({})
     paths = {CONFIG: CONFIG_FILE, PHASES: settings.phases_file, STATE: settings.state_file}
     paths[ML] = ML_FILE
     files = {format: join(root, path) for format, path in paths.items()}
-    phases, state = (documents.load(subject, format, files[format]) for format in (PHASES, STATE))
+    phases, state = (load_document(subject, format, files[format]) for format in (PHASES, STATE))
     folder = subject.follow(join(root, CHECKS_FOLDER))
     scripts = scripts_by_prefix(() if folder is None else subject.file_names(folder))
-    ml = documents.load(subject, ML, files[ML])
+    ml = load_document(subject, ML, files[ML])
     check_files = {
-        prefix: documents.load(subject, CHECK, join(folder or "", posixpath.basename(path)))
+        prefix: load_document(subject, CHECK, join(folder or "", posixpath.basename(path)))
         for prefix, paths in scripts.items()
         for path in paths
         if path.endswith(BUILTIN_SUFFIXES)
@@ -115,5 +109,4 @@ def load(documents: Documents, subject: Subject, root: str) -> Project:
         listed=list(listed_checks(phases.untyped)),
         builtins=Builtins(ml.value or {}, {p: d.value for p, d in check_files.items() if d.value}),
         unreadable=tuple(problem for document in read for problem in document.problems),
-        documents=documents,
     )

@@ -12,7 +12,7 @@ from phasegate_hooks.git.subjects import Tree, roots_among
 from phasegate_hooks.project.bars import check_folders
 from phasegate_hooks.project.history import Succession, problems_since, successions
 from phasegate_hooks.project.project import Project
-from phasegate_hooks.project.validation import Validation
+from phasegate_hooks.project.validation import Validation, result_problems
 from phasegate_hooks.project.workspace import Workspace
 
 _HISTORY_LOST = (Why.STATE_DELETED, Why.ENTRIES_LOST, Why.RETIRED)
@@ -45,6 +45,8 @@ class RangeValidation:
             for oid, changed in reversed(self.touched.items()):
                 if roots := self.roots_touched_by(changed):
                     self._step(repo.commit(oid), roots)
+        for validation in self.validations.values():
+            validation.problems.extend(result_problems(validation.project))
 
     def roots_touched_by(self, paths: set[str]) -> set[str]:
         paths = paths | {posixpath.dirname(p) for p in paths if p.endswith(BUILTIN_SUFFIXES)}
@@ -91,7 +93,8 @@ class RangeValidation:
             validation.add(again._replace(commit=commit.oid), allow_retire=self._allow_retire)
         if problem and not remaining:
             mended = problem._replace(commit=commit.oid, is_mended=True)
-            validation.warnings.extend([mended] * (mended not in validation.warnings))
+            if mended not in validation.warnings:
+                validation.warnings.append(mended)
 
     def _note_files(self, project: Project) -> None:
         folder = join(project.root, FOLDER)

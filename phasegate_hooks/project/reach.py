@@ -7,8 +7,6 @@ from pathlib import Path
 
 from phasegate_hooks.contract.layout import is_within, join
 from phasegate_hooks.contract.patterns import Pattern
-from phasegate_hooks.evidence.store import Store
-from phasegate_hooks.git import process
 from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.subjects import Tree
 from phasegate_hooks.project.gate import checks_of
@@ -19,9 +17,7 @@ _GIT_RULES = (".gitignore", ".gitattributes")
 _MOST_PLACES = 1000
 
 
-def is_reached(
-    project: Project, changed: Sequence[str], bases: Sequence[Tree], store: Store
-) -> bool:
+def is_reached(project: Project, changed: Sequence[str], bases: Sequence[Tree]) -> bool:
     """A check may read its project's folder, its inputs, and all that links lead to from there."""
     tree = project.subject
     assert isinstance(tree, Tree)
@@ -33,7 +29,7 @@ def is_reached(
         # Links that lead into each other can give new places without end.
         if count > _MOST_PLACES or any(_affects(p, pattern, [tree, *bases]) for p in changed):
             return True
-        links = _tracked_links(tree, pattern.prefix, store)
+        links = _tracked_links(tree, pattern.prefix)
         links |= dict(_ignored_links(disk, pattern, deep=is_named))
         known = {(other.key, named) for other, named in places}
         beyond = (p for link in links.items() for p in _beyond(tree, pattern, *link))
@@ -62,7 +58,7 @@ def _affects(path: str, pattern: Pattern, trees: Sequence[Tree]) -> bool:
     return any(way and not way[1].is_file for way in found)
 
 
-def _tracked_links(tree: Tree, prefix: str, store: Store) -> dict[str, str]:
+def _tracked_links(tree: Tree, prefix: str) -> dict[str, str]:
     """The link on the way to the prefix, or else those below it, each with its target."""
     if not (found := tree.deepest(prefix)):
         return {}
@@ -71,11 +67,11 @@ def _tracked_links(tree: Tree, prefix: str, store: Store) -> dict[str, str]:
         return {top: str(tree.link_target(top))}
     if not node.is_folder:
         return {}
-    if (below := store.get("links", node.oid)) is None:
-        listed = process.split(tree.repo.run("ls-tree", "-r", "-z", "--full-tree", node.oid))
+    if (below := tree.repo.store.get("links", node.oid)) is None:
+        listed = tree.repo.records("ls-tree", "-r", "-z", "--full-tree", node.oid)
         paths = (entry.partition("\t")[2] for entry in listed if entry.startswith("120000"))
         below = {path: tree.link_target(join(top, path)) for path in paths}
-        store.put("links", node.oid, value=below)
+        tree.repo.store.put("links", node.oid, value=below)
     return {join(top, path): target for path, target in below.items()}
 
 

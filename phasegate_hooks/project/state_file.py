@@ -14,8 +14,8 @@ from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.layout import PLUGIN_LOCK_FILE, STATE
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.state import now, parse_time
-from phasegate_hooks.evidence.interrupts import interrupts_held
 from phasegate_hooks.project.project import Project
+from phasegate_hooks.running.interrupts import interrupts_held
 
 PLUGIN_LOCK_SECONDS = 120
 _OUR_TOKEN = "phasegate-"
@@ -63,7 +63,6 @@ class StateFile:
             )
             raise RefusalError(Code.STATE_CORRUPT, message)
         file = self.repo.root / (path := path or self.path)
-        file.parent.mkdir(parents=True, exist_ok=True)
         with self._plugin_locked() if file == self._file else nullcontext():
             if self.read(path) != expected:
                 raise conflict(f"{path} changed meanwhile")
@@ -150,6 +149,7 @@ def _create_whole(file: Path, data: bytes) -> None:
 
 def write_durably(file: Path, data: bytes) -> None:
     partial = _partial(file)
+    file.parent.mkdir(parents=True, exist_ok=True)
     try:
         with partial.open("wb") as stream:
             with suppress(FileNotFoundError):

@@ -1,16 +1,21 @@
 """Validation of a subject: its files by themselves, and against its parents."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
+from phasegate_hooks.attestations.archive import malformed
+from phasegate_hooks.contract.builtins import BUILTINS
+from phasegate_hooks.contract.checks import BuiltinCall
 from phasegate_hooks.contract.errors import Code, Problem, RefusalError
 from phasegate_hooks.contract.flow import Flow
-from phasegate_hooks.contract.layout import CONFIG, PHASES, STATE
+from phasegate_hooks.contract.layout import CONFIG, EVIDENCE_FOLDER, ML, PHASES, STATE
 from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.git.objects import Commit
-from phasegate_hooks.git.subjects import Subject
-from phasegate_hooks.project.bars import Bars
+from phasegate_hooks.git.subjects import Subject, Tree
+from phasegate_hooks.project.bars import BarComparison
+from phasegate_hooks.project.evidence_history import malformed_signers
 from phasegate_hooks.project.history import problems_since, successions
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
@@ -34,7 +39,7 @@ class Validation(NamedTuple):
 
     @classmethod
     def of(cls, project: Project) -> "Validation":
-        """As far as that needs no parent."""
+        """The part of the validation that needs no parent commit."""
         problems = file_problems(project)
         warnings = project.locate(CONFIG, _idle_settings(project))
         return cls(
@@ -90,9 +95,30 @@ def validate(
             project, origin, before = succession
             if before and not found and parent == parents[0]:
                 validation.warnings.extend(
-                    Bars(workspace, project, parent, origin, before).listed()
+                    BarComparison(workspace, project, parent, origin, before).listed()
                 )
+    for validation in validations.values():
+        # A merge cannot be attested before it is committed, so the push and CI hold it to this.
+        found = validation.problems if len(parents) == 1 else validation.warnings
+        if _has_new_attestations(validation.project, parents):
+            found += result_problems(validation.project)
     return validations
+
+
+def result_problems(project: Project) -> list[Problem]:
+    from phasegate_hooks.project.results import Results
+
+    results = Results(project)
+    return results.problems(results.of_attestations()) if project.settings.attestations else []
+
+
+def _has_new_attestations(project: Project, parents: Sequence[Commit]) -> bool:
+    subject, folder = project.subject, project.path(EVIDENCE_FOLDER)
+    if not isinstance(subject, Tree):
+        return True
+    return any(
+        Tree.of(subject.repo, it).deepest(folder) != subject.deepest(folder) for it in parents
+    )
 
 
 def file_problems(project: Project) -> list[Problem]:
@@ -100,6 +126,7 @@ def file_problems(project: Project) -> list[Problem]:
     return [
         *project.unreadable,
         *project.locate(CONFIG, _escaping_inputs(project)),
+        *_escaping_paths(project),
         *project.locate(PHASES, binding_problems(project.listed, project.scripts)),
         *project.locate(PHASES, _misplaced_reviews(project)),
         *project.locate(STATE, _unknown_declared(project)),
@@ -130,18 +157,17 @@ def refusal(project: Project, problems: Sequence[Problem] = ()) -> RefusalError:
 def _evidence_problems(project: Project) -> list[Problem]:
     if not project.settings.attestations:
         return []
-    from phasegate_hooks.evidence.attestations.archive import malformed
-    from phasegate_hooks.project.evidence_history import malformed_signers
-
     return [
-        *malformed(project.documents, project.subject, project.root),
+        *malformed(project.subject, project.root),
         *malformed_signers(project),
     ]
 
 
 def _misplaced_reviews(project: Project) -> Iterator[Problem]:
     reviews = {
-        prefix for prefix, file in project.builtins.files.items() if file["uses"] == "review"
+        prefix
+        for prefix, file in project.builtins.files.items()
+        if BUILTINS[file["uses"]].is_review
     }
     for pointer, prefix in project.listed if project.has_readable_settings else ():
         if prefix not in reviews:
@@ -164,6 +190,15 @@ def _escaping_inputs(project: Project) -> Iterator[Problem]:
             if ".." in text and Pattern(project.root, text).leaves_repository:
                 reason = Why.INPUT_LEAVES_REPOSITORY(input=text)
                 yield Problem(("checks", prefix, "inputs", n), reason)
+
+
+def _escaping_paths(project: Project) -> Iterator[Problem]:
+    """A nested project may name data outside its folder, but not outside the repository."""
+    calls = (BuiltinCall.of(file, project.builtins.ml) for file in project.builtins.files.values())
+    for path in dict.fromkeys(path for call in calls for path in chain(*call.inputs())):
+        if ".." in path and Pattern(project.root, path).leaves_repository:
+            reason = Why.INPUT_LEAVES_REPOSITORY(input=path)
+            yield Problem((), reason, Code.CONFIG_INVALID, project.files[ML])
 
 
 def _idle_settings(project: Project) -> Iterator[Problem]:

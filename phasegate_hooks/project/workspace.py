@@ -10,8 +10,6 @@ from phasegate_hooks.contract.errors import Code, Location, RefusalError
 from phasegate_hooks.contract.layout import FOLDER, MARKERS, join
 from phasegate_hooks.contract.progress import Progress
 from phasegate_hooks.contract.reasons import Why
-from phasegate_hooks.evidence.documents import Documents
-from phasegate_hooks.evidence.store import Store
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.repository import NotARepositoryError, Repository
 from phasegate_hooks.git.subjects import Subject, Tree, WorkingTree
@@ -24,15 +22,13 @@ class Workspace:
     def __init__(self, repo: Repository, progress: Progress | None = None) -> None:
         self.repo = repo
         self.progress = progress or Progress()
-        self.store = Store(repo.shared_dir / "cache")
-        self.documents = Documents(self.store)
         # A walk meets each commit twice: for itself, and as a parent.
         self.at = lru_cache(maxsize=16)(self._at)
         self.markers: tuple[str, ...] = ()
         """Those that --marker gave, which a suggested command may have to repeat."""
 
     def load(self, subject: Subject, root: str) -> Project:
-        return load(self.documents, subject, root)._replace(markers=self.markers)
+        return load(subject, root)._replace(markers=self.markers)
 
     def _at(self, commit: Commit, root: str) -> Project:
         return self.load(Tree.of(self.repo, commit), root)

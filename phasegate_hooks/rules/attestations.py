@@ -1,14 +1,16 @@
 """When an attestation holds, and what it may do on each occasion."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
+from math import isclose
 from typing import Any, NamedTuple
 
 from phasegate_hooks.contract.attestation import Attestation, ProjectId
 from phasegate_hooks.contract.manifest import Manifest, Resource, changed_names
+from phasegate_hooks.contract.measurements import Measurement, figure
 from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.reasons import Reason, Why
-from phasegate_hooks.rules.plan import Change, Occasion, Options
+from phasegate_hooks.rules.occasion import Change, Occasion, Options
 
 _pattern = cache(Pattern)
 
@@ -24,11 +26,14 @@ class AttestationPolicy(NamedTuple):
     """An unavailable check without one does not block, nor does `review`."""
     runs_anyway: bool = False
     """The check was asked for by name, so it gets to say for itself what it lacks."""
-    takes_data_behind: bool = False
+    replaces: bool = False
+    """The data here is to be attested, also where it seems to be behind."""
     distrusts_disk: bool = False
     """Data that differs from what was attested is no evidence about this commit."""
     drafts: bool = True
     """Work out the attestations that are due."""
+    fails_wrong_figures: bool = False
+    """If not, an attestation whose figures are not those computed here is only due."""
 
 
 def policy_for(
@@ -43,8 +48,9 @@ def policy_for(
         stands_in=occasion is not Occasion.VERIFY or options.attested,
         may_pass_over=(is_hook and not change.moves_forward) or occasion is Occasion.ATTEST,
         runs_anyway=is_chosen,
-        takes_data_behind=options.replace,
+        replaces=options.replace,
         distrusts_disk=change.is_old and options.attested,
+        fails_wrong_figures=occasion in (Occasion.VERIFY, Occasion.LOOK),
         drafts=not is_chosen and not change.is_old,
     )
 
@@ -86,3 +92,23 @@ def is_due(draft: Attestation, stored: Attestation, pinned: Collection[Resource]
 
 def overlap(root: str, one: str, other: str) -> bool:
     return one == other or _pattern(root, one).overlaps(_pattern(root, other))
+
+
+def wrong_figure(
+    attestation: Attestation, computed: Sequence[Measurement], *, is_predicted_here: bool
+) -> Reason | None:
+    """Intervals are not compared, since their method may change between releases.
+
+    A model that predicts on another machine may put a borderline row on the other side.
+    """
+    tolerance = 0.01 if is_predicted_here else 1e-6
+    here = {(it.name, it.split, it.slice): it for it in computed}
+    for said in attestation.measurements:
+        found = here.get((said.name, said.split, said.slice))
+        # Only so many slices are measured, and in a small one a single row weighs much.
+        if said.slice and (not found or is_predicted_here):
+            continue
+        if not found or not isclose(said.value, found.value, rel_tol=tolerance, abs_tol=tolerance):
+            value = figure(found.value) if found else "nothing"
+            return Why.FIGURE_DIFFERS(name=said.label, attested=figure(said.value), computed=value)
+    return None

@@ -4,21 +4,14 @@ A bar is any key of ml.yml, such as `accept.f1.min`, or any option, such as `che
 `accept.primary` is the metric that stands first.
 """
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from phasegate_hooks.contract.builtins import (
-    BUILTINS,
-    Builtins,
-    Document,
-    with_defaults,
-    without_blanks,
-)
+from phasegate_hooks.contract.builtins import BUILTINS, Builtins
 from phasegate_hooks.contract.errors import Pointer
-from phasegate_hooks.contract.layout import normal_path
-
-Rule = Callable[[Any, Any], bool]
-"""Is the move from one value to another free? None is a blank."""
+from phasegate_hooks.contract.keys import Document, Key, Rule, is_filled_in
+from phasegate_hooks.contract.layout import project_path
+from phasegate_hooks.contract.ml_keys import ML_KEYS, without_blanks
 
 
 class BarChange(NamedTuple):
@@ -51,15 +44,31 @@ def changes(before: Builtins, after: Builtins) -> list[BarChange]:
     ]
 
 
+def waivers(checks: Builtins) -> list[BarChange]:
+    """The options that are looser than their defaults. Where a `file` lies waives nothing."""
+    defaults = {prefix: {"uses": file["uses"]} for prefix, file in checks.files.items()}
+    found = changes(Builtins(checks.ml, defaults), checks)
+    return [it for it in found if it.is_loosening and it.pointer != ("file",)]
+
+
 def changes_for(prefixes: Collection[str], before: Builtins, after: Builtins) -> list[BarChange]:
     """The differences that these checks would notice."""
     uses = {file["uses"] for prefix, file in before.files.items() if prefix in prefixes}
-    used = tuple(f"{key}." for name in uses for key in BUILTINS[name].keys)
+    used = tuple(f"{key}." for name in uses for key in BUILTINS[name].keys_in(before.ml))
+    is_predicted = any("predict" in BUILTINS[name].keys for name in uses)
     return [
         change
+        if is_predicted or not _names_a_class(change)
+        else change._replace(is_loosening=False)
         for change in changes(before, after)
         if (change.prefix in prefixes if change.prefix else f"{change.key}.".startswith(used))
     ]
+
+
+def _names_a_class(change: BarChange) -> bool:
+    """With labels other than 0 and 1, a blank `positive` means nothing until scores are read."""
+    was_blank = change.key == "positive" and change.old is None
+    return was_blank and str(change.new).lower() not in ("0", "0.0", "false")
 
 
 def loosens(key: str, old: Any, new: Any, checks: Builtins) -> bool:
@@ -72,89 +81,56 @@ def loosens(key: str, old: Any, new: Any, checks: Builtins) -> bool:
 
 def _rule(key: str, checks: Builtins) -> Rule:
     if key.startswith("check ") and len(words := key.split()) == 3:
-        uses, option = checks.files.get(words[1], {}).get("uses"), words[2].partition(".")[0]
-        return _OPTIONS.get(f"{uses} {option}") or _OPTIONS.get(option, _filled)
-    return _KEYS.get(key) or _KEYS.get(f"{key.split('.')[0]}.*.{key.split('.')[-1]}", _filled)
+        builtin = BUILTINS.get(checks.files.get(words[1], {}).get("uses", ""))
+        return _rule_among(builtin.options if builtin else {}, words[2].split("."))
+    section, *steps = key.split(".")
+    if steps[1:] and section in ML_KEYS and (other := ML_KEYS[section].other):
+        # The name of a given score may have dots.
+        return _rule_among(other.members, steps[-1:])
+    # A source goes by its path, which stands between the two.
+    return _rule_among(ML_KEYS, [section, *(steps[-1:] if section == "sources" else steps)])
+
+
+def _rule_among(declared: Mapping[str, Key], steps: list[str]) -> Rule:
+    if not (key := declared.get(steps[0])):
+        return is_filled_in
+    return _rule_among(key.members, steps[1:]) if steps[1:] and key.members else key.is_free
 
 
 def _keys(ml: Document) -> dict[str, Any]:
     ml = without_blanks(ml)
-    ml.pop("version", None)
-    ml["sources"] = {_path(it["path"]): _source(it) for it in ml.get("sources", ()) if "path" in it}
-    ml["accept"] = ml.get("accept", {}) | {"primary": next(iter(ml.get("accept", ())), None)}
-    return dict(_leaves("", ml))
-
-
-def _source(source: Document) -> dict[str, Any]:
-    licence, pin = source.get("licence", source.get("license")), source.get("sha256")
-    return {**source, "license": None, "licence": licence, "sha256": pin and pin.lower()}
+    keys = dict(_leaves("", {name: it for name, it in ml.items() if name != "sources"}, ML_KEYS))
+    for source in (it for it in ml.get("sources", ()) if "path" in it):
+        source = source | {"licence": source.get("licence", source.get("license")), "license": None}
+        start = f"sources.{project_path(source['path'])}."
+        keys.update(_leaves(start, source, ML_KEYS["sources"].members))
+    return keys | {"accept.primary": next(iter(ml.get("accept", ())), None)}
 
 
 def _options(
     prefix: str, before: Document | None, after: Document | None
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    def values(file: Document | None) -> dict[str, Any]:
-        uses = file["uses"] if file else None
+    start = f"check {prefix} "
+    if not before or not after or before["uses"] != after["uses"]:
         # The options of two different built-ins say nothing about each other.
-        is_comparable = file and before and after and before["uses"] == after["uses"]
-        options = with_defaults(uses, file) if uses and file and is_comparable else {}
-        return dict(_leaves(f"check {prefix} ", {"uses": uses} | options))
+        return {f"{start}uses": before and before["uses"]}, {
+            f"{start}uses": after and after["uses"]
+        }
+    builtin = BUILTINS[before["uses"]]
+    old, new = (
+        _leaves(start, builtin.with_defaults(it), builtin.options) for it in (before, after)
+    )
+    return dict(old), dict(new)
 
-    return values(before), values(after)
 
-
-def _leaves(start: str, values: Document) -> Iterator[tuple[str, Any]]:
+def _leaves(
+    start: str, values: Document, declared: Mapping[str, Key], other: Key | None = None
+) -> Iterator[tuple[str, Any]]:
     for name, value in values.items():
-        if isinstance(value, dict):
-            yield from _leaves(f"{start}{name}.", value)
-        elif isinstance(value, list) and name != "command":
-            yield start + name, sorted({*map(_path if name == "inputs" else str, value)}) or None
-        elif name in _PATHS and value:
-            yield start + name, _path(value)
+        if (key := declared.get(name, other)) is None or value in (None, []):
+            continue
+        value = key.kind.normal(value)
+        if isinstance(value, dict) and key.members and not key.kind.is_one_bar:
+            yield from _leaves(f"{start}{name}.", value, key.members, key.other)
         else:
-            yield start + name, None if start.endswith(" allow.") and not value else value
-
-
-def _path(path: str) -> str:
-    return normal_path(path).removeprefix("./")
-
-
-def _filled(old: Any, new: Any) -> bool:
-    return old is None
-
-
-def _raised(old: Any, new: Any) -> bool:
-    return old is None or (new is not None and new > old)
-
-
-def _lowered(old: Any, new: Any) -> bool:
-    return old is None or (new is not None and new < old)
-
-
-def _grown(old: Any, new: Any) -> bool:
-    return {*(old or ())} <= {*(new or ())}
-
-
-_PATHS = {"train", "validation", "test", "model", "path", "against", "reported", "file"}
-_KEYS: dict[str, Rule] = {
-    "accept.*.min": _raised,
-    "accept.*.max": _lowered,
-    "sources.*.sha256": lambda old, new: new is not None,
-    "predict.inputs": _grown,
-    # One column more escapes `target-leakage`, and one fewer can make equal rows differ.
-    "columns.ignore": lambda old, new: False,
-}
-_OPTIONS: dict[str, Rule] = {
-    "allow": lambda old, new: (new or 0) <= (old or 0),
-    "except": lambda old, new: _grown(new, old),
-    "similarity": _lowered,
-    "max": _lowered,
-    "maxDrop": _lowered,
-    "bound": lambda old, new: bool(new == "interval"),
-    "metrics minRows": _raised,
-    # A slice with fewer rows is passed over.
-    "slices minRows": _lowered,
-    "approvals": _raised,
-    "by": _grown,
-    "sections": _grown,
-}
+            yield start + name, value

@@ -4,8 +4,8 @@ import posixpath
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from phasegate_hooks.contract.builtins import Builtins, call, inputs
-from phasegate_hooks.contract.checks import Check
+from phasegate_hooks.contract.builtins import Builtins
+from phasegate_hooks.contract.checks import BuiltinCall, Check
 from phasegate_hooks.contract.errors import Code, Pointer, Problem
 from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.layout import BUILTIN_SUFFIXES, CHECKS_FOLDER
@@ -56,8 +56,8 @@ def resolve_checks(
         )
         if not (file := builtins.files.get(prefix)):
             return check
-        check = check._replace(builtin=call(file, builtins.ml), verify_command=None)
-        return check.with_inputs(*inputs(file["uses"], file, builtins.ml))
+        call = BuiltinCall.of(file, builtins.ml)
+        return check._replace(builtin=call, verify_command=None).with_inputs(*call.inputs())
 
     return {prefix: resolved(prefix) for prefix in (*phases, *scripts) if prefix in scripts}
 

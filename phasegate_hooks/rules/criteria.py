@@ -11,6 +11,9 @@ from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.rules.bars import BarChange, loosens
 from phasegate_hooks.rules.history import Claim
 
+REQUIRED = "required"
+"""The old value under which an entry names a criterion that was dropped."""
+
 
 class Criterion(NamedTuple):
     kind: Literal["phase", "check", "artifact"]
@@ -37,14 +40,20 @@ def goalposts_kept(before: Claim, flow: Flow, phases_file: str) -> Iterator[Prob
 
 
 def dropped(before: Claim, flow: Flow) -> list[Criterion]:
-    """Without a reason. Only what the parent had reached counts: until then a phase is free."""
+    """Without a reason. Only what the parent had reached counts: until then a phase is free.
+
+    What moves to a later phase is dropped from those in between, to which one can step back.
+    """
     if flow == before.flow:
         return []
     old = reached(before)
-    furthest = next((phase.id for phase in reversed(old) if phase.id in flow.ids), None)
-    # A renamed last phase leaves no id to measure by, so its criteria are sought in all of them.
-    kept = _criteria(flow.through(furthest) if old and furthest == old[-1].id else flow.phases)
-    removed = [criterion for criterion in _criteria(old) if criterion not in kept]
+    # A renamed phase leaves no id to measure by, so its criteria are sought in all that follow.
+    pairs = (
+        (old[: n + 1], flow.through(phase.id) if phase.id in flow.ids else flow.phases)
+        for n, phase in enumerate(old)
+    )
+    lost = (it for then, now in pairs for it in _criteria(then) if it not in _criteria(now))
+    removed = [*dict.fromkeys(lost)]
     for note in new_notes(before.flow, flow) if removed else ():
         named = named_values(note)
         removed = [it for it in removed if named and it.key not in named[0]]
@@ -52,7 +61,39 @@ def dropped(before: Claim, flow: Flow) -> list[Criterion]:
 
 
 def new_notes(before: Flow, after: Flow) -> list[Supersession]:
-    return [it for it in after.supersedes if it.reason != "..." and it not in before.supersedes]
+    return _unmatched(after, before)
+
+
+def lost_notes(
+    before: Flow, after: Flow, moves: Sequence[BarChange], bars: Builtins
+) -> list[Supersession]:
+    """An entry may go together with all that it spoke for, as in a revert."""
+    restored = {change.key: change.new for change in moves}
+    restored |= {it.key: REQUIRED for it in _criteria(after.phases)}
+
+    def is_undone(note: Supersession) -> bool:
+        old = named[0] if (named := named_values(note)) else {}
+        return bool(old) and all(
+            key in restored and not loosens(key, value, restored[key], bars)
+            for key, value in old.items()
+        )
+
+    return [note for note in _unmatched(before, after) if not is_undone(note)]
+
+
+def _unmatched(flow: Flow, other: Flow) -> list[Supersession]:
+    """An entry is known by its time and the values that it names, so its words can be mended."""
+    if flow.supersedes == other.supersedes:
+        return []
+    ours, theirs = ([it for it in side.supersedes if it.reason != "..."] for side in (flow, other))
+    edited = [(it.at, named_values(it)) for it in theirs if it not in ours]
+    unmatched = []
+    for note in (it for it in ours if it not in theirs):
+        if (identity := (note.at, named_values(note))) in edited:
+            edited.remove(identity)
+        else:
+            unmatched.append(note)
+    return unmatched
 
 
 def is_explained(change: BarChange, moves: Sequence[tuple[Values, Values]], bars: Builtins) -> bool:

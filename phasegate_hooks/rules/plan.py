@@ -1,63 +1,16 @@
 """The plan: for each check, whether to run it, reuse a pass if there is one, or leave it out."""
 
 from collections.abc import Mapping, Sequence
-from enum import Enum, StrEnum, auto
+from enum import Enum, auto
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.flow import Flow, Phase
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.settings import Settings
-
-if TYPE_CHECKING:
-    from phasegate_hooks.rules.attestations import AttestationPolicy
-
-
-class Occasion(StrEnum):
-    """Who asks. `skipIn` names hooks by these values."""
-
-    COMMIT = auto()
-    PUSH = auto()
-    STOP = auto()
-    VALIDATE = auto()
-    ADVANCE = auto()
-    VERIFY = auto()
-    LOOK = auto()
-    """`status` and its kin, which go on past the declared phase."""
-    ATTEST = auto()
-    RUN = auto()
-    PAST = auto()
-    """A check on an old commit, which must not be taken for the present."""
-
-
-class Change(NamedTuple):
-    """What is being judged, against what it builds on."""
-
-    affects_project: bool = True
-    moves_forward: bool = False
-    is_judged: bool = False
-    """The evidence for exactly this commit has been seen already."""
-    branch: str | None = None
-    declaring: tuple[str, ...] = ()
-    """The phases that `advance` is about to declare."""
-    chosen: tuple[str, ...] = ()
-    """The checks that were asked for by name, in place of the flow's."""
-    through: str | None = None
-    """The last phase to look at, in place of the declared one."""
-    base: str | None = None
-    """The commit that a range starts from."""
-    is_old: bool = False
-    """It is a commit other than HEAD."""
-
-
-class Options(NamedTuple):
-    """`--no-cache`, `--jobs`, `--attested` and `--replace`."""
-
-    use_cache: bool = True
-    jobs: int | None = None
-    attested: bool = False
-    replace: bool = False
+from phasegate_hooks.rules.attestations import AttestationPolicy
+from phasegate_hooks.rules.occasion import Change, Occasion, Options
 
 
 class Policy(Enum):
@@ -74,6 +27,7 @@ class Isolation(Enum):
     IF_TRACKED_FILES_DIFFER = auto()
     IF_ANY_FILE_DIFFERS = auto()
     ALWAYS = auto()
+    """For the project's own code, and on copies of the user's files."""
 
 
 class Task(NamedTuple):
@@ -107,8 +61,9 @@ class Plan(NamedTuple):
 
     @property
     def routine_skips(self) -> tuple[str, ...]:
-        """Code is committed before it is trained, so `fresh` is not expected to run in a hook."""
-        return tuple(prefix for prefix in self.skipped if self.tasks[prefix].check.uses == "fresh")
+        return tuple(
+            prefix for prefix in self.skipped if self.tasks[prefix].check.traits.awaits_training
+        )
 
 
 def make_plan(
@@ -131,7 +86,9 @@ def make_plan(
     }
     # `run` shows output as it comes, and that of several checks would be mixed.
     jobs = options.jobs or (1 if occasion is Occasion.RUN else settings.jobs)
-    isolation, is_present = _isolation(settings, occasion), occasion is not Occasion.PAST
+    runs_code = any(check.runs_project_code for check in checks if check.prefix in wanted)
+    isolation = Isolation.ALWAYS if change.is_old and runs_code else _isolation(settings, occasion)
+    is_present = occasion is not Occasion.PAST
     keep_going = bool(change.chosen) or occasion is Occasion.ATTEST
     return Plan(flow, tasks, phases, left_out, isolation, jobs, keep_going, is_present)
 
@@ -139,7 +96,8 @@ def make_plan(
 def _why_left_out(settings: Settings, occasion: Occasion, change: Change) -> Reason | None:
     if occasion is Occasion.VALIDATE or change.is_judged or not change.affects_project:
         return Why.NOT_AFFECTED()
-    if change.moves_forward or occasion not in (Occasion.COMMIT, Occasion.PUSH, Occasion.STOP):
+    is_claim = change.moves_forward or change.has_moved
+    if is_claim or occasion not in (Occasion.COMMIT, Occasion.PUSH, Occasion.STOP):
         return None
     if settings.mode == "validate":
         return Why.NOT_AFFECTED() if occasion is Occasion.STOP else Why.VALIDATE_MODE()
@@ -161,13 +119,14 @@ def _phases(
 
 
 def _task(check: Check, occasion: Occasion, change: Change, options: Options) -> Task:
-    if occasion in check.skip_in and not change.moves_forward:
+    is_due = change.moves_forward or (change.has_moved and not check.traits.awaits_training)
+    if occasion in check.skip_in and not is_due:
         return Task(check, Policy.LEAVE_OUT, Why.SKIP_IN())
-    if occasion is Occasion.ATTEST and check.uses == "review":
+    if occasion is Occasion.ATTEST and check.traits.is_review:
         return Task(check, Policy.LEAVE_OUT, Why.NOT_AFFECTED())
     if not check.has_inputs:
         return Task(check, Policy.RUN, Why.NO_INPUTS())
-    if check.builtin and check.builtin.reads_records:
+    if check.traits.reads_records:
         return Task(check, Policy.RUN, Why.READS_RECORDS())
     if not options.use_cache or occasion is Occasion.RUN:
         return Task(check, Policy.RUN, Why.CACHE_OFF())

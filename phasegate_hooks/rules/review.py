@@ -9,13 +9,15 @@ Evidence = tuple[tuple[str, str], ...]
 
 
 class Judgement(NamedTuple):
-    """A review that counts, with who gave it."""
+    """A review, with who gave it."""
 
     review: Review
     person: Person
+    is_listed: bool = True
+    """If not, its key has left the signers. It still rejects or answers, but approves no more."""
 
 
-class Tally(NamedTuple):
+class ReviewTally(NamedTuple):
     approvals: list[Judgement]
     """One for each person whose approval counts."""
     blocking: list[Judgement]
@@ -24,7 +26,9 @@ class Tally(NamedTuple):
     """Those, and the rejections of earlier evidence that no approval has answered."""
 
 
-def tally(reviews: Sequence[Judgement], evidence: Evidence, attesters: Sequence[Person]) -> Tally:
+def tally(
+    reviews: Sequence[Judgement], evidence: Evidence, attesters: Sequence[Person]
+) -> ReviewTally:
     """Order is told by what a review answers, never by its time: clocks differ."""
     approvals = [it for it in reviews if it.review.verdict == "approve"]
     rejections = [it for it in reviews if it.review.verdict == "reject"]
@@ -42,10 +46,10 @@ def tally(reviews: Sequence[Judgement], evidence: Evidence, attesters: Sequence[
         )
     ]
     counted: list[Judgement] = []
-    for approval in approvals:
+    for approval in (it for it in approvals if it.is_listed):
         taken = (*attesters, *(it.person for it in counted))
         if approval.review.evidence == evidence and not any(map(approval.person.is_same, taken)):
             counted.append(approval)
-    return Tally(
+    return ReviewTally(
         counted, blocking, [it for it in rejections if it in blocking or not answering(it)]
     )

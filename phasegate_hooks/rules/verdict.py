@@ -87,11 +87,15 @@ def decide(
     if not (missing := unproven(flow, evaluation)):
         remarks = attestation_notes(evaluation)
         told = tuple(prefix for prefix in skipped if prefix not in routine)
-        left_out = [*[Why.CHECKS_SKIPPED(prefixes=told)] * bool(told), *_passed_over(evaluation)]
+        left_out = _passed_over(evaluation)
+        if told:
+            left_out.insert(0, Why.CHECKS_SKIPPED(prefixes=told))
         if left_out or skipped:
             return Decision(Outcome.NOT_RUN, (*left_out, *remarks, *notice))
         outcome = Outcome.ATTESTED if evaluation.attested else Outcome.VERIFIED
-        return Decision(outcome, (*remarks, *notice, *[Why.DEFER_NOT_NEEDED()] * bool(notice)))
+        if notice:
+            notice += (Why.DEFER_NOT_NEEDED(),)
+        return Decision(outcome, (*remarks, *notice))
     if lapse is None:
         gap = Why.GAP_DEFERRED(evaluation=evaluation, phases=[phase.id for phase in missing])
         return Decision(Outcome.DEFERRED, (gap, *notice))
@@ -126,5 +130,6 @@ def decide_without_evidence(state: State, left_out: Reason, refusal: Reason | No
     notice = defer_notice(state)
     if refusal:
         return Decision(Outcome.BLOCKED, (*notice, Why.DEFER_VOID(why=refusal)))
-    excuse = [] if left_out.kind is Why.NOT_AFFECTED else [Why.EVIDENCE_NOT_RUN(why=left_out)]
+    is_routine = left_out.kind in (Why.NOT_AFFECTED, Why.OUTSIDE_EVIDENCE_BRANCHES)
+    excuse = [] if is_routine else [Why.EVIDENCE_NOT_RUN(why=left_out)]
     return Decision(Outcome.NOT_RUN, (*excuse, *notice))

@@ -4,10 +4,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from phasegate_hooks.actions.adopt import Adoption
-from phasegate_hooks.contract.builtins import value_at, without_blanks
-from phasegate_hooks.contract.errors import Step
+from phasegate_hooks.actions.adopt_run import RunAdoption
+from phasegate_hooks.contract.amendments import spell_value
+from phasegate_hooks.contract.errors import WayOn
 from phasegate_hooks.contract.layout import CHECKS_FOLDER, FOLDER, ML_FILE
+from phasegate_hooks.contract.ml_keys import value_at, without_blanks
 from phasegate_hooks.contract.text import counted, some_of
+from phasegate_hooks.views import record as record_view
+from phasegate_hooks.views import shapes
 from phasegate_hooks.views.commands import command
 from phasegate_hooks.views.refusals import warning
 from phasegate_hooks.views.setup import hook_advice, ignored_warning
@@ -26,7 +30,7 @@ QUESTIONS = {
 MOST_CHOICES = 20
 _NEEDED = ("task", "data.train", "data.test", "columns.target", "model", "predictions.test")
 _FINDS_MORE = ("columns.id", "columns.group", "columns.time", "columns.text")
-_DATA_CHECKS = ("schema", "leakage", "target-leakage")
+_DATA_CHECKS = ("schema", "leakage", "target-leakage", "contamination")
 
 
 def choices(candidates: Sequence[str]) -> Iterator[Line]:
@@ -42,23 +46,25 @@ def text(result: Adoption, pin: tuple[str, str]) -> Iterator[Line]:
         yield from (warning(say(note, where)) for note in result.notes)
         yield from (
             BLANK,
-            *steps([Step("See what the next check wants", command(where, "status"))]),
+            *steps([WayOn("See what the next check wants", command(where, "status"))]),
         )
         return
     places = " and ".join(result.project.path(it) for it in (FOLDER, CHECKS_FOLDER))
     yield line(Span("wrote ", "green"), f"{counted(len(result.written), 'file')}, in {places}")
     yield from (line(Span("kept  ", "yellow"), path) for path in result.kept)
-    yield from _table("Found", {key: _shown(value) for key, value in result.found.items()})
+    yield from _table("Found", {key: _shown(key, value) for key, value in result.found.items()})
     yield from _table(f"Left blank in {ML_FILE}", _blanks(result))
     notes = (warning(say(note, where)) for note in result.notes)
     if warnings := [*notes, *ignored_warning(result.ignored)]:
         yield from (BLANK, *warnings)
     yield from (BLANK, line(Span("What to do next", "bold")), BLANK)
     files = result.project.builtins.files
-    look = command(where, "run", *(it for it in files if files[it]["uses"] in _DATA_CHECKS))
+    leaks = [it for it in files if files[it]["uses"] in _DATA_CHECKS]
+    prefixes = leaks or [it for it in files if files[it]["uses"] == "metrics"]
     lacking = [it for it in _blanks(result) if it in _NEEDED[:4]]
     first = f"Fill in {', '.join(lacking)}. Then look" if lacking else "Look"
-    yield line(f"1. {first} for leaks with `{look}`.")
+    look = command(where, "run", *prefixes) if prefixes else command(where, "status")
+    yield line(f"1. {first} {'for leaks' if leaks else 'at the results'} with `{look}`.")
     if roles := [it for it in _FINDS_MORE if it in result.candidates]:
         yield line(f"It finds more kinds with {', '.join(roles)}, where those apply.", indent=3)
     yield from hook_advice(pin)
@@ -66,6 +72,44 @@ def text(result: Adoption, pin: tuple[str, str]) -> Iterator[Line]:
     yield line(f"3. Commit, and run `{status}`. It names what the next check wants.")
     if result.project.settings.attestations:
         yield line(f"4. In CI, run `{command(where, 'verify --attested')}`. It needs no data.")
+
+
+def run_text(result: RunAdoption, pin: tuple[str, str]) -> Iterator[Line]:
+    """It ends with the findings, which are what the user came for."""
+    adoption, where = result.adoption, result.adoption.project.location
+    yield from (BLANK, *record_view.account(result.recorded, where), BLANK)
+    if not result.runs:
+        yield from text(adoption, pin)
+        return
+    if adoption.written:
+        yield line(
+            Span("wrote ", "green"), f"{counted(len(adoption.written), 'file')}; see {ML_FILE}"
+        )
+    yield from (warning(say(note, where)) for note in adoption.notes)
+    yield from ignored_warning(adoption.ignored)
+    yield from (BLANK, line(Span("First findings", "bold")))
+    for run in result.runs:
+        *details, last = run.result.stdout.splitlines() or [run.result.status]
+        mark = Span("✓ ", "green") if run.passed else Span("✗ ", "red")
+        assert run.check.builtin
+        yield line(
+            mark, Span(f"{run.check.prefix} {run.check.builtin.uses}: ", "bold"), last, indent=2
+        )
+        yield from (line(Span(it, "dim" if run.passed else ""), indent=6) for it in details)
+    yield from (BLANK, line(Span("What to do next", "bold")), BLANK)
+    wanted = "`from` and `licence` under `sources`" + (
+        "" if "accept" not in _blanks(adoption) else ", and `accept`,"
+    )
+    yield line(f"1. Fill in {wanted} in {ML_FILE}.")
+    yield line("2. Put the hooks in with `phasegate install`.")
+    yield line(f"3. Commit, and run `{command(where, 'advance M5 --through')}`.")
+    yield line(f"4. To train again, run `{command(where, 'record', result.recorded.record.name)}`.")
+
+
+def run_to_json(result: RunAdoption) -> dict[str, Any]:
+    recorded = record_view.shape(result.recorded, result.adoption.project.location)
+    found = {key: it for key, it in shapes.runs(result.runs).items() if key != "ok"}
+    return to_json(result.adoption) | {"recorded": recorded} | found
 
 
 def to_json(result: Adoption) -> dict[str, Any]:
@@ -82,7 +126,7 @@ def to_json(result: Adoption) -> dict[str, Any]:
 def _blanks(result: Adoption) -> dict[str, str]:
     ml = without_blanks(result.project.builtins.ml)
     needed = [key for key in (*_NEEDED, "accept") if value_at(ml, key) is None]
-    needed = [key for key in needed if key != "columns.target" or result.needs_target]
+    needed = [key for key in needed if key not in result.needless]
     blanks = dict.fromkeys(needed, "not found") | {
         key: f"candidates: {some_of(found, MOST_CHOICES)}"
         for key, found in result.candidates.items()
@@ -90,11 +134,13 @@ def _blanks(result: Adoption) -> dict[str, str]:
     return blanks | ({"accept": "yours to set"} if "accept" in blanks else {})
 
 
-def _shown(value: Any) -> str:
-    if isinstance(value, dict):
+def _shown(key: str, value: Any) -> str:
+    if key == "accept":
         signs = {"min": ">=", "max": "<="}
         bars = ((name, *limit) for name, bar in value.items() for limit in bar.items())
         return ", ".join(f"{name} {signs[side]} {limit}" for name, side, limit in bars)
+    if isinstance(value, dict):
+        return spell_value(value)
     return some_of(value) if isinstance(value, list) else str(value)
 
 

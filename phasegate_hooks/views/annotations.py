@@ -10,6 +10,8 @@ from phasegate_hooks.contract.errors import Location, Problem
 from phasegate_hooks.contract.text import printable
 from phasegate_hooks.views.wording import message
 
+MOST_SHOWN = 10
+"""Of each level, in one step. GitHub drops the rest in silence."""
 _IN_MESSAGE = {ord("%"): "%25", ord("\n"): "%0A"}
 _IN_PROPERTY = _IN_MESSAGE | {ord(":"): "%3A", ord(","): "%2C"}
 
@@ -26,17 +28,24 @@ def annotating(results: Iterable[Verification], stream: TextIO) -> Iterator[None
         yield
     finally:
         print(f"::{token}::", file=stream)
+    found = [*_annotations(results)]
+    for level in ("error", "warning"):
+        commands = [_command(*it) for it in found if it[0] == level]
+        if len(commands) > MOST_SHOWN:
+            rest = f"{len(commands) - MOST_SHOWN + 1} more are in this step's log"
+            commands[MOST_SHOWN - 1 :] = [f"::{level} title=phasegate::{rest}\n"]
+        stream.writelines(commands)
+
+
+def _annotations(results: Iterable[Verification]) -> Iterator[tuple[str, Problem, Location]]:
     for verdict, unproven in results:
-        where = verdict.project.location
+        has_cause = verdict.problems or unproven
         for level, problems in (
             ("error", verdict.problems),
             ("error" if verdict.blocks else "warning", unproven),
-            (
-                "error" if verdict.blocks and not (verdict.problems or unproven) else "warning",
-                verdict.all_warnings,
-            ),
+            ("error" if verdict.blocks and not has_cause else "warning", verdict.all_warnings),
         ):
-            stream.writelines(_command(level, problem, where) for problem in problems)
+            yield from ((level, problem, verdict.project.location) for problem in problems)
 
 
 def _command(level: str, problem: Problem, where: Location) -> str:

@@ -1,8 +1,6 @@
 """The one error boundary: whatever happens, the user gets words and an exit code."""
 
 import _thread
-import atexit
-import gc
 import os
 import signal
 import sys
@@ -10,7 +8,7 @@ import threading
 from collections.abc import Callable
 from functools import partial
 
-from phasegate_hooks.contract.errors import Code, Exit, RefusalError, Step
+from phasegate_hooks.contract.errors import Code, Exit, RefusalError, WayOn
 from phasegate_hooks.views.terminal import Terminal
 
 
@@ -23,14 +21,11 @@ def show_refusal(error: RefusalError) -> None:
 def as_refusal(error: OSError) -> RefusalError:
     """The system said no: a full disk, a missing right."""
     place = f"{error.filename}: " if error.filename else ""
-    step = Step("Mend that and try again; to see where things stand", "git status")
+    step = WayOn("Mend that and try again; to see where things stand", "git status")
     return RefusalError(Code.SYSTEM, f"{place}{error.strerror or error}", step)
 
 
 def guarded(main: Callable[[], int], show: Callable[[RefusalError], None] = show_refusal) -> int:
-    # Documents are many small objects without cycles, so searching for garbage mostly wastes time.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
     # These would end us without the clean-up that an interrupt gets.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from phasegate_hooks.actions.explain import CheckHistory, Explanation
-from phasegate_hooks.contract.errors import Step
+from phasegate_hooks.contract.errors import WayOn
 from phasegate_hooks.contract.measurements import table
 from phasegate_hooks.contract.results import Evaluation
 from phasegate_hooks.contract.text import counted, some_of
@@ -47,7 +47,7 @@ def text(explanation: Explanation) -> Iterator[Line]:
         yield from (BLANK, *refusals.blocker(blocker, run, project.location))
         yield from (line(row, indent=6) for row in table(run.measurements if run else (), 20))
         yield from (line(fact, indent=4) for fact in (_facts(history) if history else ()))
-        again = Step("Repeat it", refusals.repeat(project, [blocker.check] if run else []))
+        again = WayOn("Repeat it", refusals.repeat(project, [blocker.check] if run else []))
         yield from (item._replace(indent=4) for item in steps([again]))
     if evaluation.problems_ahead:
         yield from (BLANK, *refusals.open_problems(evaluation.problems_ahead, indent=2))

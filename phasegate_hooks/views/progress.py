@@ -19,7 +19,7 @@ PATIENCE_SECONDS = 1.0
 
 
 class Notes(Progress):
-    """Says only what must be said."""
+    """Prints warnings, and no progress."""
 
     def __init__(self) -> None:
         self._terminal = Terminal.stderr()

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from phasegate_hooks.actions.record import Recorded
-from phasegate_hooks.contract.errors import Location, Step
+from phasegate_hooks.contract.captures import captured_path, capturing_record
+from phasegate_hooks.contract.errors import Location, WayOn
 from phasegate_hooks.contract.runs import names_in
 from phasegate_hooks.contract.text import some_of
 from phasegate_hooks.views.refusals import warning
@@ -14,22 +15,41 @@ from phasegate_hooks.views.wording import say
 
 
 def text(result: Recorded, where: Location) -> Iterator[Line]:
+    yield from account(result, where)
+    if result.written:
+        yield from (BLANK, *steps([WayOn("Stage it", shlex.join(["git", "add", *result.written]))]))
+    else:
+        yield line("The record is as it was.")
+
+
+def account(result: Recorded, where: Location) -> Iterator[Line]:
     record = result.record
-    outputs, inputs = (some_of(names_in(it)) for it in (record.outputs, record.inputs))
+    made = (
+        captured_path(record.name) if capturing_record(it) else it
+        for it in names_in(record.outputs)
+    )
+    outputs, inputs = some_of([*dict.fromkeys(made)]), some_of(names_in(record.inputs))
     verb = Span("assumed ", "yellow") if record.assumed else Span("recorded ", "green")
     yield line(verb, f"{record.name}: {outputs} from {inputs or 'no input'}")
+    yield from (line(say(said, where), indent=2) for said in result.captured)
     if record.is_masked:
         cause = "a secret or a local path was left out of the recorded command"
         yield warning(f"{cause}, so repeating it takes the command again")
-    yield from (warning(say(note, where)) for note in result.notes)
-    if result.written:
-        yield from (BLANK, *steps([Step("Stage it", shlex.join(["git", "add", *result.written]))]))
-    else:
-        yield line("The record is as it was.")
+    yield from map(warning, _warnings(result, where))
 
 
 def shape(result: Recorded, where: Location) -> dict[str, Any]:
     record = result.record
     about = {"name": record.name, "file": record.file, "changed": bool(result.written)}
-    warnings = [say(note, where) for note in result.notes]
-    return {"ok": True, **about, "record": record.to_json(), "warnings": warnings}
+    captured = {"captured": [say(it, where) for it in result.captured]} if record.capture else {}
+    return {
+        "ok": True,
+        **about,
+        "record": record.to_json(),
+        **captured,
+        "warnings": _warnings(result, where),
+    }
+
+
+def _warnings(result: Recorded, where: Location) -> list[str]:
+    return [say(note, where) for note in (*filter(None, [result.not_captured]), *result.notes)]

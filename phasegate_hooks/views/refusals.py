@@ -2,21 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from phasegate_hooks.contract.errors import Location, Problem, RefusalError, Step
+from phasegate_hooks.contract.errors import Location, Problem, RefusalError, WayOn
 from phasegate_hooks.contract.reasons import Why
-from phasegate_hooks.contract.results import (
-    Blocker,
-    CheckRun,
-    Evaluation,
-    Place,
-)
+from phasegate_hooks.contract.results import Blocker, CheckRun, Evaluation, Source
 from phasegate_hooks.contract.state import State, Status
 from phasegate_hooks.contract.text import counted, one_line, seconds, shortened, without_colour
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.rules.verdict import defer_notice
 from phasegate_hooks.views.commands import REASON, advance, command, subject_option
 from phasegate_hooks.views.terminal import BLANK, Line, Span, line, steps, verbatim
-from phasegate_hooks.views.wording import ending, message, say, ways_on
+from phasegate_hooks.views.wording import exit_text, message, say, ways_on
 
 OUTPUT_LINES = 20
 
@@ -76,12 +71,17 @@ def blocker(found: Blocker, run: CheckRun | None, where: Location) -> Iterator[L
         yield from open_problems(run.open_problems if run else (), indent=6)
         return
     yield line(code, summary(run), indent=4)
-    rows = without_colour(run.result.output).replace("\r\n", "\n").split("\n")
+    said = f"{run.aside.rstrip()}\n{run.result.output}".lstrip("\n")
+    rows = without_colour(said).replace("\r\n", "\n").split("\n")
     if (hidden := len(rows) - OUTPUT_LINES) > 0:
         yield line(Span(f"({counted(hidden, 'earlier line')} not shown)", "dim"), indent=6)
+    shown = [(row, 6) for row in rows[-OUTPUT_LINES:]] if said else []
+    if run.check.builtin and run.result.status is Status.FAIL and not run.result.stderr:
+        # Its last line is the cause, which a reader wants first.
+        shown = [*shown[-1:], *((row, 8) for row, _ in shown[:-1])]
     # A progress bar redraws itself after a carriage return, and only its last state matters.
-    for row in rows[-OUTPUT_LINES:] if run.result.output else ():
-        yield line(shortened(row.rstrip("\r").rpartition("\r")[2], 1000), indent=6)
+    for row, indent in shown:
+        yield line(shortened(row.rstrip("\r").rpartition("\r")[2], 1000), indent=indent)
     if run.result.status is Status.TIMEOUT:
         limit = run.check.timeout_ms
         advice = f"its limit is {limit} ms; raise it with timeoutMs or checkTimeoutMs in config.yml"
@@ -97,15 +97,15 @@ def open_problems(found: Iterable[tuple[str, str]], indent: int) -> Iterator[Lin
 
 def summary(run: CheckRun) -> str:
     result = run.result
-    facts = [] if run.passed else [ending(result)]
-    facts.append("cached" if run.place is Place.CACHE else seconds(result.duration_ms))
+    facts = [] if run.passed else [exit_text(result)]
+    facts.append("cached" if run.source is Source.CACHE else seconds(result.duration_ms))
     return f"{result.check}  {run.script}  ({', '.join(facts)})"
 
 
 def circumstances(run: CheckRun, indent: int) -> Iterator[Line]:
-    python = f", with {run.python or 'no Python on PATH'}" * (not run.check.builtin)
-    if run.place is not Place.RECORDS:
-        yield line(Span(f"ran {run.place}{python}", "dim"), indent=indent)
+    python = f", with {run.python or 'no Python on PATH'}" if not run.check.builtin else ""
+    if run.source is not Source.RECORDS:
+        yield line(Span(f"ran {run.source}{python}", "dim"), indent=indent)
     if run.check.builtin and run.check.root and not run.passed:
         # Its output is stored, and so cannot depend on where the user stands.
         yield line(f"its paths and commands start in {run.check.root}/", indent=indent)
@@ -119,24 +119,26 @@ def repeat(project: Project, prefixes: Sequence[str]) -> str:
     return command(where, "run" if prefixes else "status", subject_option(where), *prefixes)
 
 
-def retry(project: Project, evaluation: Evaluation) -> Step:
+def retry(project: Project, evaluation: Evaluation) -> WayOn:
     prefixes = [found.check for found in evaluation.blockers if evaluation.run_of(found)]
     if evaluation.is_unavailable:
-        return Step("With the data fetched, or its attestation", repeat(project, []))
+        return WayOn("With the data fetched, or its attestation", repeat(project, []))
     if all(run and run.objection for run in map(evaluation.run_of, evaluation.blockers)):
-        return Step("Then look again", repeat(project, []))
+        return WayOn("Then look again", repeat(project, []))
     label = "Fix it, commit, and try again" if project.subject.commit else "Fix it and try again"
-    return Step(label, repeat(project, prefixes))
+    return WayOn(label, repeat(project, prefixes))
 
 
-def ways_back(project: Project, evaluation: Evaluation, *, needs_staging: bool) -> list[Step]:
+def steps_back(project: Project, evaluation: Evaluation, *, needs_staging: bool) -> list[WayOn]:
     """The ways on, other than mending it, for a claim that outruns its evidence."""
     assert project.flow
     where = project.location
     if project.subject.commit and where.revision != "HEAD":
         # A transition would land on HEAD, and change nothing for that commit.
-        return [Step("That is not HEAD. To work on it", f"git switch -c NAME {where.revision}")]
-    options = REASON + " --no-commit" * needs_staging
+        return [WayOn("That is not HEAD. To work on it", f"git switch -c NAME {where.revision}")]
+    options = REASON + (" --no-commit" if needs_staging else "")
     target = evaluation.evidenced or project.flow.ids[0]
-    back = [Step("Or step back", advance(where, target, options))] * (target != evaluation.declared)
-    return [*back, Step("Or override, on record", command(where, "defer", options))]
+    defer = WayOn("Or override, on record", command(where, "defer", options))
+    if target == evaluation.declared:
+        return [defer]
+    return [WayOn("Or step back", advance(where, target, options)), defer]

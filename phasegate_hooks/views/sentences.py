@@ -20,11 +20,12 @@ SENTENCES = {
     Why.COMPUTED_KEY: '"{key}" is computed from the checks and never stored; delete it '
     "(`{phasegate:status}` shows it)",
     Why.STATE_IN_CONFLICT: "the file holds git conflict markers; run `{phasegate:resolve}`",
-    Why.UNBOUND_CHECK: 'check "{prefix}" binds no file work/checks/{prefix}-*; '
+    Why.UNBOUND_CHECK: 'check "{prefix}" has no file work/checks/{prefix}-*; '
     "write it and `git add` it, or correct the prefix",
-    Why.AMBIGUOUS_CHECK: 'check "{prefix}" binds several files ({files:all}); '
+    Why.AMBIGUOUS_CHECK: 'check "{prefix}" has several files ({files:all}); '
     "give each a prefix of its own",
-    Why.DECLARED_NOT_IN_FLOW: 'the declared phase "{declared}" is not in the flow ({known:all}); '
+    Why.DECLARED_NOT_IN_FLOW: 'the declared phase "{declared}" is not among the phases '
+    "({known:all}); "
     'if it was renamed, run `{phasegate:advance NEW_ID --no-commit --reason "..."}`',
     Why.INPUT_LEAVES_REPOSITORY: '"{input}" leaves the repository; name a link to it from inside',
     Why.SETTINGS_OF_UNLISTED_CHECK: 'no phase lists check "{prefix}", so this has no effect',
@@ -46,12 +47,21 @@ SENTENCES = {
     + ' step back with `{back:advance:--reason "..."}`, and advance again',
     Why.FIRST_ENTRY_REFUTED: _REFUTED
     + ' put that on record with `{phasegate:defer --reason "..."}`',
-    Why.CRITERIA_DROPPED: "goalposts move in the open: {criteria:criteria} left the phases that "
-    "were reached; restore that, say why with `{phasegate:amend}`, "
+    Why.CRITERIA_DROPPED: "fewer criteria need a reason: {criteria:criteria} left the phases that "
+    "were reached, or moved to a later one; "
+    "restore that, say why with `{phasegate:amend}`, "
     "or fill in the reason in these lines"
     "{has_list:if: under supersedes}:{has_list:unless:\nsupersedes:}\n"
     "  - source: {criteria:source}\n    replacedBy: {file:json}\n"
     '    reason: "..."\n    at: "{now}"',
+    Why.NOTES_LOST: "reasons are kept: the supersedes entry of {times:some} was removed, or now"
+    " names other values; restore it as commit {commit:.12} has it",
+    Why.RESULTS_MOVED: "this result needs a reason: {moves:results}; restore that, or commit it "
+    'and say why with `{phase:attest:--reason "..."}`{has_other_set:if:. If the split differs '
+    "on every run, seed it}",
+    Why.FLOW_UNCOMMITTED: "the reason goes into {path}, which has changes that are not "
+    "committed; commit or stash those first",
+    Why.REASON_NOT_NEEDED: "no result needs a reason, so none was put on record",
     Why.RETIRED: _RETIRED,
     Why.RETIRED_WITHOUT_LEAVE: _RETIRED + "; restore it, or let it through with --allow-retire "
     "on `verify` and `receive`",
@@ -67,12 +77,12 @@ SENTENCES = {
     Why.EDIT_OF_CHECK: "check {prefix} of {phase}",
     Why.EDIT_OF_HELPER: "a helper of the checks",
     # Bars
-    Why.BARS_LOOSENED: "bars move in the open: {changes:moves}; restore that, or say why with "
-    '`{phasegate:amend --reason "..."{since:if: --since }{since:.12}}`',
+    Why.BARS_LOOSENED: "a looser bar needs a reason: {changes:moves}; restore that, or say why "
+    'with `{phasegate:amend --reason "..."{since:if: --since }{since:.12}}`',
     Why.BARS_MOVED: "bars moved: {changes:moves}",
     Why.EDIT_OF_BARS: "{role} ({changes:moves})",
     Why.AMEND_NEEDS_REASON: "loosening a bar needs a reason",
-    Why.NOT_AMENDABLE: "{path} could not be rewritten without changing more of it; "
+    Why.NOT_AMENDABLE: "phasegate cannot add to {path} without reformatting it; "
     "add this under supersedes by hand:\n{entry}",
     # adopt
     Why.PATH_OUTSIDE_PROJECT: "{path} is not inside the project; "
@@ -80,7 +90,7 @@ SENTENCES = {
     Why.NOTHING_TO_ADOPT: "there is no folder {path} in this repository; correct --project",
     Why.NO_SUCH_DATA: "{path} matches no file; correct it, or make or fetch the data",
     Why.NO_SUCH_COLUMN: '{table} has no column "{name}"; name one of {known:some}',
-    Why.NO_SUCH_TASK: '"{name}" is no task; say classification or regression',
+    Why.NO_SUCH_TASK: '"{name}" is no task; say {known:either}',
     Why.NO_SUCH_METRIC: '"{name}" is no metric{task:if: for }{task}; use one of {known:all}',
     Why.BAR_MISSPELT: "{text:json} is no bar; write it as 'roc_auc>=0.85' or 'rmse<=3', "
     "with the quotes in a shell",
@@ -88,9 +98,12 @@ SENTENCES = {
     Why.BAR_GIVEN_TWICE: "{name} has two bars; give one",
     Why.NO_SPLITS_FOUND: "no file or folder is named like a split"
     "{tables:if:, among }{tables:some}; "
-    "write train and test to a file each, and name them under data",
-    Why.TARGET_APART: "{path} looks like a target without its features; "
-    "a split is one table, so write each with both, and name those under data",
+    "name them under data: a file each, or some rows of one, "
+    "as in {{path: all.csv, where: {{split: train}}}}",
+    Why.SPLIT_UNLABELLED: "{path} is unlabelled, so it was not taken for the test split"
+    "{is_all:if:; hold out a part of train, or give train a column of folds}",
+    Why.VALIDATION_AS_TEST: "there is no labelled test split, so the validation split stands as "
+    "data.test; a model that was tuned on it will look better than it is",
     Why.COLUMNS_UNKNOWN: "the columns are not known, since {cause}; {fix}",
     Why.FLAGS_NOT_APPLIED: ".dsh-ml-phase/ml.yml exists, so the flags were not applied; "
     "set {keys:all} there",
@@ -111,7 +124,7 @@ SENTENCES = {
     Why.RANGE_WITHOUT_BASE: 'the range "{range}" has no base, as when a variable is not set',
     Why.HAS_PROBLEMS: "{label} has {problems:count:problem}",
     Why.UNKNOWN_CHECK: '{label} has no check "{prefix}" (it has {known:all})',
-    Why.UNKNOWN_PHASE: 'there is no phase "{to}"; the flow has {known:all}',
+    Why.UNKNOWN_PHASE: 'there is no phase "{to}"; the phases are {known:all}',
     Why.WOULD_SKIP: "going to {to} would skip {skipped:all}",
     Why.EARLIER_PHASE_FAILS: "{phase}, which comes before {to}, does not pass",
     Why.EARLIER_PHASE_BROKE: "{phase}, which comes before {to}, does not pass any more",
@@ -143,32 +156,40 @@ SENTENCES = {
     Why.SUBMODULE_DIRTY: "the submodule {path} is dirty",
     Why.OUTPUTS_LOST: "what it wrote to {paths:some} is no longer there",
     Why.DISK_DIFFERS: "{paths:some} on disk {paths:agree:differs/differ} from {label}",
-    Why.LOOK_AT_PAST: "{label} is looked at apart",
-    Why.FOLLOWS_PRIVATE_CHECK: "it may depend on what an earlier check did there",
+    Why.LOOK_AT_PAST: "{label} is not HEAD, so its code runs on copies of your files",
+    Why.FOLLOWS_PRIVATE_CHECK: "it may read what an earlier check wrote in the private checkout",
     Why.ISOLATION_OFF: "isolation is off, and {why}",
     Why.CHECKOUT_BUSY: "waiting for another run to finish with the private checkout",
     # Attestations
     Why.ATTESTATIONS_OFF: "{label} has attestations off; "
     "set `attestations: true` in .dsh-ml-phase/config.yml, and commit that",
     Why.DATA_ABSENT: "{names:some} {names:agree:is/are} git-ignored and not on this machine",
-    Why.DATA_BEHIND: "{names:some} here {names:agree:is/are} behind what the project has, and so "
+    Why.DATA_PARTLY_ABSENT: "the git-ignored files in {names:some} are not on this machine (if "
+    "they are gone for good, or now committed, run `{phasegate:attest --replace}`)",
+    Why.DATA_BEHIND: "{names:some} here {names:agree:is/are} older than the project's, and so "
     "not used (fetch the newer data, or keep yours with `{phasegate:attest --replace}`)",
+    Why.DATA_OF_ANOTHER_RUN: "{names:some} here {names:agree:is/are} from another run than the "
+    "one on record, and so not used (commit the run record if it is new, or else make the "
+    "recorded files again with `{phasegate:record NAME}` or DVC)",
     Why.DATA_IS_OTHER: "{names:some} on this disk {names:agree:is/are} not what that commit "
-    "attested, and so no evidence about it",
+    "attested, and so not used",
     Why.LFS_UNFETCHED: "{names:some} {names:agree:has/have} not been fetched from Git LFS",
     Why.UNAVAILABLE: "{what} is unavailable here: {absence.why}, {absence.objection}",
     Why.PASSED_OVER: "unavailable here, and passed over: {names:all}. "
     "For the first: {absence.why}, {absence.objection}",
-    Why.NOT_COVERED: "and {why}; make or fetch the data, or have someone who has it run "
-    "`{phase:attest}`",
+    Why.NOT_COVERED: "and {why}; make or fetch the data, or have someone who has it "
+    "{may_be_stale:if:train again if need be, and }run `{phase:attest}`",
     Why.NOTHING_STANDS_IN: "and attestations are off; fetch the data, or turn them on",
     Why.ATTESTED_BUT_NOT_ASKED: "but its attestation holds; to let that count, run "
     "`{phasegate:verify --attested}`",
     Why.NEVER_ATTESTED: "it has not been attested",
     Why.ATTESTATION_INVALID: "its attestation cannot be read ({problem:located})",
     Why.ATTESTATION_MISPLACED: "{path} was made for another check or project",
-    Why.ATTESTATION_UNSIGNED: "{path} is not signed, as it stands, by a key among the signers",
+    Why.ATTESTATION_UNSIGNED: "{path} is not signed by a key among the signers, or was "
+    "edited since",
     Why.CHANGED_SINCE_ATTESTED: "{names:some} changed since it was attested",
+    Why.FIGURE_DIFFERS: "the attestation gives {name} as {attested}, but from the same inputs "
+    "it is {computed} here; see who changed it with `git log`, then run `{phasegate:attest}`",
     Why.PIN_DISAGREES: "{file} pins {name} to other data than was attested",
     Why.ATTESTATIONS_DISAGREE: "it was attested on another {name} than {other} was",
     Why.ATTEST_IS_DUE: "the attestation of {names:all} is out of date; "
@@ -185,23 +206,27 @@ SENTENCES = {
     # Signatures
     Why.NO_SSH_KEYGEN: "signatures need ssh-keygen, which is not on PATH; install OpenSSH 8.9 or "
     "newer",
-    Why.CANNOT_SIGN: "ssh-keygen could not sign with git's user.signingkey:\n{said}",
+    Why.CANNOT_SIGN: "your SSH key could not sign:\n{said}",
     Why.NO_SIGNING_KEY: "this project counts only what its signers sign, and git has no SSH "
     "signing key here",
     Why.KEY_NOT_LISTED: "your signing key is not in .dsh-ml-phase/signers, or is not valid now; "
     "have a signer add it there, and run `{phasegate:attest}`",
+    Why.KEY_FOR_GIT_ALONE: ".dsh-ml-phase/signers lists your key, but its `namespaces` leave "
+    'phasegate out; make that namespaces="git,phasegate", and have a signer run '
+    "`{phasegate:attest}`",
     Why.BAD_SIGNER: "this is not a signer; write the e-mail address, and then the public key: "
     "me@example.com ssh-ed25519 AAAA...",
     Why.SIGNERS_DELETED: "the list of signers was deleted; restore it. To stop signing, "
     "empty it, and have a signer run `{phasegate:attest}`",
     Why.SIGNERS_UNSIGNED: "the list of signers changed without the signature of a key that it "
-    "held before; have one of those signers run `{phasegate:attest}`, which signs and commits it",
+    "held before; have one of those signers run `{phasegate:attest}`, which signs and commits it. "
+    "During a merge, `{phasegate:resolve}` does that",
     Why.SIGNERS_REPLAYED: "the list of signers is just as it once was, which an old signature "
     "would admit; add a comment line that says why, and run `{phasegate:attest}`",
     # Review
     Why.REVIEW_NEEDS_ATTESTATIONS: 'check "{prefix}" is a review, which rests on attestations; '
     "set `attestations: true` in .dsh-ml-phase/config.yml",
-    Why.REVIEW_ALONE: 'check "{prefix}" is a review, and no exit rests on judgement alone; '
+    Why.REVIEW_ALONE: 'check "{prefix}" is a review, which cannot be the only check of its phase; '
     "list another check beside it",
     Why.NO_REVIEW_CHECK: "no phase has a review check; write `uses: review` in "
     "work/checks/NNN-review.check.yml, and list NNN in phases.yml",
@@ -215,7 +240,7 @@ SENTENCES = {
     "again, or have them run `{phase:approve}`",
     Why.OWN_EVIDENCE: "{name} attested this evidence, so that approval would not count; "
     "ask a second person" + _ALONE,
-    Why.REJECTION_NEEDS_PROBLEM: "a rejection needs a problem",
+    Why.REJECTION_NEEDS_PROBLEM: "a rejection must say what is wrong",
     Why.REVIEW_PENDING: "the review {path} is not committed",
     Why.REVIEW_ALTERED: "reviews are kept: this one was removed or altered; restore it with "
     "`git checkout {commit:.12} -- :/{folder:quote}`, and answer it with a new review",
@@ -224,14 +249,15 @@ SENTENCES = {
     Why.RUNNING: "running {prefix}  {script}",
     Why.HASHING: "hashing {paths:some}",
     Why.FILE_IN_FLUX: "{path} changed while it was being read; try again once it is written",
-    Why.DATA_NOT_LINKABLE: "{path} cannot be hard-linked into the private checkout, and with the "
-    "like of it is too much to copy (over {size} or {files:,} files); stage or stash what differs "
+    Why.DATA_NOT_LINKABLE: "{path} cannot be hard-linked into the private checkout, and there "
+    "is too much to copy (over {size} or {files:,} files); stage or stash what differs "
     "on disk, so that the check runs in place, or narrow its inputs, or set isolation: off",
     Why.FILES_NOT_FETCHED: "this partial clone lacks {paths:some}, which a check may read; "
     "try again when the remote can be reached, or give each check inputs ({cause})",
     # record
     Why.RECORD_NAME_INVALID: "{name:json} cannot name a record; use letters, digits, - and _",
-    Why.RECORD_UNKNOWN: 'there is no record "{name}" (known: {known:all}); a new one needs --out',
+    Why.RECORD_UNKNOWN: 'there is no record "{name}" (known: {known:all}); '
+    "a new one needs its command",
     Why.RECORD_UNREADABLE: 'the record "{name}" cannot be read; restore it, or make it anew',
     Why.RECORD_LACKS_COMMAND: 'the record "{name}" has no command'
     "{is_masked:if: that can be repeated, as a secret or a local path was left out}",
@@ -249,7 +275,7 @@ SENTENCES = {
     Why.INPUT_IS_POINTER: "{path} is in Git LFS, and has not been fetched; run `git lfs pull`",
     Why.COMMAND_CANNOT_START: "cannot start the command ({program}: {cause}); "
     "give the program and each argument as a word of its own, or use `sh -c`",
-    Why.COMMAND_FAILED: "the command failed ({ending}), so nothing was recorded; "
+    Why.COMMAND_FAILED: "the command failed ({cause}), so nothing was recorded; "
     "mend it, and try again",
     Why.INPUT_MOVED: "{path} changed while the command ran, so nothing was recorded; "
     "run it again, or if the command writes that, name it with --out and not with --in",
@@ -258,9 +284,98 @@ SENTENCES = {
     "`{phasegate:record {name} {options:words}}{needs_command:if: -- COMMAND}`",
     Why.OUTPUT_NOT_WRITTEN: "the command did not write {path}, so nothing was recorded; "
     "correct --out{exists:if:, or delete the old one if the command skips finished work}",
+    Why.RECORD_ASSUMED: "the record {name} is assumed, and was not seen to run: {reason}",
+    Why.ASSUMED_IN_PART: "{path} has {files} of its {before} recorded files here, and none that"
+    " git ignores; fetch the data. If they are gone for good, delete {file} and record anew",
+    Why.NO_PYTHON_SEEN: "no Python could be watched, so the command's inputs are not known. "
+    "That happens with other programs, with `python -I`, and where PYTHONPATH is replaced. Name"
+    " them, with no need to run it again: `{phasegate:record {name} --last-run --in PATH}`",
+    Why.PROGRAM_UNSEEN: "what {programs:some} {programs:agree:reads/read} cannot be seen, only "
+    "what Python does. If there is more, add it with `{phasegate:record {name} --last-run --in "
+    "PATH}`",
+    Why.DATA_UNPINNED: "the command got data from {sources:all}, so a change to that data will go "
+    "unnoticed. To pin it, keep it in the repository's folder, and name it with --in",
+    Why.MAYBE_CACHE: "the command read {paths:some}, which no record made. If an earlier run "
+    "left that as a cache, the data behind it is not on record: move it aside, and run "
+    "`{phasegate:record {name}}`",
+    Why.CAPTURE_UNUSED: "ml.yml names other splits or predictions, so this run's are not "
+    "judged; to judge them, blank `data` and `predictions` there, and run this again",
+    Why.NOTHING_WRITTEN: "the command wrote no file in the repository, so there is nothing to "
+    "record{has_cause:if:, and }{cause}",
+    Why.TOO_MANY_FILES: "the command has too many files to list one by one, such as {example},"
+    " and they lie among other files; give them a folder of their own, or delete those that "
+    "earlier runs left",
+    Why.CACHE_IS_STALE: "the command reused {caches:some}, which its last recorded run wrote, but "
+    "{path} has changed since, so nothing was recorded; delete {caches:words} or move that aside, "
+    "and run `{phasegate:record {name}}`. If it is no cache, name it with --in",
+    Why.NO_LAST_RUN: "this clone has no last run of {name} to go by; run it with "
+    "`{phasegate:record {name}} -- COMMAND`",
+    Why.CHANGED_SINCE_RUN: "{path} has changed since the last run; run it again with "
+    "`{phasegate:record {name}}`",
+    Why.HOOK_TOO_OLD: "{file} pins phasegate at {rev}, which cannot read files of version 2; "
+    "pin 0.2.0 or later in the same commit",
+    Why.PROBE_FAILED: "the command finished, but watching it failed ({cause}); please report "
+    "this as a bug in phasegate. Until then, name its files with --in and --out. Or have your "
+    "code write the splits and the predictions as files, and name those in .dsh-ml-phase/ml.yml",
+    Why.NO_FIT_SEEN: "nothing was captured: no model was fitted by scikit-learn's conventions. "
+    "Have your code write the splits and the predictions as files, and name those in "
+    ".dsh-ml-phase/ml.yml",
+    Why.NO_SCORING_SEEN: "nothing was captured yet: {model} was fitted, but not scored on rows "
+    "with labels. If another command scores it, run `{phasegate:adopt} -- THAT-COMMAND`. "
+    "Otherwise hold out some rows, and score it on those",
+    Why.FIT_NOT_SEEN: "nothing was captured: the model came from {path}, and its fitting was "
+    "not seen in this clone. Run the command that trains it under `{phasegate:record NAME}` or "
+    "`{phasegate:adopt}`, and then this one again",
+    Why.PAIRING_UNCERTAIN: "nothing was captured: {model} was fitted, but what {metric} scored "
+    "({place}) is not clearly one model's predictions, as after averaging several. Score one "
+    "model's predictions. Or have your code write the splits and the predictions as files, and "
+    "name those in .dsh-ml-phase/ml.yml",
+    Why.LABELS_UNCERTAIN: "nothing was captured: the labels that {model} was fitted on cannot "
+    "be matched with what was scored ({place}), as after fitting in batches. "
+    "Have your code write the splits and the predictions as files, and name those in "
+    ".dsh-ml-phase/ml.yml",
+    Why.SAVED_NOT_SCORED: "nothing was captured: {model} was saved, but only other models were "
+    "scored, or the same on other data: {models:all}. Score the saved one, or name the one that "
+    "stands for it: `{phasegate:record {name} --last-run --pick CLASS}`",
+    Why.PICK_UNKNOWN: "--pick {pick:quote} does not name just one of the models that were "
+    "scored: {models:all}; choose with `{phasegate:record {name} --last-run --pick CLASS}`",
+    Why.TEST_UNKNOWN: "--test {number} names no held-out set of {model}, which has "
+    "{sets:count:set/sets}; choose with `{phasegate:record {name} --last-run --test 1}`",
+    Why.CAPTURED_MODEL: "The model is {model} ({place}): {why}.",
+    Why.JUDGED_AS_SAVED: "the one that was saved",
+    Why.JUDGED_AS_LAST: "the last one that was scored, since none was seen to be saved",
+    Why.JUDGED_AS_PICKED: "the one that you picked{is_unsaved:if:, which is not the one that was "
+    "saved}",
+    Why.JUDGED_FOR_REFIT: "the saved model is this one, fitted again ({place})"
+    "{changed:if:, but with another }{changed}",
+    Why.CAPTURED_SET: "Set {number}, {split} split: {rows:,} rows, "
+    "{is_scored:if:scored}{is_scored:unless:labelled from the split, and predicted} at {place}.",
+    Why.CAPTURED_FOLDS: "It was cross-validated in {folds:count:fold/folds}{is_repeated:if:, of"
+    " which this is one repeat}.",
+    Why.OTHER_SETS: "To test on another set: `{phasegate:record {name} --last-run --test N}`.",
+    Why.OTHER_MODELS: "Also scored: {models:many}. To judge one of those: `{phasegate:record "
+    "{name} --last-run --pick CLASS}`.",
+    Why.WEIGHTS_LEFT_OUT: "The metric at {place} has sample weights. phasegate weighs all rows "
+    "alike.",
+    Why.THRESHOLD_JUDGED: "Its classes come from a threshold of your own. If you score several, "
+    "the last one is judged.",
+    Why.POSITIVE_CLASS: "The positive class is {label}, unless `positive` in ml.yml is another.",
+    Why.SEVERAL_TARGETS: "nothing was captured: {model} was fitted on several targets. Have your "
+    "code write the splits and the predictions of one as files, and name those in "
+    ".dsh-ml-phase/ml.yml",
+    Why.CAPTURE_UNADOPTED: "ml.yml does not name this capture yet; run `{phasegate:adopt}`",
+    Why.COMMAND_MAY_REPLACE: "running your command once. It may replace your files, as it would"
+    " on its own",
+    Why.METRICS_POSSIBLE: "{lacking:if:the run's predictions do not give a metric that you "
+    "asked for. }From them, phasegate can compute {names:all}; set a bar under `accept` in "
+    ".dsh-ml-phase/ml.yml",
+    Why.FLAGS_NOT_CAPTURED: "the captured run settles {keys:all}, so those flags were not used",
+    Why.FIT_LEAKAGE_UNLISTED: "no phase checks the captured steps yet; write `uses: "
+    'fit-leakage` into work/checks/033-fit-leakage.check.yml, and list "033" under M2 in '
+    ".dsh-ml-phase/phases.yml",
     # Blockers
     Why.EMPTY_EXIT: "{phase} has no check and no artifact, so nothing can prove it; give it one",
-    Why.CHECK_FAILED: "{script} did not pass ({result:ending})"
+    Why.CHECK_FAILED: "{script} did not pass ({result:exit})"
     "{result.last_line:if:: }{result.last_line}",
     Why.ARTIFACT_ABSENT: "{path} does not exist; create it",
     Why.ARTIFACT_LIKE_GLOB: "{path} does not exist (artifacts are literal paths, not globs); "
@@ -284,12 +399,14 @@ SENTENCES = {
     Why.DEFER_NOT_NEEDED: "the evidence holds again; end the defer: "
     '{phasegate:defer --clear --reason "..."}',
     Why.DEFER_VOID: "that defer does not count: {why}",
-    Why.DEFER_OUTDATED: "no entry has set it since the last move",
-    Why.DEFER_UNDATED: "its age cannot be told from the time {at}",
+    Why.DEFER_OUTDATED: "it was set before the phase last changed",
+    Why.DEFER_UNDATED: "its date, {at}, cannot be read or lies in the future",
     Why.DEFER_EXPIRED: "it is past maxDeferDays ({days})",
     Why.DEFER_OLD: "it is over {days} days old",
     Why.DEFER_UNCOMMITTED: "it is not committed",
     Why.DEFER_FORBIDDEN: "--no-defer was given",
+    Why.DEFER_OVER_REJECTION: "{people:all} rejected this evidence, and only their approval or "
+    "new evidence lifts that",
     # The push hook
     Why.LFS_FIRST_REF_ONLY: "Git LFS has no pre-push hook, so phasegate uploaded for it, but only "
     "for {ref}, the one ref that it is told of; see `{phasegate:doctor}`",
@@ -301,7 +418,8 @@ SENTENCES = {
     "or give slow checks `skipIn: [push]`",
     # explain, and the Stop hook
     Why.PAST_TOO_LARGE: "old code runs only on a copy of your ignored data, and with {path} "
-    "that is over {size} or {files:,} files; narrower inputs would leave less to copy",
+    "that is over {size} or {files:,} files; "
+    "check that commit out to judge it in place, or give its checks narrower inputs",
     Why.HEAD_PASSES: "HEAD passes, so the cause is in what is not committed yet",
     Why.NEVER_PASSED: "no commit is known on which it passed",
     Why.CAUSE_OUTSIDE_GIT: "it last passed on {commit:.7}, which now fails too, "
@@ -311,16 +429,16 @@ SENTENCES = {
     "(or one of {others} before it, which cannot run it)",
     Why.SENT_BACK_OFTEN: "the agent was sent back {times} times",
     Why.NOTHING_CHANGED: "it failed twice in the same way, with nothing changed",
-    Why.CANNOT_COUNT_RETURNS: "the returns cannot be counted, since the git directory is not "
-    "writable",
+    Why.CANNOT_COUNT_RETURNS: "the git directory is not writable, so phasegate cannot count how "
+    "often it has sent the agent back",
 }
 
 _START_ONE = {
     "Start one, with the built-in checks": "{phasegate:adopt}",
-    "Or with scripts of your own": "{phasegate:init}",
+    "Or with scripts of your own": "{phasegate:init --template minimal}",
 }
 _DECLARE = {"Declare the first": "{phasegate:advance}"}
-_RECORD_ANEW = {"Record it": "{phasegate:record {name} --in INPUT --out OUTPUT} -- COMMAND"}
+_RECORD_ANEW = {"Record it": "{phasegate:record {name}} -- COMMAND"}
 _STAGE = "Or judge the working tree, and only stage it"
 
 STEPS = {
@@ -337,7 +455,7 @@ STEPS = {
     },
     Why.ROLLBACK_NEEDS_REASON: {"Say why": '{to:advance:--reason "..."}'},
     Why.GATED_BY_SCRIPTS: {
-        "Or, keeping the history, take out the flow and its scripts": "git rm -r {paths:words}",
+        "Or, keeping the history, take out the phases and their scripts": "git rm -r {paths:words}",
         "And then": "{phasegate:adopt}",
     },
     Why.AMEND_NEEDS_REASON: {"Say why": '{phasegate:amend --reason "..."}'},
@@ -354,10 +472,11 @@ STEPS = {
     Why.NOT_PUT_BACK: {"Mend that, then commit what it holds": "{phasegate:commit}"},
     Why.REVIEW_PENDING: {"Commit it first": "{phasegate:commit}"},
     Why.REJECTION_NEEDS_PROBLEM: {"Say what is wrong": '{phasegate:reject --problem "..."}'},
-    Why.CANNOT_SIGN: {"See which key that is": "git config user.signingkey"},
+    Why.CANNOT_SIGN: {"See which key that is": "git config --get-regexp signingkey"},
     Why.NO_SIGNING_KEY: {
         "With git 2.34 or newer, sign with SSH": "git config gpg.format ssh",
         "And name your key": "git config user.signingkey ~/.ssh/id_ed25519.pub",
+        "Or name one for phasegate alone": "git config phasegate.signingKey ~/.ssh/id_ed25519.pub",
     },
     Why.SIDE_UNREADABLE: {"Abort, and on that side's branch run": "{phasegate:resolve}"},
     Why.HOOKS_NOT_OURS: {

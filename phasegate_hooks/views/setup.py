@@ -15,7 +15,7 @@ from phasegate_hooks.views.refusals import warning
 from phasegate_hooks.views.terminal import BLANK, Line, Span, line, verbatim
 
 _FIRST_TASKS = {
-    "ml": "Set your paths, metrics and thresholds in {at}work/checks/settings.json.",
+    "ml": "Fill in your task, data and bars in {at}.dsh-ml-phase/ml.yml.",
     "minimal": "Name your phases in {at}.dsh-ml-phase/phases.yml, "
     "and edit the checks in {at}work/checks.",
 }
@@ -66,7 +66,7 @@ def installed(result: Installation, pin: tuple[str, str]) -> Iterator[Line]:
         yield from (BLANK, *verbatim(pin_lines(*pin)))
         return
     for name in result.changed:
-        chained = " (your earlier hook runs first)" * (name in result.chained)
+        chained = " (your earlier hook runs first)" if name in result.chained else ""
         yield line(Span("installed ", "green"), f"{result.folder / name}{chained}")
 
 
@@ -74,9 +74,8 @@ def uninstalled(result: Installation) -> Iterator[Line]:
     if not result.changed:
         yield line("No hook here was written by `phasegate install`, so nothing was changed.")
     for name in result.changed:
-        yield line(
-            f"removed our {name} hook" + " (your earlier hook is back)" * (name in result.chained)
-        )
+        restored = " (your earlier hook is back)" if name in result.chained else ""
+        yield line(f"removed our {name} hook{restored}")
 
 
 def example_copied(paths: Sequence[str]) -> Iterator[Line]:

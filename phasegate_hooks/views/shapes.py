@@ -149,9 +149,10 @@ def resolution(result: "Resolution") -> Json:
     kept = [{"file": it.path, "holds": it.holds} for it in result.attestations]
     return {
         "ok": True,
-        "changed": result.changed or bool(kept),
+        "changed": result.changed or bool(kept) or result.has_joined_signers,
         "state": state,
         "attestations": kept,
+        "unmerged": result.unmerged,
     }
 
 

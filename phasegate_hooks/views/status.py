@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from phasegate_hooks.actions.status import ProjectStatus
-from phasegate_hooks.contract.errors import Step
+from phasegate_hooks.contract.errors import WayOn
 from phasegate_hooks.contract.flow import BUILT_IN_FLOW, Phase
 from phasegate_hooks.contract.measurements import table
 from phasegate_hooks.contract.reasons import Why
-from phasegate_hooks.contract.results import CheckRun, Evaluation, Place
+from phasegate_hooks.contract.results import CheckRun, Evaluation, Source
 from phasegate_hooks.contract.text import counted
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.rules.verdict import attestation_notes, defer_notice
@@ -30,10 +30,9 @@ def summary(project: Project, evaluation: Evaluation) -> str:
         return "Not started: no phase is declared"
     if not evaluation.evidenced:
         return say(Why.STARTING_POINT(phase=evaluation.declared))
-    further = f", which reaches {evaluation.evidenced}" * (
-        evaluation.evidenced != evaluation.declared
-    )
-    return f"{evaluation.declared} is declared, and backed by the evidence{further}"
+    backed = f"{evaluation.declared} is declared, and backed by the evidence"
+    is_further = evaluation.evidenced != evaluation.declared
+    return f"{backed}, which reaches {evaluation.evidenced}" if is_further else backed
 
 
 def status(found: ProjectStatus, *, verbose: bool = False) -> Iterator[Line]:
@@ -58,24 +57,26 @@ def status(found: ProjectStatus, *, verbose: bool = False) -> Iterator[Line]:
         yield from (BLANK, *steps([step]))
 
 
-def next_step(found: ProjectStatus) -> Step | None:
+def next_step(found: ProjectStatus) -> WayOn | None:
     project, flow, evaluation = found.project, found.flow, found.evaluation
     if found.is_deleted:
-        return Step("Next", command(project.location, "resolve"))
+        return WayOn("Next", command(project.location, "resolve"))
     if flow is BUILT_IN_FLOW:
-        return Step("Next", command(project.location, "adopt"))
+        return WayOn("Next", command(project.location, "adopt"))
     start, end = flow.position(evaluation.declared), flow.position(evaluation.evidenced)
     if found.pending and not gap_of(project, evaluation):
-        return Step("Next", command(project.location, "commit"))
+        return WayOn("Next", command(project.location, "commit"))
     if end > start and evaluation.evidenced:
-        onward = advance(project.location, evaluation.evidenced, "--through" * (end > start + 1))
-        return Step("Next, with your work committed", onward)
+        onward = advance(
+            project.location, evaluation.evidenced, "--through" if end > start + 1 else ""
+        )
+        return WayOn("Next, with your work committed", onward)
     if evaluation.defer and end == start:
-        return Step("Next", command(project.location, 'defer --clear --reason "..."'))
+        return WayOn("Next", command(project.location, 'defer --clear --reason "..."'))
     reasons = [found.reason.kind for found in evaluation.blockers]
     if evaluation.next and len(reasons) == 1 and (way := _TO_A_REVIEW.get(reasons[0])):
         label, name = way
-        return Step(label, advance(project.location, evaluation.next, "", name))
+        return WayOn(label, advance(project.location, evaluation.next, "", name))
     if not evaluation.next:
         return None
     retry = refusals.retry(project, evaluation)
@@ -86,7 +87,9 @@ def phases(found: ProjectStatus) -> Iterator[Line]:
     project = found.project
     for item in rail_phases(project, found.evaluation):
         phase, (mark, style) = item.phase, MARKS[item.kind]
-        remarks = [item.kind] * (item.kind != "ahead") + ["declared"] * item.is_declared
+        remarks = [] if item.kind == "ahead" else [str(item.kind)]
+        if item.is_declared:
+            remarks.append("declared")
         remark = f"  ({', '.join(remarks)})" if remarks else ""
         yield line(Span(f"{mark or ' '} ", style), Span(f"{phase.id} {phase.name}", "bold"), remark)
         yield from _exit(phase, "Exit: ", 4, project.scripts)
@@ -98,8 +101,9 @@ def check_ended(run: CheckRun) -> Iterator[Line]:
     yield line(outcome, refusals.summary(run))
     if run.objection:
         yield line(say(run.objection), indent=2)
-    if not run.has_started:
-        yield line(run.result.stderr, indent=2)
+    # The check's own output has been shown as it came, but not what phasegate added to it.
+    if (last := run.result.stderr.rpartition("\n")[2]).startswith("phasegate: "):
+        yield line(last, indent=2)
     if not run.passed:
         yield from refusals.circumstances(run, indent=2)
     if not run.passed and run.absent:
@@ -132,14 +136,14 @@ def _exit(
 def _reasons(found: ProjectStatus) -> Iterator[Line]:
     evaluation: Evaluation = found.evaluation
     for run in evaluation.runs:
-        how = "skipped, cached" if run.place is Place.CACHE else f"ran {run.place}"
+        how = "skipped, cached" if run.source is Source.CACHE else f"ran {run.source}"
         if run.absence:
             how = run.result.stdout
         why = "; ".join(map(say, filter(None, (run.why, run.apart))))
         is_waiting = any(
             it.awaits_review and evaluation.run_of(it) is run for it in evaluation.blockers
         )
-        status = "?" if run.place is Place.NOWHERE else "…" if is_waiting else run.result.status
+        status = "?" if run.source is Source.NOWHERE else "…" if is_waiting else run.result.status
         yield line(f"{status:4}  {run.result.check}  {how}: {why}", indent=2)
         yield from (line(Span(row, "dim"), indent=13) for row in table(run.measurements))
     for phase in found.flow.phases[len(evaluation.evidence) :]:

@@ -32,7 +32,7 @@ def let_go(result: Stop, elsewhere: Path | None) -> list[Line]:
         why = f" Giving up, since {say(result.gave_up)}." if result.gave_up else ""
         explaining = command(verdict.project.location, "explain")
         said.append(line(f"phasegate: the gate is still blocked.{why} Run `{explaining}`."))
-    said += [*_notes(result), *verdicts(blocked, "stop", offer_ways_back=False)]
+    said += [*_notes(result), *verdicts(blocked, "stop", offer_steps_back=False)]
     return [*_place(elsewhere), *said] if said else []
 
 

@@ -1,12 +1,13 @@
 """Lines of styled text, and the one place where they reach a stream."""
 
+import locale
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple, TextIO
 
-from phasegate_hooks.contract.errors import Step
+from phasegate_hooks.contract.errors import WayOn
 from phasegate_hooks.contract.text import printable
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ def verbatim(text: str, indent: int = 0) -> Iterator[Line]:
     return (Line((Span(row),), indent, "never") for row in text.replace("\r\n", "\n").split("\n"))
 
 
-def steps(ways: Sequence[Step]) -> Iterator[Line]:
+def steps(ways: Sequence[WayOn]) -> Iterator[Line]:
     width = max((len(way.label) for way in ways), default=0) + 1
     for way in ways:
         yield Line((Span(f"{way.label}:".ljust(width)), Span(way.command, "cyan")), 2, "spans")
@@ -64,8 +65,6 @@ class Terminal:
 
     @cached_property
     def is_unicode(self) -> bool:
-        import locale
-
         # Under LC_ALL=C, Python writes UTF-8 to a terminal that has not asked for it.
         is_stated = os.name == "nt" or "PYTHONIOENCODING" in os.environ
         encodings = [self.stream.encoding, *([] if is_stated else [locale.getencoding()])]

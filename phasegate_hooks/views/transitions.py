@@ -1,12 +1,16 @@
 """`advance`, `defer`, `commit`, `resolve` and `log` as text."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
-from phasegate_hooks.contract.errors import Step
+from phasegate_hooks.actions.advance import Advance
+from phasegate_hooks.actions.commit import Committed
+from phasegate_hooks.actions.log import Logged
+from phasegate_hooks.actions.resolve import Resolution
+from phasegate_hooks.actions.transition import Transition
+from phasegate_hooks.contract.errors import WayOn
 from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.reasons import Reason
-from phasegate_hooks.contract.text import counted, one_line, seconds
+from phasegate_hooks.contract.text import counted, one_line, seconds, some_of
 from phasegate_hooks.project.messages import headline
 from phasegate_hooks.views import commands, refusals
 from phasegate_hooks.views.attestations import draft_warnings
@@ -14,13 +18,6 @@ from phasegate_hooks.views.rail import gap_of, rail
 from phasegate_hooks.views.terminal import BLANK, Line, Span, line, steps
 from phasegate_hooks.views.verdicts import verdicts
 from phasegate_hooks.views.wording import attested_by, say
-
-if TYPE_CHECKING:
-    from phasegate_hooks.actions.advance import Advance
-    from phasegate_hooks.actions.commit import Committed
-    from phasegate_hooks.actions.log import Logged
-    from phasegate_hooks.actions.resolve import Resolution
-    from phasegate_hooks.actions.transition import Transition
 
 
 def written(transition: "Transition", otherwise: str, *, dry_run: bool = False) -> Iterator[Line]:
@@ -72,10 +69,10 @@ def refused_advance(advance: "Advance") -> Iterator[Line]:
         )
     assert project.flow
     if gap_of(project, evaluation):
-        ways += refusals.ways_back(project, evaluation, needs_staging=advance.needs_staging)[:-1]
+        ways += refusals.steps_back(project, evaluation, needs_staging=advance.needs_staging)[:-1]
     elif evaluation.evidenced and evaluation.evidenced != evaluation.declared:
         onward = commands.advance(project.location, evaluation.evidenced, "--through")
-        ways.append(Step("Or go as far as it passes", onward))
+        ways.append(WayOn("Or go as far as it passes", onward))
     yield from (BLANK, *steps(ways))
 
 
@@ -86,7 +83,7 @@ def committed(result: "Committed") -> Iterator[Line]:
         yield from written(result.transition, done or otherwise)
         return
     yield from verdicts([result.verdict], "commit")
-    together = Step(
+    together = WayOn(
         "If it rests on work that is not committed, stage that too", "git commit --signoff"
     )
     yield from (BLANK, *steps([together]))
@@ -97,27 +94,33 @@ def resolution(result: "Resolution") -> Iterator[Line]:
     again = f"neither holds, so afterwards run `{attest}`"
     for path, _, holds in result.attestations:
         yield line(f"Kept and staged one side of {path}; {'it holds' if holds else again}.")
-    if result.attestations and not result.changed:
-        yield from (BLANK, *steps([_finish(result.operation)]))
-        return
+    if result.has_joined_signers:
+        yield line("Joined the lists of signers, signed the result, and staged it.")
+    ways_on = [_finish(result.operation)]
+    if result.unmerged:
+        yield line(f"Still in conflict: {one_line(some_of(result.unmerged))}.")
+        ways_on.insert(0, WayOn("Edit and stage those", "git status"))
     if not result.state or not result.changed:
-        yield line("Nothing to resolve: the state holds all of its history.")
+        if result.attestations or result.has_joined_signers or result.unmerged:
+            yield from (BLANK, *steps(ways_on))
+        else:
+            yield line("Nothing to resolve: the state holds all of its history.")
         return
     entries = counted(len(result.state.history), "entry", "entries")
-    yield line(f"Resolved and staged: {result.state.declared} is declared, with {entries}.")
+    yield line(f"Staged the state: {result.state.declared} is declared, with {entries}.")
     yield from (line(f"New entry: {one_line(str(e.reason))}", indent=2) for e in result.added)
     if result.operation == "revert" and result.is_as_committed:
         yield line("The revert changes nothing in the state, since entries are never taken out.")
-        ways = [
-            Step("If it changes nothing else", "git revert --skip"),
-            Step(
+        ways_on = [
+            WayOn("If it changes nothing else", "git revert --skip"),
+            WayOn(
                 "To step back", commands.advance(result.project.location, "PHASE", commands.REASON)
             ),
         ]
-        yield from (BLANK, *steps(ways))
+        yield from (BLANK, *steps(ways_on))
         return
     yield from refusals.defer_warnings(result.state)
-    yield from (BLANK, *steps([_finish(result.operation)]))
+    yield from (BLANK, *steps(ways_on))
 
 
 def log(items: Sequence["Logged"], flow: Flow) -> Iterator[Line]:
@@ -142,8 +145,8 @@ def log(items: Sequence["Logged"], flow: Flow) -> Iterator[Line]:
             )
 
 
-def _finish(operation: str | None) -> Step:
+def _finish(operation: str | None) -> WayOn:
     """A commit that is replayed brings its own sign-off. Any other needs one."""
     is_replay = operation in ("rebase", "cherry-pick")
     command = f"git {operation} --continue" if is_replay else "git commit --signoff"
-    return Step("When all else is staged", command)
+    return WayOn("When all else is staged", command)

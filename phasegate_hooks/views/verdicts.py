@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from phasegate_hooks.contract.errors import Step
+from phasegate_hooks.contract.amendments import spell_value
+from phasegate_hooks.contract.errors import WayOn
+from phasegate_hooks.contract.layout import CONFIG
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.text import counted
 from phasegate_hooks.project.gate import Verdict
@@ -15,18 +17,18 @@ from phasegate_hooks.views.wording import attested_by, say, shortfall
 
 
 def verdicts(
-    judged: Iterable[Verdict], what: str, *, offer_ways_back: bool = True
+    judged: Iterable[Verdict], what: str, *, offer_steps_back: bool = True
 ) -> Iterator[Line]:
     """`what` names the thing that is judged, such as "commit"."""
     for verdict in judged:
         if verdict.outcome is Outcome.BLOCKED:
-            yield from _blocked(verdict, what, offer_ways_back=offer_ways_back)
+            yield from _blocked(verdict, what, offer_steps_back=offer_steps_back)
         else:
             yield from _passed(verdict)
 
 
 def verification(judged: Sequence[Verdict]) -> Iterator[Line]:
-    yield from verdicts(judged, "verify", offer_ways_back=False)
+    yield from verdicts(judged, "verify", offer_steps_back=False)
     for verdict in judged:
         project = verdict.project
         declared = f" at {project.state.declared}" if project.state else ""
@@ -36,7 +38,7 @@ def verification(judged: Sequence[Verdict]) -> Iterator[Line]:
                 yield line(say(Why.NO_SIGNERS()), indent=2)
         outcome = Span(verdict.outcome, "red" if verdict.blocks else "green")
         yield line(
-            f"{project.name}: " * bool(project.root or judged[1:]),
+            f"{project.name}: " if project.root or judged[1:] else "",
             outcome,
             f"{declared} ({project.subject.label})",
         )
@@ -46,7 +48,7 @@ def _passed(verdict: Verdict) -> Iterator[Line]:
     project, evaluation = verdict.project, verdict.evaluation
     where = project.location
     for note in verdict.notes:
-        yield refusals.warning(f"{project.root}: " * bool(project.root) + say(note, where))
+        yield refusals.warning((f"{project.root}: " if project.root else "") + say(note, where))
     if evaluation and verdict.outcome is Outcome.DEFERRED:
         yield rail(project, evaluation)
         yield from (
@@ -55,7 +57,7 @@ def _passed(verdict: Verdict) -> Iterator[Line]:
     yield from refusals.problems(verdict.warnings, project.location, as_warnings=True)
 
 
-def _blocked(verdict: Verdict, what: str, *, offer_ways_back: bool) -> Iterator[Line]:
+def _blocked(verdict: Verdict, what: str, *, offer_steps_back: bool) -> Iterator[Line]:
     project, evaluation = verdict.project, verdict.evaluation
     falls_short = evaluation is not None and bool(gap_of(project, evaluation))
     causes = [counted(len(verdict.problems), "problem")] if verdict.problems else []
@@ -67,7 +69,7 @@ def _blocked(verdict: Verdict, what: str, *, offer_ways_back: bool) -> Iterator[
     if verdict.problems or verdict.warnings:
         yield from (BLANK, *refusals.problems(verdict.problems, project.location))
         yield from refusals.problems(verdict.warnings, project.location, as_warnings=True)
-    ways = []
+    ways_on = []
     if evaluation and falls_short:
         yield from (
             BLANK,
@@ -75,19 +77,22 @@ def _blocked(verdict: Verdict, what: str, *, offer_ways_back: bool) -> Iterator[
             BLANK,
             *refusals.blockers(evaluation, project.location),
         )
-        ways = [refusals.retry(project, evaluation)]
-        ways += (
-            refusals.ways_back(project, evaluation, needs_staging=verdict.needs_staging)
-            if offer_ways_back and not verdict.problems
+        ways_on = [refusals.retry(project, evaluation)]
+        ways_on += (
+            refusals.steps_back(project, evaluation, needs_staging=verdict.needs_staging)
+            if offer_steps_back and not verdict.problems
             else ()
         )
+        if verdict.trunk:
+            setting = f"evidenceBranches: [{spell_value(verdict.trunk)}] in {project.files[CONFIG]}"
+            ways_on.append(WayOn("Or, for experiments, set", setting))
     elif not verdict.problems:
-        ways = [
-            Step(
+        ways_on = [
+            WayOn(
                 "Mend the evidence, then", command(project.location, 'defer --clear --reason "..."')
             )
         ]
     if verdict.notes:
         yield from (BLANK, *(line(say(note, project.location), indent=2) for note in verdict.notes))
-    if ways:
-        yield from (BLANK, *steps(ways))
+    if ways_on:
+        yield from (BLANK, *steps(ways_on))

@@ -12,12 +12,14 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from phasegate_hooks.contract.amendments import spell_value
-from phasegate_hooks.contract.errors import Location, Problem, RefusalError, Step
+from phasegate_hooks.contract.errors import Location, Problem, RefusalError, WayOn
+from phasegate_hooks.contract.measurements import figure
 from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.contract.results import Attested, Evaluation
 from phasegate_hooks.contract.state import NO_EXIT_CODE, CheckResult, Entry, Status, now
 from phasegate_hooks.contract.text import counted, one_line, some_of
 from phasegate_hooks.rules.bars import BarChange
+from phasegate_hooks.rules.results import ResultMove
 from phasegate_hooks.views import commands
 from phasegate_hooks.views.sentences import SENTENCES, STEPS
 
@@ -43,13 +45,13 @@ def located(problem: Problem, where: Location | None = None) -> str:
     return f"{problem.file}:{problem.line}:{problem.column}: {code}{message(problem, where)}"
 
 
-def ways_on(error: RefusalError) -> Iterator[Step]:
+def ways_on(error: RefusalError) -> Iterator[WayOn]:
     for way in (error.reason, *error.steps):
-        if isinstance(way, Step):
+        if isinstance(way, WayOn):
             yield way
         elif isinstance(way, Reason):
             for label, template in STEPS.get(way.kind, {}).items():
-                yield Step(label, fill(template, way, error.location))
+                yield WayOn(label, fill(template, way, error.location))
 
 
 def shortfall(evaluation: Evaluation) -> str:
@@ -71,10 +73,11 @@ def attested_by(evaluation: Evaluation) -> Iterator[str]:
             if absence and absence.attested:
                 vouched.setdefault(absence.attested, []).append(name)
     for (by, at, is_signed), names in vouched.items():
-        yield one_line(f"{', '.join(names)}: attested{' and signed' * is_signed} by {by} at {at}")
+        how = "attested and signed" if is_signed else "attested"
+        yield one_line(f"{', '.join(names)}: {how} by {by} at {at}")
 
 
-def ending(result: CheckResult) -> str:
+def exit_text(result: CheckResult) -> str:
     """How a check ended, in a few words."""
     if result.status is Status.TIMEOUT:
         return "timed out"
@@ -86,6 +89,22 @@ def ending(result: CheckResult) -> str:
 def move(change: BarChange) -> str:
     old, new = ("nothing" if it is None else spell_value(it) for it in (change.old, change.new))
     return f"{change.key} went from {old} to {new}"
+
+
+def waiver(change: BarChange) -> str:
+    return f"{change.key} is {spell_value(change.new)}"
+
+
+def result_move(moved: ResultMove) -> str:
+    if not moved.metric:
+        return f"the test set changed from {moved.old} to {moved.new or 'one without an identity'}"
+    return (
+        f"{moved.metric} went from {figure(moved.old)} to {figure(moved.new)} on the same test set"
+    )
+
+
+def looks(count: int) -> str:
+    return f"at least {counted(count, 'set')} of predictions scored on this test set"
 
 
 def _entry(entry: Entry) -> str:
@@ -100,6 +119,7 @@ _PROGRAM = object()
 _FILTERS: dict[str, Callable[..., str]] = {
     "all": lambda names: ", ".join(names) or "none",
     "some": lambda names: some_of(list(names)),
+    "many": lambda names: some_of(list(names), 20),
     "either": " or ".join,
     "count": lambda items, nouns: counted(len(items), *nouns.split("/")),
     "agree": lambda items, verbs: verbs.split("/")[len(items) != 1],
@@ -109,10 +129,11 @@ _FILTERS: dict[str, Callable[..., str]] = {
     "words": shlex.join,
     "json": _json,
     "quoted": lambda texts: ", ".join(map(_json, texts)),
-    "ending": ending,
+    "exit": exit_text,
     "shortfall": shortfall,
     "entries": lambda entries: some_of([*map(_entry, entries)]),
     "moves": lambda changes: ", ".join(map(move, changes)),
+    "results": lambda moves: ", and ".join(map(result_move, moves)),
     "criteria": lambda criteria: some_of([*map(" ".join, criteria)]),
     "source": lambda criteria: _json(", ".join(map(" ".join, criteria))),
 }

@@ -1,10 +1,13 @@
 import json
 import os
+import shutil
 
 import duckdb
 import pytest
+import yaml
 
-from tests.support import CONFIG, ML, PHASES, Repo, entry, posix_only, started, state
+from tests.ml.support import check, write
+from tests.support import CONFIG, ML, PHASES, TOP, Repo, entry, posix_only, started, state
 
 DVC_FILE = "outs:\n- md5: 0123456789abcdef0123456789abcdef\n  hash: md5\n  path: {}\n"
 
@@ -147,11 +150,128 @@ def test_several_candidates_are_listed_and_none_is_taken(repo):
     assert answer["candidates"]["data.validation"] == ["v1/val.csv"]
 
 
-def test_a_sample_submission_is_no_prediction_and_a_lone_target_no_split(repo):
-    splits(repo, "data/X_train.csv", "data/y_train.csv", "data/test.csv", "sample_submission.csv")
-    answer = adopted(repo, "--test", "data/test.csv")
-    assert "predictions.test" not in answer["found"]
-    assert "data/y_train.csv looks like a target without its features" in answer["warnings"][0]
+def columns(start, *names, size=12):
+    rows = range(start, start + size)
+    made = {
+        "id": rows,
+        "age": [n * 7 % 101 + 0.5 for n in rows],
+        "sick": [n % 2 for n in rows],
+        "label": [n % 2 for n in rows],
+        "y_pred": [n % 2 for n in rows],
+        "kfold": [n % 3 for n in rows],
+        "split": ["Test" if n % 4 == 0 else "train" for n in rows],
+        "image": [f"{n}.png" for n in rows],
+    }
+    return {name: made[name] for name in names}
+
+
+LAYOUTS = {
+    "labels apart, beside the raw file": (
+        {
+            "data/raw_export.csv": columns(0, "age", "sick", size=40),
+            "data/X_train.csv": columns(0, "age"),
+            "data/y_train.csv": columns(0, "sick"),
+            "data/X_test.csv": columns(20, "age"),
+            "data/y_test.csv": columns(20, "sick"),
+            "sample_submission.csv": columns(20, "id", "sick"),
+        },
+        {
+            "data.test": {"path": "data/X_test.csv", "labels": "data/y_test.csv"},
+            "columns.target": None,
+            "predictions.test": None,
+            "task": "classification",
+            "sources": ["data/raw_export.csv"],
+        },
+    ),
+    "savetxt, in a folder for each split": (
+        {
+            "train/features.csv": "1.5,2\n2.5,3\n3.5,1\n",
+            "train/labels.csv": "0\n1\n1\n",
+            "test/features.csv": "4.5,2\n5.5,3\n",
+            "test/labels.csv": "0\n1\n",
+        },
+        {"data.test": {"path": "test/features.csv", "header": False, "labels": "test/labels.csv"}},
+    ),
+    "one table": (
+        {"all.csv": columns(0, "age", "split", "label"), "preds.csv": columns(0, "y_pred")},
+        {
+            "data.test": {"path": "all.csv", "where": {"split": "Test"}},
+            "predictions.test": {"path": "preds.csv", "prediction": "y_pred"},
+            "sources": ["all.csv"],
+        },
+    ),
+    "lists of ids": (
+        {
+            "all.csv": columns(0, "id", "age", "label"),
+            "splits/train.txt": "0\n1\n2\n3\n",
+            "splits/test.txt": "5\n4\n",
+        },
+        {"data.test": {"path": "all.csv", "ids": "splits/test.txt"}, "columns.id": "id"},
+    ),
+    "a competition with folds": (
+        {
+            "input/train.csv": columns(0, "id", "sick", "age"),
+            "input/train_folds.csv": columns(0, "id", "sick", "age", "kfold"),
+            "input/test.csv": columns(20, "id", "age"),
+            "oof.csv": columns(0, "id", "y_pred"),
+            "submission.csv": columns(20, "id", "sick"),
+        },
+        {
+            "data.train": {"path": "input/train_folds.csv", "folds": "kfold"},
+            "data.test": None,
+            "columns.target": "sick",
+            "predictions.folds": {"path": "oof.csv", "prediction": "y_pred"},
+            "predictions.test": None,
+            "sources": ["input/train.csv"],
+        },
+    ),
+    "a test split with -1 for labels": (
+        {
+            "train.csv": columns(0, "age", "label"),
+            "dev.csv": columns(20, "age", "label"),
+            "test.csv": columns(40, "age") | {"label": [-1] * 12},
+        },
+        {"data.test": "dev.csv", "data.validation": None},
+    ),
+    "names of images": (
+        {
+            "train.csv": columns(0, "image", "label"),
+            "test.csv": columns(12, "image", "label"),
+            **{f"images/{n}.png": f"picture {n}" for n in range(24)},
+        },
+        {"data.test": {"path": "test.csv", "files": "images"}, "columns.file": "image"},
+    ),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_layout_is_found_and_can_be_checked(repo, layout, monkeypatch):
+    contents, expected = LAYOUTS[layout]
+    monkeypatch.chdir(repo.path)
+    for path, content in contents.items():
+        write(path, content)
+    found = repo.cli("adopt", "--json").ok().json["found"]
+    assert {key: found.get(key) for key in expected} == expected
+    ml = yaml.safe_load(repo.read(ML))
+    assert ml["version"] == (2 if isinstance(found["data.train"], dict) else 1)
+    check("leakage", data=ml["data"], columns=ml["columns"]).passes()
+
+
+def test_a_split_without_labels_is_called_that_and_the_source_is_not_guessed(repo, monkeypatch):
+    monkeypatch.chdir(repo.path)
+    write("train.csv", columns(0, "age", "sick"))
+    write("test.csv", columns(20, "age"))
+    write("regions.csv", "a,b\nx,1\n")
+    answer = adopted(repo, "--test", "test.csv")
+    assert answer["found"].keys() == {"data.train", "columns.target", "task"}
+    assert answer["candidates"]["sources"] == ["regions.csv", "train.csv"]
+    assert "test.csv is unlabelled" in answer["warnings"][0]
+
+
+def test_the_models_of_mlflow_are_a_glob(repo):
+    for run in "ab":
+        repo.write(f"mlruns/0/{run * 32}/artifacts/model/MLmodel")
+    assert adopted(repo)["found"]["model"] == "mlruns/0/*/artifacts/model"
 
 
 def test_flags_win_and_a_second_run_changes_nothing(repo):
@@ -211,8 +331,8 @@ def test_what_is_there_is_kept_and_worked_around(repo):
     assert files(repo) == before
 
 
-def test_a_project_from_init_can_move_over_as_it_is_told(repo):
-    repo.cli("init").ok()
+def test_a_project_with_the_old_templates_scripts_can_move_over_as_it_is_told(repo):
+    shutil.copytree(TOP / "fixtures/release-0.1.0/projects/ml", repo.path, dirs_exist_ok=True)
     repo.state = state("M0", entry(None, "M0"))
     repo.commit()
     said = repo.cli("adopt").refused("scripts of its own", "uses: NAME").text
@@ -240,7 +360,9 @@ def test_outside_a_repository(tmp_path):
 
 @posix_only
 def test_on_a_terminal_it_asks_until_the_answer_will_do(repo):
-    splits(repo, "v1/train.csv", "v2/train.csv", "v2/test.csv", header="id,price,kind")
+    splits(
+        repo, "v1/train.csv", "v1/test.csv", "v2/train.csv", "v2/test.csv", header="id,price,kind"
+    )
     keyboard, terminal = os.openpty()
     started.callback(os.close, keyboard)
     process = repo.start("phasegate", "adopt", stdin=terminal, stdout=terminal)

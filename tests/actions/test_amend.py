@@ -84,7 +84,7 @@ def test_other_work_stays_staged_or_unstaged(pending):
 def test_what_is_only_staged_counts_too(pending):
     pending.git("add", ML)
     pending.describe(accept={"f1": {"min": 0.95}})
-    pending.cli("amend", "--reason", "why").ok("free     accept.f1.min went from 0.9 to 0.95")
+    pending.cli("amend", "--reason", "why").ok("free:     accept.f1.min went from 0.9 to 0.95")
     pending.hook("validate").ok()
 
 

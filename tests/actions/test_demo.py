@@ -1,11 +1,15 @@
+import pytest
+
 from tests.support import Repo
 
 
+@pytest.mark.long
 def test_the_demo_plays_through_whatever_the_users_git_is_like(tmp_path):
     home = Repo(tmp_path / "home")
     home.git("config", "--global", "commit.gpgsign", "true")
     home.cli("demo").ok(
-        "12 rows of data/test.csv",
+        "SelectKBest (train.py:15) was fitted on the labels of test rows",
+        "The reason is on record: roc_auc went from",
         "Signed-off-by",
         "accept.roc_auc.min went from 0.8 to 0.7",
         "attested by phasegate demo",

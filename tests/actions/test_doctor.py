@@ -57,10 +57,10 @@ class TestDoctor:
         assert self.kinds(hooked) == [kind]
 
     def test_a_new_project_has_nothing_to_mend_unless_git_ignores_it(self, repo):
-        repo.write(".gitignore", "settings.json")
-        repo.cli("init").ok("warning: git ignores work/checks/settings.json")
+        repo.write(".gitignore", "*-schema.*")
+        repo.cli("init").ok("warning: git ignores work/checks/030-schema.check.yml")
         repo.cli("install").ok()
-        repo.cli("doctor").refused("git ignores work/checks/settings.json", "1 thing")
+        repo.cli("doctor").refused("git ignores work/checks/030-schema.check.yml")
         repo.write(".gitignore", "")
         repo.cli("doctor").ok()
 

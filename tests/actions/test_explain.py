@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from phasegate_hooks.evidence.ledger import Ledger
 from phasegate_hooks.git.repository import Repository
+from phasegate_hooks.running.ledger import Ledger
 from tests.support import STATE
 
 
@@ -60,25 +60,24 @@ class TestExplain:
         repo.single_check('test -z "$LUCK"', checks={"010": {"inputs": ["work"]}}).gate().silent()
         repo.cli("explain", "--no-cache", env={"LUCK": "bad"}).ok("Flaky")
 
-    @pytest.mark.parametrize("damage", ["{", "0123 []"])
-    def test_an_unreadable_ledger_is_said_to_be_so_and_changes_no_verdict(self, at_m2, damage):
-        for page in at_m2.path.glob(".git/phasegate/ledger/*/0?0"):
-            page.write_text(damage)
+    def test_an_unreadable_ledger_is_said_to_be_so_and_changes_no_verdict(self, at_m2):
+        (store,) = at_m2.path.glob(".git/phasegate/store-*")
+        store.unlink()
+        store.mkdir()
         at_m2.gate().silent()
         at_m2.write("proof/1", "bad")
         assert "No earlier failure" not in at_m2.cli("explain").ok("ledger could not be read").out
         assert history(at_m2)["ledger"] == "unreadable"
 
     def test_the_ledger_is_bounded_and_keeps_the_turning_points(self, repo, monkeypatch):
-        monkeypatch.setattr("phasegate_hooks.evidence.ledger.MOST_BYTES", 100)
-        monkeypatch.setattr("phasegate_hooks.evidence.ledger.KEPT_ATTEMPTS", 5)
+        monkeypatch.setattr("phasegate_hooks.running.ledger.KEPT_ATTEMPTS", 5)
         repo.single_check("test -f proof")
         repo.cli("run", "010").refused()
         proof = repo.write("proof")
         for _ in range(7):
             repo.cli("run", "010").ok()
         with Repository.discover(repo.path) as opened:
-            assert len(Ledger(opened, "").read("010").all) == 5
+            assert len(Ledger(opened, "").read("010")) == 5
         proof.unlink()
         assert [failure["endedBy"] for failure in history(repo)["earlierFailures"]] == [["proof"]]
 

@@ -140,7 +140,7 @@ def test_observe_reports_and_passes(broken):
     ("settings", "said"),
     [
         ({"mode": "validate"}, "not run here: mode is validate"),
-        ({"evidenceBranches": ["release/*"]}, "branch main is outside evidenceBranches"),
+        ({"evidenceBranches": ["release/*"]}, ""),
         ({"checks": {"020": {"skipIn": ["commit"]}}}, "because of skipIn: 020"),
     ],
 )

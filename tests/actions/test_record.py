@@ -57,7 +57,7 @@ def test_a_record_is_the_command_and_the_digests(trained):
     assert sha256("rowsmore") in trained.read(FILE)
 
 
-def test_code_that_the_command_names_and_the_record_lacks_is_warned_of(trained):
+def test_code_that_the_command_names_is_added_and_other_files_are_warned_of(trained):
     assert trained.cli("record", "train", "--json").json["warnings"] == []
     for path in ("pkg/fit.py", "my conf.yml", "../outside"):
         trained.write(path)
@@ -71,7 +71,7 @@ def test_code_that_the_command_names_and_the_record_lacks_is_warned_of(trained):
         "../outside",
     ]
     said = trained.cli("record", "train", "--in", "data/a.csv", "--", *command).ok().text
-    assert "names my conf.yml, pkg/fit.py, train.sh, which are no inputs" in said
+    assert "names my conf.yml, which is no input" in said
     _, *advised = shlex.split(said.split("`")[1])
     assert "warning" not in trained.cli(*advised).ok("from data/a.csv, my conf.yml").text
 
@@ -176,7 +176,7 @@ def test_a_secret_is_used_but_not_kept(project):
 
 def test_a_malformed_record_is_located_and_can_be_made_anew(trained):
     trained.edit(FILE, '"version": 1,', '"version": 1')
-    trained.cli("record", "train").refused(f"{FILE}:3:3", "phasegate record train --in")
+    trained.cli("record", "train").refused(f"{FILE}:3:3", "phasegate record train -- COMMAND")
     record(trained, "echo > model", *PATHS).ok()
 
 

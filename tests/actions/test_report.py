@@ -117,6 +117,22 @@ def test_a_computed_metric_stands_against_its_bar_before_and_after(repo):
     assert marks == [("value", "0.9000", "≥ 0.8"), ("miss", "0.8000", "≥ 0.85")]
 
 
+def test_a_waiver_that_came_with_the_project_is_shown_with_what_it_lets_through(repo):
+    repo.write("README.md")
+    repo.commit()
+    repo.flow(["010"])
+    repo.write("work/checks/010-leakage.check.yml", "uses: leakage\nallow: {rows: 0.6}\n")
+    for split, start in (("train", 0), ("test", 20)):
+        rows = "".join(f"{n / 7},{n * n / 3},{n % 2}\n" for n in range(start, start + 40))
+        repo.write(f"{split}.csv", f"a,b,y\n{rows}")
+    data = {"train": "train.csv", "test": "test.csv"}
+    repo.describe(task="classification", columns={"target": "y"}, data=data)
+    repo.state = state("M0", entry(None, "M0"))
+    repo.commit()
+    waived = "**Waived**: check 010 allow.rows is 0.6, which lets 20 rows through"
+    holds(top(repo.cli("report", "HEAD~..")), "Needs a decision", waived)
+
+
 def test_a_change_cannot_vouch_for_itself(signed, keys):
     runner = clone_for(signed, "outsider", keys)
     base = runner.head

@@ -72,7 +72,7 @@ class TestResolve:
         diverged.write("notes", "topic")
         diverged.commit()
         diverged.run("git", "cherry-pick", "main").refused()
-        diverged.cli("resolve").ok("Nothing to resolve")
+        assert "state" not in diverged.cli("resolve").ok("Still in conflict: notes").text
 
     def test_it_never_resets_a_corrupt_file(self, at_m2):
         at_m2.write(STATE, "{ my work")

@@ -32,11 +32,21 @@ def test_a_second_person_approves_without_the_data_and_sees_what_is_judged(attes
     assert "approved by reviewer" in reviewer.state["history"][-1]["evidenceSnapshot"][1]["stdout"]
 
 
+def test_an_approver_sees_the_latest_reasons_on_record(reviewer):
+    note = {"source": "check 030 best.accuracy: 0.99", "at": "2026-01-01T00:00:00Z"}
+    note["replacedBy"] = "check 030 best.accuracy: 0.93"
+    notes = [note | {"reason": f"smaller, try {n}."} for n in range(11)]
+    change_json(reviewer, PHASES, lambda flow: flow.update(supersedes=notes))
+    reviewer.commit()
+    shown = reviewer.cli("approve").ok("0.99 -> check 030", "1 earlier", "try 1.", "try 10.")
+    assert "try 0." not in shown.out
+
+
 def test_both_refuse_until_all_is_attested(attesting):
     laptop = clone_for(attesting, "reviewer")
     for command in (["approve"], ["reject", "--problem", "x"]):
         laptop.cli(*command).refused("040 lacks an attestation", "phasegate attest M3")
-    laptop.cli("reject", "--problem", " ").refused("needs a problem")
+    laptop.cli("reject", "--problem", " ").refused("must say what is wrong")
     laptop.cli("approve", "M1").refused("name one that has: M3")
     assert reviews(laptop) == []
 
@@ -162,7 +172,7 @@ def test_one_that_git_can_neither_commit_nor_unstage_stays_to_be_committed(revie
 def test_it_needs_attestations_and_another_check(attesting):
     attesting.flow(["010"], ["020"], ["030", "model"], ["041", "CARD"])
     attesting.configure(checks={prefix: INPUTS[prefix] for prefix in ("020", "030")})
-    attesting.cli("validate").refused(f"{PHASES}:", "judgement alone", CONFIG)
+    attesting.cli("validate").refused(f"{PHASES}:", "cannot be the only check", CONFIG)
 
 
 class TestWithSigners:
@@ -189,3 +199,71 @@ class TestWithSigners:
         assert laptop.evidenced() == "M2"
         (laptop.path / f"{path}.sig").unlink()
         laptop.gate().refused("reviews are kept")
+
+
+class TestWhenTheSignersChange:
+    @pytest.fixture
+    def reviewing(self, signed, keys):
+        signed.cli("attest", "M3").ok()
+        return clone_for(signed, "reviewer", keys)
+
+    def test_a_rejection_outlasts_a_rotated_key_and_its_author_can_lift_it(self, reviewing, keys):
+        reviewing.cli("reject", "--problem", "leaks").ok()
+        maker = listing(keys, "maker") + listing(keys, "outsider")
+        reviewing.write(SIGNERS, maker + listing(keys, "spare", "reviewer"))
+        reviewing.cli("attest").ok()
+        act_as(reviewing, "outsider", keys).cli("approve").ok()
+        reviewing.cli("advance").refused("rejected this evidence")
+        act_as(reviewing, "spare", keys).cli("approve").ok()
+        reviewing.cli("advance").ok()
+
+    def test_and_a_first_list_that_leaves_its_author_out(self, reviewer, attesting, keys):
+        reviewer.cli("reject", "--problem", "leaks").ok()
+        pull(act_as(attesting, "maker", keys), reviewer)
+        attesting.write(SIGNERS, listing(keys, "maker") + listing(keys, "spare"))
+        attesting.cli("attest", "M3").ok()
+        act_as(attesting, "spare", keys).cli("approve").ok()
+        attesting.cli("advance").refused("rejected this evidence")
+
+    def test_removing_an_approver_blocks_its_own_pull_request(self, signed, reviewing, keys):
+        reviewing.cli("approve").ok()
+        reviewing.cli("advance").ok()
+        pull(signed, reviewing)
+        base = signed.head
+        signed.write(SIGNERS, listing(keys, "maker"))
+        signed.cli("attest")
+        signed.cli("verify", "--attested", f"{base}..").refused("0 of the 1 approvals")
+
+    def test_two_people_under_one_pattern_are_two(self, attesting, keys):
+        act_as(attesting, "maker", keys)
+        attesting.write(SIGNERS, listing(keys, "maker", "*") + listing(keys, "reviewer", "*"))
+        attesting.cli("attest", "M3").ok()
+        act_as(attesting, "alias").cli("approve").refused("attested this evidence")
+        act_as(attesting, "reviewer", keys).cli("approve").ok()
+        attesting.cli("advance").ok()
+
+
+@pytest.fixture
+def approved(attesting, reviewer):
+    reviewer.cli("approve").ok()
+    pull(attesting, reviewer)
+    attesting.cli("advance").ok()
+    return attesting
+
+
+def test_a_defer_does_not_override_a_rejection(approved, reviewer):
+    pull(reviewer, approved)
+    reviewer.cli("reject", "--problem", "leaks").ok()
+    pull(approved, reviewer)
+    approved.cli("defer", "--reason", "ship it").ok()
+    approved.cli("verify").refused("rejected this evidence", "only their approval")
+
+
+def test_a_branch_that_advanced_and_then_retrained_can_be_pushed_to_its_reviewer(approved):
+    push = f"a {approved.head} refs/heads/b {(base := approved.git('rev-parse', 'HEAD~'))}\n"
+    approved.hook("push", stdin=push).silent()
+    approved.write("model", "ok, retrained")
+    approved.cli("attest").ok()
+    approved.hook("push", stdin=f"a {approved.head} refs/heads/b {base}\n").ok("0 of the 1")
+    approved.write("model", "worse")
+    approved.hook("push", stdin=f"a {approved.head} refs/heads/b {base}\n").refused("030")

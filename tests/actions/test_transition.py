@@ -8,15 +8,7 @@ import pytest
 from filelock import FileLock
 
 from phasegate_hooks.contract.state import now
-from tests.support import (
-    AUTHOR,
-    PHASES,
-    STATE,
-    entry,
-    posix_only,
-    skip_without_ssh_signing,
-    state,
-)
+from tests.support import AUTHOR, PHASES, STATE, entry, posix_only, skip_without_ssh_signing, state
 
 PLUGIN_LOCK = ".dsh-ml-phase/state.lock"
 

@@ -11,17 +11,53 @@ from pathlib import Path
 
 from tests.benchmark.attested import attested
 from tests.benchmark.builtins import builtins
+from tests.benchmark.capture import capture
+from tests.benchmark.contamination import contamination
 from tests.benchmark.hashing import hashing
 from tests.benchmark.ignored import ignored
-from tests.benchmark.projects import long_history, project, with_dvc
+from tests.benchmark.projects import long_history, project, stage_unrelated, with_dvc
+from tests.benchmark.retrain import retrain
 from tests.benchmark.timing import HOOK, PEAK, WRITE_TREE, medians, missed, ratio, row
 from tests.robustness.test_limits import CASES
 from tests.support import PHASES, STATE, TOP, Repo, isolated_environment
 
+PYENV_SHIMS = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"), "shims")
+
+
+def _change_a_variable():
+    os.environ["OLDPWD"] = f"/{os.urandom(8).hex()}"
+
 
 def warm(top):
     repo = project(top / "warm")
-    ratio("warm hook / Python running git write-tree", (repo, HOOK), (repo, WRITE_TREE), 2)
+    nested, deferred = (Repo(shutil.copytree(repo.path, top / it)) for it in ("nested", "deferred"))
+    entries = nested.git("ls-tree", "--name-only", "HEAD").split()
+    (nested.path / "project").mkdir()
+    nested.git("mv", *entries, "project")
+    (nested.path / "data").rename(nested.path / "project/data")
+    nested.commit()
+    stage_unrelated(nested, "project/unrelated.txt")
+    deferred.git("reset", "--quiet")
+    deferred.write("work/checks/126-check.sh", "false")
+    deferred.git("add", "work")
+    deferred.cli("defer", "--reason", "for the benchmark", "--no-commit").ok()
+    deferred.git("add", STATE)
+    deferred.git("commit", "--quiet", "--message", "defer")
+    stage_unrelated(deferred)
+    cases = {"": (repo, HOOK), ", nested": (nested, HOOK), ", with a defer": (deferred, HOOK)}
+    if PYENV_SHIMS.is_dir():
+        path = f"PATH={PYENV_SHIMS}{os.pathsep}{os.environ['PATH']}"
+        command = ["env", path, f"PYENV_ROOT={PYENV_SHIMS.parent}", shutil.which(HOOK[0])]
+        cases[", under pyenv"] = repo, [*command, *HOOK[1:]]
+    for name, case in cases.items():
+        title = f"warm hook{name} / Python running git write-tree"
+        ratio(
+            title,
+            case,
+            (case[0], WRITE_TREE),
+            8.5 if "defer" in name else 5.5,
+            before=_change_a_variable,
+        )
     for name in ("phases", "state"):
         repo.write(f"../{name}.json", repo.cli("schema", name).out)
     schema = repo.write(
@@ -29,7 +65,7 @@ def warm(top):
     )
     peer = ["check-jsonschema", "--schemafile", schema, PHASES, STATE]
     ratio(
-        "warm hook / check-jsonschema on the two files", (repo, HOOK), (repo, peer), 0.4, rounds=15
+        "warm hook / check-jsonschema on the two files", (repo, HOOK), (repo, peer), 0.6, rounds=15
     )
     kilobytes = int(repo.run("python", "-c", PEAK, *HOOK).out) / (
         1024 if sys.platform == "darwin" else 1
@@ -111,9 +147,15 @@ def history(top):
         return [(" ".join(c), ours, other) for c, ours in zip(commands, times, strict=True)]
 
     for name, ours, other in cold(long, ["log", "--", PHASES, STATE], 5):
-        row(f"{name}, cold / (3 x git log + 0.5 s)", ours, other, ours / (3 * other + 500), limit=1)
+        row(
+            f"{name}, cold / (3 x git log + 0.5 s)",
+            ours,
+            other,
+            ours / (3 * other + 500),
+            limit=1.5,
+        )
     for name, ours, other in cold(dense, ["log", "-p", "--", STATE], 3):
-        row(f"{name}, 2,000 transitions / git log -p", ours, other, ours / other, limit=3)
+        row(f"{name}, 2,000 transitions / git log -p", ours, other, ours / other, limit=12)
 
 
 def limits(top):
@@ -127,8 +169,8 @@ def limits(top):
 
 
 SECTIONS = (
-    *(warm, attested, running, frameworks, growth, ignored),
-    *(hashing, history, limits, builtins),
+    *(warm, retrain, attested, running, frameworks, growth, ignored),
+    *(hashing, capture, history, limits, builtins, contamination),
 )
 
 

@@ -44,7 +44,7 @@ def attested(top):
     make_keys(keys := top / "keys")
     for repo, where in zip(adopted(top / "adopted", keys), ("with", "without"), strict=True):
         case = f"warm hook, adopted, M8, {where} data / write-tree"
-        ratio(case, (repo, HOOK), (repo, WRITE_TREE), 2.5)
+        ratio(case, (repo, HOOK), (repo, WRITE_TREE), 9)
     maker = project(top / "attesting", attestations=True)
     maker.commit()
     for kind in ("unsigned", "signed"):

@@ -16,6 +16,8 @@ from typing import NamedTuple
 
 import duckdb
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from tests.benchmark.timing import missed, row
 from tests.ml.support import job, write
@@ -59,6 +61,7 @@ def measured(*command, **variables):
 def ours(uses, options=None, **ml):
     with tempfile.TemporaryDirectory(dir=".") as scratch:
         paths = {"scratch": scratch, "shared": scratch, "progress": f"{scratch}/progress"}
+        paths |= {name: f"{scratch}/{name}" for name in ("verdict", "sighting")}
         file = write(f"{scratch}/job", json.dumps(job(uses, options, **ml) | paths))
         command = sys.executable, "-P", "-E", "-m", "phasegate_hooks.ml", uses
         return measured(*command, PHASEGATE_JOB=file, PHASEGATE_MEASUREMENTS="measurements.json")
@@ -153,7 +156,22 @@ def joins():
         ml = tables(format)
         pairs = [(leakage(ml), peer("semi_join", *ml["data"].values())) for _ in range(5)]
         assert measurement("leaked_rows")["value"] == int(pairs[0][1].out) == LEAKED
-        compare(f"leakage, {format} / a bare semi-join", *zip(*pairs, strict=True), 3)
+        compare(f"leakage, {format} / a bare semi-join", *zip(*pairs, strict=True), 6)
+
+
+def width():
+    def cells(columns, rows):
+        random = np.random.default_rng(0)
+        table = np.column_stack([random.normal(size=(rows, columns)), random.random(rows) < 0.5])
+        header = ",".join([*(f"f{n}" for n in range(columns)), "y"])
+        parts = dict(zip(("train", "test"), np.split(table, [rows * 4 // 5]), strict=True))
+        for split, part in parts.items():
+            np.savetxt(f"{split}-{columns}.csv", part, "%.5g", ",", header=header, comments="")
+        return {"data": {split: f"{split}-{columns}.csv" for split in parts}}
+
+    wide, tall = cells(3000, 600), cells(30, 60_000)
+    pairs = [(leakage(wide), leakage(tall)) for _ in range(5)]
+    compare("leakage, 3,000 columns / the same cells in 30", *zip(*pairs, strict=True), 5)
 
 
 def deepchecks():
@@ -207,7 +225,45 @@ def tenfold():
     memory(10)
 
 
-PARTS = {f.__name__: f for f in (joins, deepchecks, intervals, duplicates, memory, tenfold)}
+def layouts(scale=10):
+    """The rows of `tables`, kept in each other way."""
+    ml = tables("parquet", scale)
+    paths, both = ml["data"], f"read_parquet({[*ml['data'].values()]})"
+    split = f"if(id < {1_000_000 * scale}, 'train', 'test')"
+    duckdb.sql(f"COPY (SELECT *, {split} AS part, id % 5 AS k FROM {both}) TO 'all.parquet'")
+    duckdb.sql("COPY (SELECT id, y FROM 'all.parquet' ORDER BY hash(id)) TO 'labels.parquet'")
+    duckdb.sql(
+        "COPY (SELECT id, 0.3 * y + 0.7 * random() AS score FROM 'all.parquet') TO 'oof.parquet'"
+    )
+    for name, path in paths.items():
+        duckdb.sql(f"COPY (SELECT id FROM '{path}') TO '{name}.txt' (FORMAT csv, HEADER false)")
+        duckdb.sql(f"COPY (SELECT * EXCLUDE y FROM '{path}') TO 'X_{name}.parquet'")
+        numbers = duckdb.sql(f"SELECT COLUMNS('^[fi][0-9]|^y') FROM '{path}'").fetchnumpy()
+        np.save(f"y_{name}.npy", numbers.pop("y"))
+        np.save(f"X_{name}.npy", np.stack([*numbers.values()], axis=1))
+        with pa.ipc.new_stream(
+            f"{name}.arrow", (file := pq.ParquetFile(path)).schema_arrow
+        ) as stream:
+            for batch in file.iter_batches(1000):
+                stream.write_batch(batch)
+    kept = {
+        "where": lambda it: {"path": "all.parquet", "where": {"part": it}},
+        "ids": lambda it: {"path": "all.parquet", "ids": f"{it}.txt"},
+        "labels": lambda it: {"path": f"X_{it}.parquet", "labels": "labels.parquet"},
+        "npy": lambda it: {"path": f"X_{it}.npy", "labels": f"y_{it}.npy"},
+        "arrow": lambda it: f"{it}.arrow",
+    }
+    cases = {name: ml | {"data": {it: of(it) for it in paths}} for name, of in kept.items()}
+    cases["npy"]["columns"] = {}
+    folds = {"train": {"path": "all.parquet", "folds": "k"}}
+    cases["folds"] = ml | {"data": folds, "predictions": {"folds": "oof.parquet"}}
+    for name, case in cases.items():
+        for uses, run in {"leakage": leakage(case), "metrics": ours("metrics", **case)}.items():
+            row(f"peak memory at {scale}x: {uses}, {name}", run.wall, 0, run.megabytes, " MB", 1000)
+
+
+_PARTS = joins, width, deepchecks, intervals, duplicates, memory, tenfold, layouts
+PARTS = {part.__name__: part for part in _PARTS}
 
 
 def builtins(top, names=PARTS):

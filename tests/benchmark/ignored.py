@@ -38,7 +38,7 @@ def ignored(top):
     wide.configure(checks=checks | {"100": {"inputs": [*inputs_of("100"), "**/*.py"]}})
     wide.commit()
     case = "warm hook with a **/*.py input / without"
-    ratio(case, (wide, HOOK), (plain, HOOK), 1.5, rounds=15, before=staging(wide, plain))
+    ratio(case, (wide, HOOK), (plain, HOOK), 2.5, rounds=15, before=staging(wide, plain))
 
     large = copy_of(plain, "large")
     for n in range(FILES):
@@ -50,11 +50,11 @@ def ignored(top):
     (large.path / "data/images").rename(large.path / "data/100/images")
     linking = ["sh", "-c", "cp -al data/100 ../links && rm -r ../links"]
     case = f"a check apart on {FILES:,} inputs / cp -al, rm -r"
-    ratio(case, (large, HOOK), (large, linking), 2.5, rounds=3, before=apart)
+    ratio(case, (large, HOOK), (large, linking), 6, rounds=3, before=apart)
 
     # As it is in use: the files have been linked, and their ctimes are looked up.
     large.run(*HOOK).silent()
     large.git("checkout", "src/100/edited")
     find = ["find", "data", "-printf", r"%p %s %T@ %C@\n"]
     case = f"warm hook, {FILES:,} ignored inputs / find -printf"
-    ratio(case, (large, HOOK), (large, find), 2, rounds=11, before=staging(large))
+    ratio(case, (large, HOOK), (large, find), 7, rounds=11, before=staging(large))

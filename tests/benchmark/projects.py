@@ -1,6 +1,7 @@
 """The repositories that the benchmark times."""
 
 import json
+import os
 import re
 import subprocess
 
@@ -59,10 +60,10 @@ def project(
     return stage_unrelated(repo)
 
 
-def stage_unrelated(repo):
+def stage_unrelated(repo, path="unrelated.txt"):
     repo.git("gc", "--quiet")
-    repo.write("unrelated.txt")
-    repo.git("add", "unrelated.txt")
+    repo.write(path, os.urandom(8).hex())
+    repo.git("add", path)
     repo.git("write-tree")  # As `git commit` does before it starts a hook.
     return repo
 

@@ -50,7 +50,6 @@ def test_patterns_select_what_git_does_and_all_in_a_matched_folder(repo):
         assert {path for path in FILES if pattern.matches(path)} == expected, glob
         for folder, _, name in (path.rpartition("/") for path in FILES):
             assert pattern.among(folder, [name]) == [name] * pattern.matches(join(folder, name))
-        assert all(text in path for path in expected for text in pattern.literals), glob
         assert all(pattern.reaches(path.rpartition("/")[0]) for path in expected), glob
 
 

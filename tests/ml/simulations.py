@@ -7,10 +7,14 @@ from functools import cache
 
 import numpy as np
 
-from phasegate_hooks.ml.bars import METRICS
+from phasegate_hooks.contract.measurements import Measurement
+from phasegate_hooks.contract.metrics import METRICS, Metric
 from phasegate_hooks.ml.stats import metrics
 from phasegate_hooks.ml.stats.bootstrap import Bootstrap
-from phasegate_hooks.ml.stats.metrics import Outcomes
+from phasegate_hooks.ml.stats.classification import ClassOutcomes
+from phasegate_hooks.ml.stats.regression import NumberOutcomes
+from phasegate_hooks.ml.stats.scores import ScoreOutcomes
+from phasegate_hooks.rules.results import _slack
 from tests.ml.support import check, write
 
 
@@ -22,9 +26,9 @@ def population(random, metric, groups, size):
 
     level, noise = (shared() + random.normal(size=groups * size) for _ in range(2))
     if METRICS[metric].task == "regression":
-        return Outcomes(2 * level, 2 * level + noise)
+        return NumberOutcomes(2 * level, 2 * level + noise)
     score = 1 / (1 + np.exp(0.5 - level - 0.7 * noise))
-    return Outcomes((level > 0.5).astype(int), (score > 0.5).astype(int), {1: score}, 2, 1)
+    return ClassOutcomes((level > 0.5).astype(int), (score > 0.5).astype(int), {1: score}, 2, 1)
 
 
 @cache
@@ -37,10 +41,56 @@ def coverage(metric, groups, size, runs, knows_groups=True):
     bootstrap, hits = Bootstrap(rows // size if knows_groups else rows), 0
     for _ in range(runs):
         outcomes = population(random, metric, groups, size)
-        replicates = bootstrap.replicates(metric, outcomes, metrics.value(metric, outcomes))
-        low, high = bootstrap.interval(replicates)
+        low, high = bootstrap.interval_of(
+            METRICS[metric], outcomes, metrics.value(metric, outcomes)
+        )
         hits += low <= truth(metric) <= high
     return hits / runs
+
+
+def coverage_near_an_end(metric, size, right, runs):
+    """Each row is predicted rightly with that chance, and half are positive."""
+
+    def sample(size):
+        labels = np.arange(size) % 2
+        predicted = labels ^ (random.random(size) > right)
+        return ClassOutcomes(labels, predicted, {1: (predicted + random.random(size)) / 2}, 2, 1)
+
+    random, bootstrap, hits = np.random.default_rng(4), Bootstrap(np.arange(size)), 0
+    true = metrics.value(metric, sample(400_000))
+    for outcomes in (sample(size) for _ in range(runs)):
+        low, high = bootstrap.interval_of(
+            METRICS[metric], outcomes, metrics.value(metric, outcomes)
+        )
+        hits += low <= true <= high
+    return hits / runs
+
+
+def given_scores(groups, size, repeats, runs):
+    """An unchanged model whose answers vary: how often the interval covers, and maxDrop objects.
+
+    Each run draws new items, and then evaluates them twice.
+    """
+
+    def chances(groups):
+        level = np.repeat(random.normal(size=groups), size) + random.normal(size=groups * size)
+        return 1 / (1 + np.exp(-1.5 - level))
+
+    def evaluated(chance):
+        outcomes = ScoreOutcomes(
+            {"ok": random.binomial(repeats, chance) / repeats}, frozenset(["ok"])
+        )
+        value = metrics.value("ok", outcomes)
+        low, high = bootstrap.interval_of(metric, outcomes, value)
+        return Measurement("", "ok", value, low=low, high=high)
+
+    random, bootstrap = np.random.default_rng(5), Bootstrap(np.arange(groups * size) // size)
+    metric, true, hits, alarms = Metric("ok", is_given=True), chances(100_000).mean(), 0, 0
+    for chance in (chances(groups) for _ in range(runs)):
+        first, second = evaluated(chance), evaluated(chance)
+        hits += first.low <= true <= first.high
+        alarms += first.value - second.value > _slack(first, second, metric, "interval")
+    return hits / runs, alarms / runs
 
 
 def write_sample(random, metric, groups, size):
@@ -56,7 +106,7 @@ def write_sample(random, metric, groups, size):
 
 
 def write_predictions(path, outcomes):
-    scores = {"score": outcomes.scores[1]} if outcomes.scores else {}
+    scores = {} if isinstance(outcomes, NumberOutcomes) else {"score": outcomes.scores[1]}
     return write(path, {"prediction": outcomes.predicted} | scores)
 
 
@@ -69,7 +119,8 @@ def false_passes(metric, groups, size, runs):
         options = {}
         if ml["task"] == "regression":
             guesses, others = (
-                Outcomes(None, outcomes.truth + it.predicted - it.truth) for it in (guesses, others)
+                NumberOutcomes(None, outcomes.truth + it.predicted - it.truth)
+                for it in (guesses, others)
             )
             options["against"] = write_predictions("rival.csv", others)
         write("train.csv", {"y": others.predicted})
@@ -95,6 +146,15 @@ def main(runs=1000):
     for metric in ("accuracy", "f1", "roc_auc", "average_precision", "log_loss", "rmse", "r2"):
         shapes = (300, 1, runs), (5000, 1, runs), (40, 10, runs), (40, 10, runs, False)
         print(f"  {metric:18}", *(f"{coverage(metric, *it):6.1%}" for it in shapes), flush=True)
+    print("coverage: 30 rows at 2%, 80%, 95% and 99% right, and 200 rows at 99%")
+    for metric in ("accuracy", "recall", "f1", "f1_macro", "roc_auc"):
+        shapes = (30, 0.02), (30, 0.8), (30, 0.95), (30, 0.99), (200, 0.99)
+        rates = (coverage_near_an_end(metric, *it, runs) for it in shapes)
+        print(f"  {metric:18}", *(f"{it:6.1%}" for it in rates), flush=True)
+    print("given scores: coverage, and alarms of maxDrop: interval for an unchanged model")
+    for shape in (200, 1, 1), (200, 1, 5), (40, 5, 1), (40, 5, 5):
+        label = "{} groups of {}, {} repeats".format(*shape)
+        print(f"  {label:28}", *(f"{it:6.1%}" for it in given_scores(*shape, runs)), flush=True)
     print("beats-baseline passes with no gain: 300 rows, 40 groups of 10")
     for metric in ("roc_auc", "mcc", "rmse"):
         rates = (false_passes(metric, *it, runs // 2) for it in ((300, 1), (40, 10)))

@@ -7,10 +7,11 @@ import json
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from phasegate_hooks.contract.builtins import used_keys, with_defaults
+from phasegate_hooks.contract.builtins import BUILTINS
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.running import run
 
@@ -28,6 +29,7 @@ class Result:
     def __init__(self, report):
         self.text = str(report)
         self.measurements = json.loads(json.dumps(report.measurements, allow_nan=False))
+        self.sighting = report.sighting
         self.is_pass = not report.findings
         assert str(Path.cwd()) not in self.text
 
@@ -60,8 +62,8 @@ def job(uses, options=None, **ml):
     return {
         "uses": uses,
         "file": f"work/checks/010-{uses}.check.yml",
-        "options": with_defaults(uses, options or {}),
-        "ml": used_keys(uses, ml),
+        "options": BUILTINS[uses].with_defaults(options or {}),
+        "ml": BUILTINS[uses].used_keys(ml),
     }
 
 
@@ -72,9 +74,12 @@ def check(uses, options=None, shared=None, **ml):
 
 
 def write(path, content):
-    """Text, bytes, or a dictionary of columns in the format that the name asks for."""
+    """Text, bytes, an array, or a dictionary of columns in the format that the name asks for."""
     (file := Path(path)).parent.mkdir(parents=True, exist_ok=True)
-    if isinstance(content, dict):
+    if isinstance(content, np.ndarray):
+        np.save(buffer := io.BytesIO(), content)
+        content = buffer.getvalue()
+    if isinstance(content, dict | pa.Table):
         content = _encoded(file.name.removesuffix(".gz").rpartition(".")[2], content)
     data = content.encode() if isinstance(content, str) else content
     file.write_bytes(gzip.compress(data) if file.suffix == ".gz" else data)
@@ -88,6 +93,10 @@ def splits(train, test, formats=("csv", "csv")):
 def _encoded(format, columns):
     if format == "parquet":
         pq.write_table(pa.table(columns), buffer := io.BytesIO())
+        return buffer.getvalue()
+    if format == "arrow":
+        with pa.ipc.new_stream(buffer := io.BytesIO(), pa.table(columns).schema) as stream:
+            stream.write_table(pa.table(columns))
         return buffer.getvalue()
     lists = [it.tolist() if hasattr(it, "tolist") else it for it in columns.values()]
     rows = list(zip(*lists, strict=True))

@@ -4,7 +4,8 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from phasegate_hooks.contract import schema
-from phasegate_hooks.contract.builtins import BUILTINS, inputs, used_keys, with_defaults
+from phasegate_hooks.contract.builtins import BUILTINS
+from phasegate_hooks.contract.checks import BuiltinCall
 from phasegate_hooks.contract.layout import CHECK, MEASUREMENTS
 from phasegate_hooks.contract.layout import ML as ML_FORMAT
 from phasegate_hooks.contract.reading import Reader
@@ -22,20 +23,24 @@ ML = {
 }
 
 
+def inputs(uses, options, ml):
+    return BuiltinCall.of({"uses": uses} | options, ml).inputs()
+
+
 def faults(name, text):
     _, problems = Reader(FORMATS[name], "file", text.encode()).read()
     return [say(problem.reason) for problem in problems]
 
 
 def test_a_check_sees_only_its_own_keys_without_blanks():
-    assert used_keys("drift", ML) == {
+    assert BUILTINS["drift"].used_keys(ML) == {
         "data": {"train": "./train.csv", "test": "data\\test/"},
         "columns": {"target": "y"},
     }
-    used = used_keys("baseline", ML)
+    used = BUILTINS["baseline"].used_keys(ML)
     assert list(used["accept"].items()) == [("roc_auc", {"min": 0.8}), ("brier", {"max": 0})]
     assert used["positive"] == 0
-    assert used_keys("leakage", None) == used_keys("review", ML) == {}
+    assert BUILTINS["leakage"].used_keys({}) == BUILTINS["review"].used_keys(ML) == {}
 
 
 @pytest.mark.parametrize(
@@ -54,23 +59,23 @@ def test_a_check_sees_only_its_own_keys_without_blanks():
     ],
 )
 def test_inputs_are_what_the_check_reads(uses, options, required):
-    assert inputs(uses, options, ML).required == tuple(required.split())
+    assert inputs(uses, options, ML)[0] == required.split()
 
 
 def test_a_command_brings_the_model_and_the_script_that_it_names():
     predict = {"command": ["python", "src/predict.py", "{input}"], "inputs": ["lib"]}
     found = inputs("slices", {}, ML | {"predictions": None, "predict": predict})
-    assert found == (("data/test", "model.bin", "lib"), ("src/predict.py",))
+    assert found == (["data/test", "model.bin", "lib"], ["src/predict.py"])
 
 
 @pytest.mark.parametrize("uses", BUILTINS)
 def test_the_schema_and_the_table_agree_on_options(uses):
-    assert faults("check", json.dumps({"uses": uses} | with_defaults(uses, {}))) == []
-    known = ", ".join(["uses", "version", *BUILTINS[uses].defaults])
+    assert faults("check", json.dumps({"uses": uses} | BUILTINS[uses].with_defaults({}))) == []
+    known = ", ".join(["uses", "version", *BUILTINS[uses].options])
     assert faults("check", f"{{uses: {uses}, qqq: 1}}") == [
         f'unknown key "qqq"; delete it (known here: {known})'
     ]
-    assert inputs(uses, {}, {}).required in ((), ("MODEL_CARD.md",))
+    assert inputs(uses, {}, {})[0] in ([], ["MODEL_CARD.md"])
 
 
 @pytest.mark.parametrize("name", ["ml", "check", "measurements"])

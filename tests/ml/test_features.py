@@ -109,7 +109,7 @@ def test_files_and_texts_are_compared_by_length():
 
 
 def test_what_chance_explains_is_no_drift():
-    train, test = ({"name": [f"{it}{n}" for n in range(50)], "y": [0] * 50} for it in "ab")
+    train, test = ({"name": [*"a" * n, *"b" * (20 - n)], "y": [0] * 20} for n in (7, 13))
     check("drift", data=splits(train, test)).passes("Within chance")
     check("drift", data=splits("a,y\n1,0\n2,0\n", "a,y\n8,0\n9,0\n")).fails('"a" differs')
 

@@ -1,11 +1,12 @@
 import random
 import re
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from phasegate_hooks.ml import near_duplicates
+from phasegate_hooks.ml.leaks import near_duplicates
 from tests.ml.support import FORMATS, check, splits, write
 
 ROLES = {"id": "id", "group": "g", "time": "t", "text": "body"}
@@ -76,6 +77,7 @@ def test_near_duplicates_equal_a_naive_count(similarity, vocabulary, monkeypatch
 def test_a_failure_gives_count_place_and_an_allowance_that_works():
     data = splits("a,y\nsecret,0\nb,1\n", "a,y\nc,0\nsecret,1\nd,0\n")
     assert check("leakage", data=data).text.splitlines() == [
+        "Copies, and not equal by chance: earlier rows equal each other far less often",
         "Where: test.csv row 2",
         "Fix: remove them from one split, or accept it on record in "
         "work/checks/010-leakage.check.yml with allow: {rows: 0.34}",
@@ -161,3 +163,40 @@ def test_a_blank_key_is_named():
     data = splits("a,y\n1,0\n", "a,y\n2,0\n")
     check("leakage", data=data, columns={"target": ""}).fails("columns.target", "{target: COLUMN}")
     check("leakage", data=data, columns={"group": "aa"}).fails('"aa" (columns.group)', 'mean "a"?')
+
+
+@pytest.mark.parametrize("formats", [("csv", "parquet"), ("parquet", "jsonl"), ("csv", "csv")])
+@pytest.mark.parametrize("values", [2, 10**6])
+def test_a_wide_table_is_compared_in_every_column(formats, values):
+    random = np.random.default_rng(0)
+    kinds = (lambda it: it / 4, lambda it: it, lambda it: np.char.add("k", it.astype(str)))
+    table = {f"f{n}": kinds[n % 3](random.integers(values, size=150)) for n in range(150)}
+    for n, column in enumerate(table.values()):
+        column[100:107] = column[:7]
+        # Each of these differs from an earlier row in just one column.
+        column[107:110] = column[7:10]
+        if n in (0, 76, 149):
+            row = 107 + n % 3
+            column[row] = next(it for it in column if it != column[row])
+    table |= {"y": np.arange(150) % 2, "part": np.where(np.arange(150) < 100, "a", "b")}
+    train = {name: it[:100] for name, it in table.items()}
+    test = {name: it[100:] for name, it in reversed(table.items())}
+    result = check("leakage", {"allow": {"near_copies": 1}}, data=splits(train, test, formats))
+    result.fails("7 rows of test", 'Constant in each split, so not compared: "part"')
+
+
+@pytest.mark.parametrize(("label", "is_copy"), [(None, True), (0.125, False)])
+def test_a_rare_twin_with_another_label_is_no_copy(label, is_copy):
+    random = np.random.default_rng(0)
+    table = {
+        "age": random.integers(18, 65, 1300),
+        "bmi": random.normal(30, 6, 1300).round(3),
+        "region": random.integers(4, size=1300),
+        "y": random.random(1300),
+    }
+    for column in table.values():
+        column[-1] = column[0]
+    table["y"][-1] = label or table["y"][-1]
+    train, test = ({name: it[rows] for name, it in table.items()} for rows in np.s_[:1000, 1000:])
+    result = check("leakage", data=splits(train, test))
+    assert (result["leaked_rows"], result.is_pass) == (1, not is_copy)

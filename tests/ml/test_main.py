@@ -61,7 +61,7 @@ def test_they_are_launched_cached_and_kept_apart_like_scripts(repo):
     repo.git("add", "test.csv")
     repo.write("test.csv", rows(40))
     said = repo.hook("commit").refused("test.csv rows 1, 2").text
-    assert said.index("2 rows of test.csv (5%)") > said.index("queued")
+    assert said.index("2 rows of test.csv (5%)") < said.index("queued")
     assert sorted(repo.runs()) == ["010!", "020!", "030!", "cmd!"]
 
 
@@ -95,3 +95,19 @@ def test_their_files_are_validated_without_the_data(repo):
         for answer in (repo.cli("validate"), repo.gate(), repo.cli("run", "010")):
             answer.refused("E_CONFIG_INVALID", *said)
         repo.write(path, valid)
+
+
+def test_a_nested_project_can_name_shared_data_inside_the_repository(repo):
+    project = repo / "models/churn"
+    project.flow(["010"])
+    project.builtin("010", "leakage")
+    data = {split: f"../../dataset/{split}.csv" for split in ("train", "test")}
+    project.describe(data=data, columns={"target": "y"})
+    repo.write("dataset/train.csv", "x,y\n1.25,0\n3.5,1\n")
+    repo.write("dataset/test.csv", "x,y\n2.75,0\n4.5,1\n")
+    repo.commit()
+    project.cli("advance").ok()
+    repo.write("dataset/test.csv", "x,y\n1.25,0\n4.5,1\n")
+    repo.gate().refused("1 row of ../../dataset/test.csv")
+    project.describe(data=data | {"test": "../../../test.csv"})
+    repo.gate().refused("leaves the repository")

@@ -5,12 +5,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import binomtest
 from sklearn import metrics as sk
 
-from phasegate_hooks.ml.bars import METRICS
+from phasegate_hooks.contract.metrics import METRICS
 from phasegate_hooks.ml.stats import metrics
 from phasegate_hooks.ml.stats.bootstrap import Bootstrap
-from phasegate_hooks.ml.stats.metrics import Outcomes
+from phasegate_hooks.ml.stats.classification import ClassOutcomes, needs_scores
+from phasegate_hooks.ml.stats.regression import NumberOutcomes
 from tests.ml.support import check, write
 
 REFERENCES = {
@@ -36,7 +38,7 @@ OF_CLASSES = [name for name, it in METRICS.items() if it.task == "classification
 
 def reference(name, truth, predicted, scores=None):
     with warnings.catch_warnings(action="ignore"):
-        return REFERENCES[name](truth, scores if METRICS[name].needs == "score" else predicted)
+        return REFERENCES[name](truth, scores if needs_scores(name) else predicted)
 
 
 def sample(seed, size, classes, coarseness=1000):
@@ -62,7 +64,7 @@ def loose(names):
 def test_class_metrics_equal_scikit_learn(seed, size, classes, coarseness):
     truth, predicted, scores = sample(seed, size, classes, coarseness)
     by_class = {1: scores[:, 1]} if classes == 2 else dict(enumerate(scores.T))
-    outcomes = Outcomes(truth, predicted, by_class, classes, positive=1)
+    outcomes = ClassOutcomes(truth, predicted, by_class, classes, positive=1)
     for name in OF_CLASSES:
         expected = reference(name, truth, predicted, scores[:, 1] if classes == 2 else scores)
         assert metrics.value(name, outcomes) == pytest.approx(expected, nan_ok=True), name
@@ -74,7 +76,9 @@ def test_regression_metrics_equal_scikit_learn(seed, size, offset):
     truth, predicted = np.random.default_rng(seed).standard_cauchy((2, size)) + offset
     for name in METRICS.keys() - OF_CLASSES:
         expected = reference(name, truth, predicted)
-        assert metrics.value(name, Outcomes(truth, predicted)) == pytest.approx(expected), name
+        assert metrics.value(name, NumberOutcomes(truth, predicted)) == pytest.approx(expected), (
+            name
+        )
 
 
 @pytest.mark.parametrize(("classes", "format"), [(2, "csv"), (2, "parquet"), (3, "jsonl")])
@@ -103,7 +107,7 @@ def test_shuffled_predictions_give_the_same_metrics(classes, format):
 def test_the_interval_is_that_of_a_plain_bootstrap(name):
     rng = np.random.default_rng(0)
     truth = (rng.random(5000) < 0.3).astype(int)
-    outcomes = Outcomes(truth, None, {1: rng.normal(truth, 1)}, 2)
+    outcomes = ClassOutcomes(truth, None, {1: rng.normal(truth, 1)}, 2)
     bootstrap = Bootstrap(np.arange(5000))
     low, high = bootstrap.interval(
         bootstrap.replicates(name, outcomes, metrics.value(name, outcomes))
@@ -132,6 +136,55 @@ def test_the_bar_and_the_bound():
     judged(None, {"minRows": 101}).fails("fewer than minRows", "minRows: 100")
 
 
+@pytest.mark.parametrize(("right", "size"), [(30, 30), (0, 30), (29, 30), (198, 200), (1, 50)])
+def test_near_the_ends_an_interval_is_close_to_the_exact_one(right, size):
+    test, predictions = {"y": [1] * size}, {"prediction": [1] * right + [0] * (size - right)}
+    test["y"][-1], predictions["prediction"][-1] = 0, 1 - predictions["prediction"][-1]
+    result = judged(predictions, {"bound": "interval"}, test, accept={"accuracy": {"min": 0.99}})
+    found, exact = result.fails("must be at least").find("accuracy"), binomtest(right, size)
+    assert [found["low"], found["high"]] == pytest.approx([*exact.proportion_ci()], abs=1 / size)
+
+
+@pytest.mark.parametrize("name", [it for it in OF_CLASSES if it != "log_loss"])
+def test_a_perfect_small_sample_leaves_room_for_errors(name):
+    truth = [0, 1] * 15
+    found = judged({"score": truth}, None, {"y": truth}, accept=loose([name])).find(name)
+    assert 0.03 < found["high"] - found["low"] < 0.3
+
+
+def test_an_interval_over_many_classes_holds_its_value():
+    random = np.random.default_rng(0)
+    truth = random.integers(500, size=1000)
+    predicted = np.where(random.random(1000) < 0.7, truth, random.permutation(truth))
+    names = ["f1_macro", "f1_weighted", "balanced_accuracy"]
+    result = judged({"prediction": predicted}, None, {"y": truth}, accept=loose(names))
+    for found in map(result.find, names):
+        assert found["low"] + 0.01 < found["value"] < found["high"] - 0.01
+
+
+def test_a_ranking_takes_margins():
+    margins = np.random.default_rng(0).normal(TRUTH, 2)
+    found = judged({"score": margins}, accept=loose(["roc_auc"]))["roc_auc"]
+    assert found == pytest.approx(sk.roc_auc_score(TRUTH, margins))
+
+
+def test_a_class_that_test_or_the_scores_lack_is_mentioned():
+    scores = {"score_0": [0.8, 0.1, 0.5], "score_1": [0.1, 0.7, 0.1], "score_2": [0.1, 0.2, 0.4]}
+    few = {"minRows": 1}
+    result = judged(scores, few, {"y": [0, 1, 0]}, accept=loose(["roc_auc"]))
+    result.passes("no row of 1 of the 3 classes")
+    result = judged(scores, few, {"y": [0, 1, 3]}, accept=loose(["accuracy"]))
+    assert result.passes("Never predicted: 1 class")["accuracy"] == pytest.approx(2 / 3)
+
+
+def test_log_loss_clips_float32_as_scikit_learn_does():
+    scores = np.array([0, *RIGHT[1:]], np.float32)
+    write("test.csv", {"y": TRUTH})
+    predictions = {"test": write("p.parquet", {"score": scores})}
+    found = check("metrics", predictions=predictions, accept=loose(["log_loss"]))["log_loss"]
+    assert found == pytest.approx(sk.log_loss(TRUTH, scores), rel=1e-5)
+
+
 def test_groups_widen_the_interval():
     test = {"y": TRUTH, "g": [n // 10 for n in range(100)], "few": [n // 50 for n in range(100)]}
     lows = [judged(test=test, columns={"group": it}).find("accuracy")["low"] for it in (None, "g")]
@@ -156,7 +209,9 @@ THREE = {"y": [0, 1, 2, 2] * 25}
         ({"key": range(99, -1, -1), "prediction": RIGHT[::-1]}, {}, "in another order"),
         ({"score": [float("nan"), *RIGHT[1:]]}, AUC, "not a finite number in 1 row"),
         ({"score": ["NaN", *RIGHT[1:]], "prediction": RIGHT}, {}, "not a finite number"),
-        ({"score": [7, *RIGHT[1:]]}, AUC, "not from 0 to 1"),
+        ({"score": [7, *RIGHT[1:]]}, {"accept": loose(["brier"])}, "not from 0 to 1"),
+        ({"score": [7, *RIGHT[1:]]}, {}, "not from 0 to 1"),
+        ({"score_1": RIGHT}, {}, 'no column "score_0"'),
         ({"score": RIGHT}, AUC | {"test": {"y": [1] * 100}}, "every row has the same class"),
         ({"score": RIGHT}, AUC | {"test": {"y": [0] * 100}}, "every row has the same class"),
         ({"prediction": RIGHT}, AUC, "roc_auc needs a score column"),
@@ -167,7 +222,11 @@ THREE = {"y": [0, 1, 2, 2] * 25}
         ({"score": RIGHT}, {"test": WORDS, "positive": "na"}, "the label that positive names"),
         ({"score": RIGHT}, AUC | {"test": THREE}, "a score_LABEL column for each class"),
         ({"score_0": RIGHT, "score_1": RIGHT}, AUC | {"test": THREE}, 'no column "score_2"'),
-        ({"score_0": RIGHT, "score_1": RIGHT}, AUC, "do not add up to 1"),
+        (
+            {"score_0": RIGHT, "score_1": RIGHT},
+            {"accept": loose(["log_loss"])},
+            "do not add up to 1",
+        ),
         (None, {"test": THREE, "accept": loose(["f1"])}, "for two classes"),
         ({"prediction": [0] * 100}, {"accept": loose(["precision"])}, "predicted to be positive"),
         ({"prediction": [0] * 100}, {"accept": loose(["mcc"])}, "the same prediction"),

@@ -1,4 +1,6 @@
-"""The checks that need no tables: acceptance, pinned and card."""
+"""The checks that need no tables: acceptance and card."""
+
+import json
 
 import pytest
 
@@ -23,49 +25,6 @@ def test_acceptance(accept, cause):
     assert result.fails(cause) if cause else result.passes("roc_auc at least 0.85")
 
 
-PINS = f"""\ufeff# made by hand
---index-url https://example.org/simple
--e .
-a[x]==1.0 ; python_version < "3.12"  # why
-b == 2.0+cpu \\
-    --hash=sha256:ab
-c @ git+https://example.org/c@{"a" * 40}
-"""
-
-
-@pytest.mark.parametrize(
-    ("files", "cause"),
-    [
-        ({"uv.lock": "version = 1", "requirements.txt": "a"}, None),
-        ({"pylock.gpu.toml": "lock-version = '1.0'"}, None),
-        ({"requirements.txt": PINS, "requirements-dev.txt": "pytest"}, None),
-        ({"requirements/a.txt": "-r b.txt", "requirements/b.txt": "-r a.txt\nb==1"}, None),
-        ({}, "there is no lock file"),
-        ({"poetry.lock": "# nothing\n"}, "poetry.lock is empty"),
-        ({"pixi.lock": "<<<<<<< HEAD\n"}, "conflict markers"),
-        ({"requirements.txt": "-e ."}, "names no package"),
-        ({"requirements.txt": "a==1".encode("utf-16")}, "not UTF-8"),
-        ({"requirements.txt": "-r base.txt", "base.txt": "a==1"}, "line 1 includes a file"),
-        ({"requirements.txt": "-r requirements-a.txt", "requirements-a.txt": "a"}, "unpinned"),
-        (
-            {"requirements.txt": PINS + 'd>=1\ne==1.*\nf; os_name=="nt"\n-e git+https://h/g@main'},
-            "leaves 4 requirements unpinned",
-        ),
-    ],
-)
-def test_pinned(files, cause):
-    for path, content in files.items():
-        write(path, content)
-    result = check("pinned")
-    assert result.fails(cause) if cause else result.passes()
-
-
-def test_a_named_file_is_the_only_one_that_counts():
-    write("uv.lock", "version = 1")
-    check("pinned", {"file": "env/uv.lock"}).fails("env/uv.lock does not exist")
-    check("pinned", {"file": write("env/pins.txt", "a==1\nb")}).fails("1 req", "pins.txt line 2")
-
-
 BODY = "# Churn\n\n## 1. Intended uses\nRanking.\n\nLimitations\n---\n### Data\n```\n# x\n```\n"
 
 
@@ -78,6 +37,8 @@ BODY = "# Churn\n\n## 1. Intended uses\nRanking.\n\nLimitations\n---\n### Data\n
         ("Just words.", [], "has no sections"),
         (BODY + "## Bias\n<!-- Say\n\nmore -->\n", [], 'nothing written under "Bias"'),
         (BODY + "## Bias\n- **Who:** [More Information Needed]\n- _TODO_: write", [], '"Bias"'),
+        (BODY + "## Bias\n\nMore information needed\n", [], '"Bias"'),
+        (BODY + "## Bias\n\nMore information needed on age, as few are old.\n", [], None),
         ("---\na: [\n---\n" + BODY, [], "MODEL_CARD.md line 3"),
     ],
 )
@@ -102,3 +63,36 @@ def test_a_cards_figures_are_the_computed_ones():
     data = {"validation": write("v.csv", {"y": [1, 1, 1]})}
     ml = {"data": data, "predictions": {"validation": "predictions.csv"}}
     card("validation", 0.667, **ml).fails("on validation it is 0.333")
+
+
+def card_of(*results):
+    write("test.csv", {"y": [0, 0, 0, 1]})
+    write("predictions.csv", {"prediction": [0, 0, 1, 1]})
+    listed = [{"dataset": dataset, "metrics": [figure]} for dataset, figure in results]
+    write("MODEL_CARD.md", f"---\nmodel-index: {json.dumps([{'results': listed}])}\n---\n{BODY}")
+    return check("card")
+
+
+@pytest.mark.parametrize(
+    ("words", "true", "false"),
+    [
+        ({"name": "F1 Macro"}, 0.733, 0.667),
+        ({"args": {"average": "weighted"}}, 0.767, 0.667),
+        ({"name": "F1 (micro)"}, 0.75, 0.667),
+        ({"name": "F1"}, 0.667, 0.733),
+    ],
+)
+def test_the_name_of_a_figure_gives_its_average(words, true, false):
+    card_of(({}, {"type": "f1", "value": true} | words)).passes("1 figure confirmed")
+    card_of(({}, {"type": "f1", "value": false} | words)).fails(f"as {false}")
+
+
+def test_results_on_other_data_are_listed_as_not_confirmed():
+    true, false = ({"type": "accuracy", "value": it} for it in (0.75, 0.9))
+    others = ({"name": "a"}, false), ({"name": "b", "split": "hard"}, false)
+    result = card_of(*others, ({"name": "b"}, true)).passes("1 figure confirmed")
+    result.passes("is for another data set", "no predictions for hard")
+    card_of(*others, ({"name": "b"}, false)).fails("gives accuracy as 0.9")
+    card_of(({}, {"type": "precision", "name": "Macro precision", "value": 0.5})).passes(
+        "0 figures"
+    )

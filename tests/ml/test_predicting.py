@@ -38,6 +38,7 @@ def predicting(script, test="test.csv"):
 def start(folder, name, given):
     (scratch := folder / name).mkdir()
     paths = {"scratch": scratch, "shared": folder, "progress": scratch / "progress"}
+    paths |= {name: scratch / name for name in ("verdict", "sighting")}
     write(scratch / "job", json.dumps(given | paths, default=str))
     variables = {"PHASEGATE_JOB": scratch / "job", "PHASEGATE_MEASUREMENTS": scratch / "out"}
     return subprocess.Popen(
@@ -62,13 +63,11 @@ def test_checks_side_by_side_share_one_run(tmp_path):
         assert process.returncode == 0
     assert Path("runs").read_text() == "x"
     assert json.loads((tmp_path / "b/out").read_text())[0]["value"] == 0.975
-    assert (tmp_path / "a/progress").read_text() == "resampling accuracy"
+    assert (tmp_path / "a/progress").read_text().endswith("\nresampling accuracy")
 
 
-@pytest.mark.parametrize("uses", ["acceptance", "pinned", "card"])
-def test_checks_without_tables_load_no_libraries_for_them(uses, tmp_path):
-    write("MODEL_CARD.md", "# Empty\n")
-    process = start(tmp_path, "a", job(uses, accept=None))
+def test_a_check_without_tables_loads_no_libraries_for_them(tmp_path):
+    process = start(tmp_path, "a", job("acceptance", accept=None))
     out, imports = process.communicate()
     assert (process.returncode, "Fix: " in out) == (1, True)
     assert "duckdb" not in imports
@@ -83,12 +82,13 @@ def test_a_bug_is_one_line(tmp_path):
     assert "Traceback" not in errors
 
 
-def test_a_failure_is_shared_and_names_no_local_path(tmp_path):
+def test_a_failure_is_shared_and_its_words_go_only_to_stderr(tmp_path, capfd):
     write("test.csv", TEST)
-    script = "import sys; open('runs', 'a').write('x'); open(sys.argv[1] + '.absent')"
+    script = "open('runs', 'a').write('x'); raise ValueError('a private row')"
     for _ in range(2):
         result = check("metrics", shared=tmp_path, **predicting(script))
-        result.fails("exited with 1: FileNotFoundError", "'test.csv.absent'")
+        assert "private" not in result.fails("exited with 1").text
+        assert "ValueError: a private row" in capfd.readouterr().err
     assert Path("runs").read_text() == "x"
 
 

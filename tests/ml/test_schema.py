@@ -1,6 +1,6 @@
 import pytest
 
-from phasegate_hooks.ml.columns import describe
+from phasegate_hooks.ml.survey import Survey
 from tests.ml.support import check, splits, write
 
 TRAIN = "id,a,b,y\n1,1.5,x,yes\n2,2,7,NA\n"
@@ -47,8 +47,9 @@ def test_a_file_outside_any_class_has_no_target():
     check("schema", data={"train": "a", "test": "b"}).fails("missing in 1 row of b", "b/4.png")
 
 
-def test_describing_a_table():
+def test_a_survey_of_a_table(tmp_path):
     path = write("t.csv", "Title\n,Name,two,many\n0,a,0,1\n1,b,1.0,2\n2,c,1,3\n")
-    assert describe(path) == (["Name", "two", "many"], False, False)
-    found = [describe(path, it).has_classes for it in ("name", "two", "many", "absent")]
+    survey = Survey(tmp_path, None)
+    assert survey.outline(path)[:3] == (["Name", "two", "many"], 3, False)
+    found = [survey.has_classes(path, it, {}) for it in ("name", "two", "many", "absent")]
     assert found == [True, True, False, False]

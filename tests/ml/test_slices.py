@@ -21,7 +21,7 @@ def with_errors(**slices):
 
 def test_a_slice_must_be_worse_by_both_the_limit_and_chance():
     bad = with_errors(a=(900, 90), b=(100, 40), c=(5, 5))
-    result = sliced(*bad).fails('0.6000 for "s=b" (100 rows)', "maxDrop: 0.27", 'rows: "s=c"')
+    result = sliced(*bad).fails('0.6000 for "s=b" (100 rows)', "maxDrop: 0.27", "rows: 1 slice")
     assert result.find("accuracy", slice="s=a")["value"] == 0.9
     sliced(*bad, {"maxDrop": 0.27}).passes("none of 2 slices")
     sliced(*with_errors(a=(900, 270), b=(30, 13))).passes("Within chance")
@@ -55,3 +55,43 @@ def test_judging_no_slice_is_a_failure():
     sliced(test, scores, {"by": ["y"]}, **ml).fails("no slice", '"y=0", "y=1"', "target varies")
     assert "secret" not in sliced(test, scores, **ml).fails("no slice", "80 slices", "minRows").text
     sliced(test, scores, {"by": []}).fails("slices needs by")
+
+
+def test_the_values_of_slices_that_are_too_small_are_not_named():
+    values = ["large"] * 60 + [f"person{n}@example.com" for n in range(20)]
+    write("test.csv", {"s": values, "y": [0, 1] * 40})
+    write("predictions.csv", {"prediction": [0, 1] * 40})
+    assert "@" not in check("slices", {"by": ["s"]}).passes("20 slices").text
+
+
+def best_model(metric, spoilt=False):
+    """The column tells much of the target, and the model knows all that can be known."""
+    random = np.random.default_rng(0)
+    column = np.arange(3000) % 3
+    expected = 2.5 * (column - 1) + random.normal(size=3000) * 0.7
+    truth = expected + random.logistic(size=3000) * (0.4 if metric == "r2" else 1)
+    expected = np.where(spoilt & (column == 1), -2 * expected, expected)
+    if metric == "r2":
+        ml = {"task": "regression", "accept": loose([metric])}
+        return sliced({"s": column, "y": truth}, {"prediction": expected}, **ml)
+    return sliced({"s": column, "y": truth > 0}, {"score": expected}, accept=loose([metric]))
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "average_precision", "r2"])
+def test_like_is_compared_with_like(metric):
+    result = best_model(metric).passes("A slice is judged by")
+    assert result.find(metric, slice="s=0")["value"] < 0.75
+    best_model(metric, spoilt=True).fails('"s=1"')
+
+
+@pytest.mark.parametrize("metric", ["f1", "precision", "f1_macro"])
+def test_a_slice_without_a_positive_row_is_not_judged(metric):
+    truth = [0, 1] * 50 + [0] * 100
+    test = {"s": ["a"] * 100 + ["b"] * 100, "y": truth}
+    result = sliced(test, {"prediction": [*truth[:-3], 1, 1, 1]}, accept=loose([metric]))
+    result.passes('lacks a class: "s=b"', "none of 1 slice")
+
+
+def test_having_nothing_to_slice_by_can_be_put_on_record():
+    check("slices").fails("slices needs by", "nothingToSliceBy: REASON")
+    check("slices", {"nothingToSliceBy": "only pixels"}).passes("no slice was judged", "pixels")

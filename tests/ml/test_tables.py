@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from phasegate_hooks.ml.tables import delimited
+from phasegate_hooks.ml.formats import delimited
 from tests.ml.support import check, splits, write
 
 TRAIN = "a,b,y\n1.5,x,0\n2.5,w,1\n3.5,z,0\n"
@@ -70,7 +70,7 @@ BROKEN = {
     "not UTF-8 text": TEST.encode("utf-16-le"),
     "an Excel workbook": b"PK\3\4...",
     "not a whole gzip file": gzip.compress((TEST * 5000).encode())[:-30],
-    'has no column "y"': TEST.partition("\n")[2],
+    "has no header": TEST.partition("\n")[2],
     '"a" holds numbers in train.csv, but text in test.csv': "a,b,y\n$2.50,w,1\n$3,v,1\n",
     "no feature in common": "c,y\n1,0\n",
 }
@@ -220,8 +220,8 @@ def test_parts_are_matched_by_name():
     [
         ({}, "data does not exist"),
         ({"data/.keep": ""}, "data holds no files"),
-        ({"data/1.csv": TEST, "data/2.csv": "2.5,w,1\n1,v,0\n"}, "have different headers"),
-        ({"data/1.csv": TEST, "data/2.xlsx": "x"}, "both tables and other files"),
+        ({"data/1.csv": TEST, "data/2.csv": "a,c,y\n1,v,0\n"}, "have different headers"),
+        ({"data/1.csv": TEST, "data/2.png": "x"}, "both tables and other files"),
         ({"data/cat/1.png": LFS}, "data/cat/1.png is a Git LFS pointer"),
     ],
 )

@@ -113,7 +113,7 @@ def test_a_damaged_file_stands_for_its_last_readable_version(barred, path, damag
     bars(barred, 0.8) if path == ML else barred.builtin("020", "leakage", similarity=0.9)
     judged(barred).refused("went from 0.9 to 0.8" if path == ML else "went from 0.8 to 0.9")
     barred.commit()
-    verified(barred).refused("bars move in the open")
+    verified(barred).refused("a looser bar needs a reason")
 
 
 def test_check_files_behind_a_link_are_followed(barred):
@@ -171,3 +171,33 @@ class TestBranches:
         barred.git("checkout", "topic", "--", PHASES)
         barred.commit()
         verified(barred).refused(lost)
+
+
+def test_a_check_cannot_move_to_a_later_phase_after_a_step_back(barred):
+    barred.state = state("M2", *barred.state["history"], entry("M1", "M2"))
+    barred.commit()
+    barred.cli("advance", "M1", "--reason", "back").ok()
+    barred.flow(["010"], ["README"], ["030", "020"])
+    judged(barred).refused("020", "moved to a later one")
+    explain(barred, "amend")
+    judged(barred).ok()
+
+
+def test_an_entry_is_kept_unless_its_change_is_reverted(barred):
+    flow = barred.read(PHASES)
+    bars(barred, 0.8)
+    explain(barred, "amend")
+    barred.commit()
+    barred.write(PHASES, flow)
+    judged(barred).refused("reasons are kept")
+    bars(barred, 0.9)
+    judged(barred).ok()
+
+
+def test_mending_a_typo_in_an_old_entry_excuses_nothing(barred):
+    explain(barred, "in words")
+    barred.commit()
+    barred.edit(PHASES, '"why"', '"why not"')
+    judged(barred).silent()
+    bars(barred, 0.8)
+    judged(barred).refused(*LOWERED)

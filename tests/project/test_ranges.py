@@ -56,7 +56,8 @@ class TestPush:
     def test_skip_in_push_and_the_remote_branchs_name(self, hooked):
         hooked.configure(evidenceBranches=["main"], checks={"010": {"skipIn": ["push"]}})
         hooked.commit()
-        hooked.run("git", "push", "origin", "main:draft").ok("branch draft is outside")
+        hooked.run("git", "push", "--quiet", "origin", "main:draft").silent()
+        assert hooked.runs() == []
         hooked.run("git", "push").ok("skipIn: 010")
         assert hooked.runs() == ["020", "030"]
         hooked.cli("advance").ok()

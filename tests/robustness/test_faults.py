@@ -1,10 +1,13 @@
 import json
 import sys
 
+import pytest
+
 from tests.support import STATE, TOP, Repo, posix_only, skip_without_ssh_signing
 
 
 @posix_only
+@pytest.mark.long
 def test_a_seeded_sample_of_faults_loses_nothing():
     skip_without_ssh_signing()
     faults = sys.executable, "-m", "tests.robustness.faults", "--sample", "6", "--kills", "3"

@@ -7,6 +7,12 @@ import pytest
 
 from tests.support import Repo
 
+SPLIT = """
+header, *rows = open("data/customers.csv")
+for name, part in {"train": rows[:300], "test": rows[300:]}.items():
+    open(f"data/{name}.csv", "w").writelines([header, *part])
+"""
+
 
 @pytest.fixture
 def built(source, once):
@@ -16,7 +22,15 @@ def built(source, once):
     return once("dist", build)
 
 
+SPLIT = """
+header, *rows = open("data/customers.csv")
+for name, part in {"train": rows[:300], "test": rows[300:]}.items():
+    open(f"data/{name}.csv", "w").writelines([header, *part])
+"""
+
+
 @pytest.mark.parametrize("kind", ["whl", "tar.gz", "git"])
+@pytest.mark.long
 def test_it_runs_from_a_wheel_an_sdist_and_a_git_url(source, built, tmp_path, kind):
     """With our dependencies borrowed. The frameworks' tests install those that it declares."""
     package = f"git+{source.path.as_uri()}" if kind == "git" else next(built.glob(f"*.{kind}"))
@@ -31,9 +45,10 @@ def test_it_runs_from_a_wheel_an_sdist_and_a_git_url(source, built, tmp_path, ki
     outside.run(phasegate, "demo", "--copy", "project").ok(".gitignore", "customers.csv")
     project = outside / "project"
     project.git("init", "--quiet")
-    project.run(python, "split.py").ok()
-    adopted = project.run(phasegate, "adopt").ok()
-    assert (source.head in adopted.out) == (kind == "git")
+    project.write("split.py", SPLIT)
+    project.run(phasegate, "adopt", "--", python, "split.py").ok("from data/customers.csv")
     project.run(phasegate, "run", "030").ok("the splits agree")
     project.run(phasegate, "report", "--format", "html").ok("Not started", "<style>")
-    Repo.create(tmp_path / "scripts").run(phasegate, "init").ok("030-no-leakage.py")
+    started = Repo.create(tmp_path / "scripts").run(phasegate, "init", "--template", "minimal")
+    assert (source.head in started.out) == (kind == "git")
+    started.ok("010-problem.py")

@@ -11,7 +11,7 @@ from unittest import mock
 import psutil
 import pytest
 
-from phasegate_hooks.git.checkout import Checkout
+from phasegate_hooks.checkout.private import Checkout
 from tests.support import is_alive, posix_only, wait_for
 
 pytestmark = posix_only
@@ -85,7 +85,7 @@ def test_a_signal_counts_whichever_thread_gets_it(repo, running_check, jobs):
 INTERRUPTED_CHECK_START = """
 import psutil, signal, time
 from phasegate_hooks.cli.main import main
-from phasegate_hooks.evidence import process
+from phasegate_hooks.running import process
 
 def spawn_and_interrupt(*arguments):
     child = spawn(*arguments)

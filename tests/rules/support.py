@@ -4,7 +4,7 @@ from itertools import count
 
 from phasegate_hooks.contract.flow import Flow, Phase
 from phasegate_hooks.contract.reasons import Why
-from phasegate_hooks.contract.results import CheckRun, PhaseEvidence, Place
+from phasegate_hooks.contract.results import CheckRun, PhaseEvidence, Source
 from phasegate_hooks.contract.state import CheckResult, Status
 from phasegate_hooks.rules import transitions
 from phasegate_hooks.rules.evaluation import evaluate
@@ -67,7 +67,7 @@ def with_entry(state, position, **changes):
 
 def run(status=Status.PASS, exit_code=0, **output):
     outcome = result(**output)._replace(status=status, exit_code=exit_code)
-    return CheckRun(None, outcome, "check.py", Place.WORKING_TREE, Why.NO_INPUTS())
+    return CheckRun(None, outcome, "check.py", Source.WORKING_TREE, Why.NO_INPUTS())
 
 
 def evaluation(state, failing="", phases=FLOW.phases):

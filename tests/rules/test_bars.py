@@ -8,13 +8,14 @@ from phasegate_hooks.contract.amendments import named_values, spell
 from phasegate_hooks.contract.builtins import BUILTINS, Builtins
 from phasegate_hooks.contract.flow import Supersession
 from phasegate_hooks.contract.layout import ML
+from phasegate_hooks.contract.ml_keys import ML_KEYS
 from phasegate_hooks.contract.schema import schema_text
 from phasegate_hooks.rules.bars import changes, changes_for
 from phasegate_hooks.rules.criteria import is_explained
 
-PLAIN_KEYS = ["task", "positive", "model", "predictions.test", "predictions.validation"]
+PLAIN_KEYS = ["task", "model", "predictions.test", "predictions.validation"]
 PLAIN_KEYS += [f"data.{it}" for it in ("train", "validation", "test")]
-PLAIN_KEYS += [f"columns.{it}" for it in ("target", "id", "group", "time", "text")]
+PLAIN_KEYS += [f"columns.{it}" for it in ("target", "group", "time", "text")]
 # From the looser value to the stricter one.
 ORDERED_KEYS = [
     ("accept.f1.min", 0.8, 0.9),
@@ -22,12 +23,23 @@ ORDERED_KEYS = [
     ("accept.r2.min", -2, -1),
     ("accept.mae.max", 2, 1),
     ("accept.mae.max", None, 9),
+    ("positive", None, 1),
+    ("model", "a", ["b", "a"]),
+    ("accept.correct.min", 0.8, 0.9),
+    ("onError", "worst", None),
+    ("columns.file", None, "a"),
+    ("data.test", None, {"path": "a", "where": {"split": "test"}}),
+    ("data.test", "a", {"path": "./a", "files": "images"}),
+    ("predictions.folds", None, {"path": "a", "score": "p"}),
     ("predict.inputs", ["a"], ["a", "b"]),
     ("predict.command", None, ["a", "b"]),
     *((key, blank, "a") for key in PLAIN_KEYS for blank in (None, " ")),
 ]
 ORDERED_OPTIONS = [
-    *(("leakage", "allow", {it: 0.1}, None) for it in ("ids", "rows", "groups", "time")),
+    *(
+        ("leakage", "allow", {it: 0.1}, None)
+        for it in ("ids", "rows", "near_copies", "groups", "time")
+    ),
     ("leakage", "allow", {"near_duplicates": 0.2}, {"near_duplicates": 0.1}),
     ("leakage", "similarity", 0.9, None),
     ("leakage", "similarity", None, 0.7),
@@ -35,26 +47,35 @@ ORDERED_OPTIONS = [
     *((uses, "max", None, 0.1) for uses in ("drift", "target-leakage")),
     *((uses, "except", ["a"], None) for uses in ("drift", "target-leakage")),
     ("drift", "except", ["a", "b"], ["b"]),
-    ("beats-baseline", "against", None, "old.csv"),
     ("metrics", "bound", None, "interval"),
     ("metrics", "reported", None, "r.json"),
     ("metrics", "minRows", 29, None),
     ("metrics", "minRows", None, 31),
+    ("metrics", "maxDrop", None, "interval"),
+    ("metrics", "maxDrop", 0.02, 0.01),
+    ("fit-leakage", "strict", None, True),
+    ("fit-leakage", "except", ["SMOTE"], None),
     ("slices", "minRows", 31, None),
     ("slices", "minRows", None, 29),
     ("slices", "maxDrop", 0.2, None),
     ("slices", "maxDrop", None, 0),
     ("slices", "by", None, ["a"]),
     ("slices", "by", ["a"], ["b", "a"]),
-    ("pinned", "file", None, "uv.lock"),
+    ("contamination", "coverage", 0.6, None),
+    ("contamination", "allow", 0.1, None),
+    ("slices", "nothingToSliceBy", "only pixels", None),
     ("card", "sections", ["Use"], ["Use", "Limits"]),
     ("review", "approvals", None, 2),
 ]
 UNORDERED_OPTIONS = [
+    ("beats-baseline", "against", None, "worthless.csv"),
+    ("pinned", "file", None, "other.txt"),
+    ("card", "sections", None, ["Use"]),
     ("card", "file", None, "OTHER.md"),
     ("pinned", "file", "a.txt", "b.txt"),
     ("beats-baseline", "against", "a.csv", "b.csv"),
     ("metrics", "reported", "a.json", "b.json"),
+    ("metrics", "maxDrop", 0.01, "interval"),
     ("slices", "by", ["a"], ["b"]),
     ("drift", "except", ["a"], ["b"]),
 ]
@@ -85,7 +106,15 @@ def test_a_key_is_free_in_its_strict_direction_only(key, loose, strict):
     ("key", "one", "other"),
     [
         *((key, "a", "b") for key in PLAIN_KEYS),
+        ("data.test", "a", {"path": "a", "ids": "easy.txt"}),
+        ("data.test", *({"path": "a", "where": {"s": it}} for it in ("x", ["x", "y"]))),
+        ("data.train", "a", {"path": "a", "folds": "k"}),
+        ("predictions.test", "a", {"path": "a", "prediction": "y_true"}),
+        ("columns.id", "a", ["a", "leak"]),
         ("positive", 0, 1),
+        ("positive", None, 0),
+        ("positive", None, "easy"),
+        ("columns.id", None, "leak"),
         ("predict.command", ["a", "b"], ["b", "a"]),
         ("columns.ignore", None, ["a"]),
         ("columns.ignore", ["a"], ["a", "b"]),
@@ -105,8 +134,18 @@ def test_any_other_edit_to_an_option_is_loosening(uses, option, one, other):
     assert both_ways(check(uses, option, one), check(uses, option, other)) == [True, True]
 
 
+def test_a_layout_is_one_bar_that_can_be_put_on_record():
+    layout = {"path": "a", "where": {"2": ["x, y", 1]}, "header": False}
+    assert not changes(described("data.test", "a"), described("data.test", {"path": "./a"}))
+    (change,) = changes(described("data.test", "a"), described("data.test", layout))
+    texts = [spell({change.key: it}) for it in (change.old, change.new)]
+    note = Supersession(**dict.fromkeys(Supersession._fields, ""))
+    moves = [named_values(note._replace(source=texts[0], replaced_by=texts[1]))]
+    assert is_explained(change, moves, Builtins({}, {}))
+
+
 def test_no_key_or_option_is_left_out_of_these_tests():
-    options = {(uses, option) for uses, it in BUILTINS.items() for option in it.defaults}
+    options = {(uses, option) for uses, it in BUILTINS.items() for option in it.options}
     assert {case[:2] for case in ORDERED_OPTIONS + UNORDERED_OPTIONS} == options
     tested = {key.split(".")[0] for key, *_ in ORDERED_KEYS} | {"sources", "version"}
     assert tested == json.loads(schema_text(ML))["properties"].keys()
@@ -200,3 +239,20 @@ def test_an_entry_gives_back_the_values_that_it_was_written_from(name, value):
 @pytest.mark.parametrize("text", ["docs/flow.md", "roc_auc: 0.9", "task: [", "check 010, task: x"])
 def test_an_entry_in_other_words_names_nothing(text):
     assert named_values(Supersession(text, "roc_auc: 0.8", "why", "t")) is None
+
+
+@pytest.mark.parametrize("section", ML_KEYS)
+def test_an_entry_for_any_key_of_ml_yml_is_not_taken_for_someones_own_words(section):
+    for key in [f"{section}.{name}" for name in ML_KEYS[section].members] or [section]:
+        note = Supersession(spell({key: "a"}), spell({key: "b"}), "why", "now")
+        assert named_values(note) == ({key: "a"}, {key: "b"})
+
+
+@pytest.mark.parametrize(
+    ("reached", "label", "is_loosening"),
+    [("baseline", "yes", False), ("baseline", 0, True), ("metrics", "yes", True)],
+)
+def test_a_class_can_be_named_positive_until_predictions_are_judged(reached, label, is_loosening):
+    before = check(reached)
+    (change,) = changes_for(["010"], before, before._replace(ml={"positive": label}))
+    assert change.is_loosening is is_loosening

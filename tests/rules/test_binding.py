@@ -25,6 +25,6 @@ def test_binding():
         ("phases", 1, "exit", "checks", 1),
         Code.UNKNOWN_CHECK,
     )
-    assert "binds no file work/checks/020-*" in message(unbound)
+    assert "has no file work/checks/020-*" in message(unbound)
     assert (ambiguous.pointer[-1], ambiguous.code) == (3, None)
     assert "work/checks/030-a.py, work/checks/030-b.py" in message(ambiguous)

@@ -2,9 +2,7 @@ from phasegate_hooks.contract.errors import Code
 from phasegate_hooks.contract.flow import Flow, Phase, Supersession
 from phasegate_hooks.contract.state import State
 from phasegate_hooks.rules.criteria import goalposts_kept, reached
-from phasegate_hooks.rules.history import (
-    Claim,
-)
+from phasegate_hooks.rules.history import Claim
 from phasegate_hooks.views.wording import message
 from tests.rules.support import FLOW, after
 
@@ -43,7 +41,7 @@ class TestGoalposts:
             self.faults(a, b._replace(checks=()), c._replace(checks=("020",)))[0]
         )
         assert "phase A, check 010, artifact x left" in message(self.faults(b, a, c)[0])
-        assert "open: phase B left" in message(self.faults(a, b._replace(id="b"), c)[0])
+        assert "reason: phase B left" in message(self.faults(a, b._replace(id="b"), c)[0])
 
     def test_adding_and_changing_what_lies_ahead_is_free(self):
         a, b, _ = self.OLD.phases
@@ -61,5 +59,5 @@ class TestGoalposts:
         a, b, c = self.OLD.phases
         later = Phase("D", "d", ("030",))
         (fault,) = self.faults(a, b, c._replace(checks=()), later, state=after(AB, "C"))
-        assert "open: check 030 left" in message(fault)
-        assert "open: phase A, check 010, artifact x and 2 more" in message(self.faults(later)[0])
+        assert "reason: check 030 left" in message(fault)
+        assert "reason: phase A, check 010, artifact x and 2 more" in message(self.faults(later)[0])

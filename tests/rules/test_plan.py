@@ -5,7 +5,8 @@ from phasegate_hooks.contract.flow import Flow, Phase
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.settings import Settings
 from phasegate_hooks.rules.binding import resolve_checks
-from phasegate_hooks.rules.plan import Change, Isolation, Occasion, Options, Policy, make_plan
+from phasegate_hooks.rules.occasion import Change, Occasion, Options
+from phasegate_hooks.rules.plan import Isolation, Policy, make_plan
 
 FLOW = Flow((Phase("A", "", ("010", "020")), Phase("B", "", ("030",)), Phase("C", "", ("040",))))
 SCRIPTS = {prefix: [f"{prefix}-check.sh"] for prefix in ("010", "020", "030", "040", "999")}

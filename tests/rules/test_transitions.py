@@ -46,7 +46,7 @@ class TestTransitions:
             (
                 lambda: transitions.forward_steps(FLOW, 0, "Z", through=True),
                 Code.INVALID_TRANSITION,
-                "has A, B, C, D\nSee them: phasegate phases$",
+                "are A, B, C, D\nSee them: phasegate phases$",
             ),
             (
                 lambda: transitions.rolled_back(State("B"), "A", " ", "t"),

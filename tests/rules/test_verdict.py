@@ -81,8 +81,8 @@ def test_fresh_starts(state, expected):
         ("2026-01-01T00:00:00Z", 10, None),
         ("2026-01-01T00:00:00", 9.9, "past maxDeferDays (9.9)"),
         ("2026-01-12T00:00:00Z", 1, None),
-        ("2026-01-12T00:00:01Z", 1, "cannot be told"),
-        ("last week", 30, "cannot be told"),
+        ("2026-01-12T00:00:01Z", 1, "cannot be read"),
+        ("last week", 30, "cannot be read"),
         ("last week", None, None),
     ],
 )

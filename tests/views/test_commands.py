@@ -40,8 +40,12 @@ def test_starting_a_project_elsewhere(repo):
     repo.write("README")
     repo.commit()
     for command in ("status", "verify"):
-        repo.cli(command, "--project", "app").refused("phasegate init --project app")
-    repo.cli("init", "--project", "app").ok("`phasegate status --project app`", " app/work/")
+        repo.cli(command, "--project", "app").refused(
+            "phasegate init --template minimal --project app"
+        )
+    repo.cli("init", "--project", "app").ok(
+        "`phasegate status --project app`", " app/.dsh-ml-phase/ml.yml"
+    )
     repo.cli("advance", "--project", "app").refused("git add app/.dsh-ml-phase app/work")
     repo.commit()
     repo.cli("verify", "--project", "typo").refused("one of app")

@@ -38,7 +38,7 @@ runs:
     # The job's own Python stays first on PATH, for the project's checks.
     - id: python
       if: ${{ !inputs.phasegate }}
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@a26af69be951a213d495a4c3e4e4022e16d87065 # v5.6.0
       with:
         python-version: "3.13"
         update-environment: false
@@ -53,6 +53,12 @@ runs:
         home="$RUNNER_TEMP/phasegate"
         scripts="$home/bin"
         if [ "$RUNNER_OS" = Windows ]; then scripts="$home/Scripts"; fi
+        # Away from the path that it was built for, as in a container, it does not find libpython.
+        if ! "$PYTHON" -c "" 2>/dev/null; then
+            LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$(dirname "$PYTHON")/../lib"
+            export LD_LIBRARY_PATH
+            echo "libraries=$LD_LIBRARY_PATH" >> "$GITHUB_OUTPUT"
+        fi
         "$PYTHON" -m venv "$home"
         "$scripts/python" -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH/../../.."
         echo "phasegate=$scripts/phasegate" >> "$GITHUB_OUTPUT"
@@ -64,4 +70,5 @@ runs:
         RANGE: ${{ steps.range.outputs.range }}
         PROJECT: ${{ inputs.project }}
         FLAGS: ${{ inputs.options }}
+        LIBRARIES: ${{ steps.install.outputs.libraries }}
       run: bash "$GITHUB_ACTION_PATH/verify.sh"

@@ -17,6 +17,10 @@ answer() {
 }
 
 cannot_fetch="cannot fetch the history; set fetch-depth: 0 for actions/checkout"
+if [[ "$(git rev-parse --git-dir 2>&1)" = *safe.directory* ]]; then
+    trust="git config --global --add safe.directory \"\$GITHUB_WORKSPACE\""
+    refuse "another user owns the checkout, as in a container; in an earlier step, run: $trust"
+fi
 has HEAD || refuse "there is no commit here; run actions/checkout first"
 head=$(git rev-parse HEAD)
 was_shallow=$(git rev-parse --is-shallow-repository)

@@ -2,6 +2,7 @@
 # Verifies the range, and writes the report whatever comes of it. Only `verify` decides the job.
 set -uo pipefail
 
+[ -z "${LIBRARIES:-}" ] || export LD_LIBRARY_PATH="$LIBRARIES"
 read -r -d '' -a options <<< "$FLAGS"
 shared=()
 [ -z "$PROJECT" ] || shared+=("--project=$PROJECT")

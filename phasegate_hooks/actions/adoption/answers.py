@@ -9,12 +9,10 @@ from pathlib import Path
 
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.layout import is_within
+from phasegate_hooks.contract.metrics import METRICS, SCORES, TASKS, given_score, metric_called
 from phasegate_hooks.contract.reasons import Reason, Why
-from phasegate_hooks.ml.bars import METRICS, metric_called
 
 Accept = dict[str, dict[str, float]]
-
-TASKS = ("classification", "regression")
 
 
 def path(text: str, start: Path, folder: Path) -> str:
@@ -36,7 +34,7 @@ def column(name: str, columns: Sequence[str], table: str) -> str:
 
 def task(text: str) -> str:
     if text not in TASKS:
-        raise refusal(Why.NO_SUCH_TASK(name=text))
+        raise refusal(Why.NO_SUCH_TASK(name=text, known=[*TASKS]))
     return text
 
 
@@ -47,6 +45,8 @@ def accept(texts: Iterable[str], task: str | None) -> Accept:
         if not match or not math.isfinite(limit := _number(match[3])):
             raise refusal(Why.BAR_MISSPELT(text=text))
         metric = metric_called(match[1])
+        if task == SCORES:
+            metric = given_score(match[1].strip(), "min" if match[2] == ">=" else "max")
         if not metric or task not in (None, metric.task):
             known = [name for name, it in METRICS.items() if task in (None, it.task)]
             raise refusal(Why.NO_SUCH_METRIC(name=match[1].strip(), task=task or "", known=known))
@@ -57,6 +57,15 @@ def accept(texts: Iterable[str], task: str | None) -> Accept:
             raise refusal(Why.BAR_GIVEN_TWICE(name=metric.name))
         bars[metric.name] = {metric.side: limit}
     return bars
+
+
+def may_name_scores(texts: Iterable[str]) -> bool:
+    """Before a run, a name that is like no metric's may be a scorer's."""
+    names = (re.split("[<>]", text)[0].strip() for text in texts)
+    return any(
+        not metric_called(it) and not difflib.get_close_matches(it, METRICS, cutoff=0.8)
+        for it in names
+    )
 
 
 def refusal(reason: Reason) -> RefusalError:

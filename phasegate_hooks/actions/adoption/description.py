@@ -2,37 +2,29 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import chdir
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
+from pathlib import Path, PurePosixPath
 from typing import Any
 
-from phasegate_hooks.actions.adoption import answers
-from phasegate_hooks.actions.adoption.inventory import (
-    Inventory,
-    family,
-    is_named_as_predictions,
-    is_sample,
-    is_target_alone,
-    split_of,
-)
-from phasegate_hooks.contract.builtins import SPLITS
+from phasegate_hooks.actions.adoption import answers, predictions
+from phasegate_hooks.actions.adoption.inventory import Inventory
+from phasegate_hooks.actions.adoption.layouts import ID, TARGET, Layouts
+from phasegate_hooks.actions.adoption.names import family, is_sample, split_of, words
 from phasegate_hooks.contract.errors import RefusalError
 from phasegate_hooks.contract.layout import is_within
+from phasegate_hooks.contract.metrics import METRICS, SCORES, TASKS
+from phasegate_hooks.contract.ml_keys import SPLITS, as_map, paths_at
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.ml import files
-from phasegate_hooks.ml.bars import METRICS
-from phasegate_hooks.ml.columns import Columns, describe
-from phasegate_hooks.ml.predictions import is_expected
-from phasegate_hooks.ml.report import Finding
+from phasegate_hooks.ml.survey import Outline, Survey
 
 Ask = Callable[[str, Sequence[str], Reason | str | None], str]
 """From a key, its candidates and what was wrong with the last answer, to an answer or ""."""
 
-_ROLES = {"target": "target|label|y", "id": "id"}
+_ROLES = {"target": TARGET, "id": "id"}
 _HINTS = {
     "target": r"(.*_)?(target|labels?|y|class|outcome)",
-    "id": r"(.*_)?(id|idx|index|uuid)",
+    "id": ID,
     "group": r".+_id|group|user|patient|customer",
     "time": r"(.*_)?(date|time|timestamp|datetime|at)",
     "text": r"(.*_)?(text|body|sentence|review|prompt|content)",
@@ -40,26 +32,40 @@ _HINTS = {
 
 
 class Description:
+    """The project's root must be the current folder while this is worked out."""
+
     def __init__(
-        self, folder: Path, inventory: Inventory, given: Mapping[str, Any], ask: Ask | None
+        self,
+        start: Path,
+        inventory: Inventory,
+        survey: Survey,
+        given: Mapping[str, Any],
+        ask: Ask | None,
     ):
-        """`given` has the flags, by the keys of ml.yml that they stand for."""
-        self._folder, self._inventory, self._given, self._ask = folder, inventory, given, ask
+        """`given` has the flags, by their keys in ml.yml. Its paths begin at `start`."""
+        self._start, self._inventory, self._survey = start, inventory, survey
+        self._given, self._ask = given, ask
         self.values: dict[str, Any] = {}
         self.candidates: dict[str, list[str]] = {}
         self.notes: list[Reason] = []
-        self._describe = cache(self._look)
+        self._unlabelled: list[str] = []
+        self._is_validation_tested = False
         answers.accept(given.get("accept", ()), given.get("task"))
-        tables = [*inventory.tables(), *inventory.split_folders()]
-        predicted = [path for path in tables if self._holds_predictions(path)]
-        self._splits([path for path in tables if path not in predicted])
+        found = [*inventory.tables(), *inventory.split_folders()]
+        predicted = [path for path in found if predictions.holds_predictions(survey, path)]
+        tables = [path for path in found if path not in predicted]
+        self._layouts = Layouts(survey, tables, inventory.folders(), given.get("columns.target"))
+        self._splits(tables)
         self.table = self._first_table()
-        self._columns()
+        self._columns(predicted)
         self._task_and_bars()
         self._settle("model", inventory.models(), self._path, asks=bool(inventory.models()))
         self._predictions([path for path in predicted if not is_sample(path)])
-        splits = [self.values[key] for it in SPLITS if (key := f"data.{it}") in self.values]
-        self.values |= {"sources": found} if (found := inventory.sources() or splits) else {}
+        self._sources(tables)
+
+    @property
+    def has_folds(self) -> bool:
+        return "folds" in as_map(self.values.get("data.train"))
 
     def _settle(
         self,
@@ -90,86 +96,148 @@ class Description:
         return None
 
     def _splits(self, tables: list[str]) -> None:
-        named = {split: [it for it in tables if split_of(it) == split] for split in SPLITS}
-        for split, found in named.items():
-            train = self.values.get("data.train")
-            kin = [it for it in found if train and family(it) == family(train)]
-            # A sole test split may belong to another train split than the one that is meant.
-            is_sure = split == "train" or bool(kin) or named["train"] in ([], [train])
-            asks = split != "validation" or bool(found)
-            self._settle(f"data.{split}", kin or found, self._data, is_sure=is_sure, asks=asks)
-        if not any(named.values()) and "data.train" not in self.values:
+        layouts, is_given = self._layouts, "data.train" in self._given
+        train = self._data(self._given["data.train"]) if is_given else None
+        trains = layouts.likely_trains()
+        within = layouts.within_one([train] if train else trains or layouts.unnamed)
+        if len(within) > 1 or (within and not trains and not train):
+            self.values |= {f"data.{split}": layout for split, layout in within.items()}
+            train = within["train"]["path"]
+        else:
+            self._settle("data.train", trains, self._data)
+            if train := self.values.get("data.train"):
+                self.values["data.train"] = layouts.of(train, is_train=True)
+        for split in SPLITS[1:]:
+            if f"data.{split}" not in self.values or f"data.{split}" in self._given:
+                self._held_out(split, train, is_only_train=layouts.named("train") in ([], [train]))
+        self._without_test()
+        if not self.values and not self.candidates:
             self.notes.append(Why.NO_SPLITS_FOUND(tables=tables))
-        if "data.train" not in self.values and (
-            apart := [*filter(is_target_alone, named["train"])]
-        ):
-            self.notes.append(Why.TARGET_APART(path=apart[0]))
 
-    def _first_table(self) -> Columns:
-        path = self.values.get("data.train") or self.values.get("data.test")
-        found = self._describe(path, self._given.get("columns.target")) if path else None
-        if isinstance(found, Finding):
-            self.notes.append(Why.COLUMNS_UNKNOWN(cause=found.cause, fix=found.fix))
-        return found if isinstance(found, Columns) else Columns([], False, False)
+    def _held_out(self, split: str, train: str | None, *, is_only_train: bool) -> None:
+        key, found = f"data.{split}", self._layouts.named(split)
+        kin = [it for it in found if train and family(it) == family(train)]
+        unlabelled = [it for it in kin or found if train and self._layouts.is_unlabelled(it, train)]
+        self._unlabelled += unlabelled
+        found = [it for it in kin or found if it not in unlabelled]
+        has_stand_in = self.has_folds or "data.validation" in self.values
+        asks = bool(found) or (split == "test" and not has_stand_in)
+        # A sole test split may belong to another train split than the one that is meant.
+        self._settle(key, found, self._data, is_sure=bool(kin) or is_only_train, asks=asks)
+        if path := self.values.get(key):
+            self.values[key] = self._layouts.of(path)
+        if path and train and self._layouts.is_unlabelled(path, train):
+            self._unlabelled.append(path)
+            del self.values[key]
 
-    def _columns(self) -> None:
+    def _without_test(self) -> None:
+        if "data.test" in self.values:
+            return
+        validation = self.values.get("data.validation")
+        if self._unlabelled:
+            is_all = not validation and not self.has_folds
+            self.notes.append(Why.SPLIT_UNLABELLED(path=self._unlabelled[-1], is_all=is_all))
+        if validation and "data.test" not in self.candidates:
+            self.values["data.test"] = self.values.pop("data.validation")
+            self._is_validation_tested = True
+            self.notes.append(Why.VALIDATION_AS_TEST())
+
+    def _first_table(self) -> Outline:
+        if not (split := self.values.get("data.train") or self.values.get("data.test")):
+            return Outline()
+        found = self._survey.outline(split, self._joined_by)
+        if fault := found.fault:
+            self.notes.append(Why.COLUMNS_UNKNOWN(cause=fault.cause, fix=fault.fix))
+        return found
+
+    @property
+    def _joined_by(self) -> dict[str, str]:
+        name = self._given.get("columns.id") or self._layouts.columns.get("id")
+        return {"id": name} if name else {}
+
+    def _columns(self, predicted: list[str]) -> None:
         # A folder's columns go by whatever names they are given.
         names = [] if self.table.is_folder else self.table.names
-        checked = partial(
-            answers.column, columns=names, table=self.values.get("data.train", "test")
-        )
+        train = as_map(self.values.get("data.train", "test"))["path"]
+        checked = partial(answers.column, columns=names, table=train)
+        evidence = [predictions.roles(self._survey, path, names) for path in predicted]
+        withheld = (self._layouts.withheld(path, train) for path in self._unlabelled)
+        evidence += [{"target": found[0]} for found in withheld if len(found) == 1]
         for role, hint in _HINTS.items():
-            free = [name for name in names if name not in self.values.values()]
-            sure = [it for it in free if role in _ROLES and re.fullmatch(_ROLES[role], it, re.I)]
+            if role == "target" and self.table.target and "columns.target" not in self._given:
+                continue
+            free = [it for it in names if it not in (*self.values.values(), self.table.target)]
+            named = [it for it in free if role in _ROLES and re.fullmatch(_ROLES[role], it, re.I)]
+            told = [self._layouts.columns] if role in self._layouts.columns else evidence
+            sure = sorted({it[role] for it in told if role in it}) or named
             likely = sure or [it for it in free if re.fullmatch(hint, it, re.I)]
             asks = role == "target" and bool(names)
-            candidates = likely or free * asks
+            candidates = likely or (free if asks else [])
             self._settle(f"columns.{role}", candidates, checked, is_sure=bool(sure), asks=asks)
+        if name := self._layouts.columns.get("file"):
+            self.values["columns.file"] = name
 
     def _task_and_bars(self) -> None:
-        target, train = self.values.get("columns.target"), self.values.get("data.train")
-        found = self._describe(train, target) if train and target else self.table
-        has_classes = self.table.is_folder or (isinstance(found, Columns) and found.has_classes)
+        target = self.values.get("columns.target") or self.table.target
+        train = self.values.get("data.train")
+        has_classes = self.table.is_folder or (
+            train and target and self._survey.has_classes(train, target, self._joined_by)
+        )
         bars = answers.accept(self._given.get("accept", ()), None)
-        implied = [METRICS[name].task for name in bars][:1] or ["classification"] * has_classes
-        self._settle("task", implied or answers.TASKS, answers.task)
+        implied = [METRICS[name].task for name in bars][:1] or (
+            ["classification"] if has_classes else []
+        )
+        self._settle("task", implied or [it for it in TASKS if it != SCORES], answers.task)
         task = self.values.get("task")
         if bars := bars or self._asked("accept", (), lambda it: answers.accept([it], task)):
             self.values["accept"] = bars
 
     def _predictions(self, predicted: list[str]) -> None:
-        for split in ("validation", "test"):
-            named = [it for it in predicted if split_of(it) == split]
-            found = named or [it for it in predicted if not split_of(it) and split == "test"]
-            is_sure = f"data.{split}" in self.values and (
-                bool(named) or "data.validation" not in self.values
+        out_of_fold = [it for it in predicted if {"oof", "cv", "folds"} & {*words(it)}]
+        rest = [it for it in predicted if it not in out_of_fold]
+        unnamed = [it for it in rest if not split_of(it)]
+        found = {split: [it for it in rest if split_of(it) == split] for split in SPLITS[1:]}
+        if self._is_validation_tested:
+            found = {"test": found["validation"]}
+        # Beside a split without labels, a table that names no split is likely to be for that one.
+        is_plain = not self._unlabelled and "data.validation" not in self.values
+        for split, named in (found | {"folds": out_of_fold if self.has_folds else []}).items():
+            key, is_there = (
+                f"predictions.{split}",
+                f"data.{split}" in self.values or split == "folds",
             )
-            self._settle(f"predictions.{split}", found, self._path, is_sure=is_sure, asks=False)
+            if not is_there and self._unlabelled:
+                continue
+            candidates = named or (unnamed if split == "test" else [])
+            is_sure = is_there and (bool(named) or is_plain)
+            self._settle(key, candidates, self._path, is_sure=is_sure, asks=False)
+            if path := self.values.get(key):
+                target = self.values.get("columns.target") or self.table.target
+                self.values[key] = predictions.layout(self._survey, path, target)
 
-    def _holds_predictions(self, path: str) -> bool:
-        if is_named_as_predictions(path):
-            return True
-        # Reading takes time, and data may well have a feature that is called score.
-        if not split_of(path) or re.search(r"(?i)(^|/)(data|splits)[^/]*/", path):
-            return False
-        if not isinstance(found := self._describe(path, None), Columns):
-            return bool(re.match(r"(outputs?|results|reports)/", path))
-        others = [name for name in found.names if not is_expected(name.lower())]
-        return "prediction" in found.names or len(others) < min(2, len(found.names))
+    def _sources(self, tables: list[str]) -> None:
+        """The splits are the sources only if nothing that they could be made from lies near."""
+        data = {"data": {it: self.values.get(f"data.{it}") for it in SPLITS}}
+        used = [*dict.fromkeys(paths_at(data, *(f"data.{it}" for it in SPLITS)))]
+        near = {folder for it in used for folder in [*PurePosixPath(it).parents][:2]}
+        others = [it for it in tables if not split_of(it) or split_of(it) == "train"]
+        others = [it for it in (*others, *self._inventory.archives()) if it not in used]
+        others = [it for it in others if PurePosixPath(it).parent in near]
+        if found := self._inventory.sources() or ([] if others else used):
+            self.values["sources"] = found
+        elif others and self._is_origin(others[0]) and not others[1:]:
+            self.values["sources"] = others
+        elif others:
+            self.candidates["sources"] = [*others, *used]
+
+    def _is_origin(self, path: str) -> bool:
+        return self._survey.outline(path).rows >= self.table.rows > 0
 
     def _path(self, text: str) -> str:
-        return answers.path(text, Path.cwd(), self._folder)
+        return answers.path(text, self._start, Path.cwd())
 
     def _data(self, text: str) -> str:
         path = self._path(text)
-        with chdir(self._folder):
-            if files.matching(path) or any(is_within(path, it) for it in self._inventory.absent):
-                return path
+        if files.matching(path) or any(is_within(path, it) for it in self._inventory.absent):
+            return path
         raise answers.refusal(Why.NO_SUCH_DATA(path=text))
-
-    def _look(self, path: str, column: str | None) -> Columns | Finding:
-        try:
-            with chdir(self._folder):
-                return describe(path, column)
-        except Finding as finding:
-            return finding

@@ -1,14 +1,16 @@
-"""The files that `adopt` writes."""
+"""The files of a project that is gated by the built-in checks."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from itertools import count
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import jinja2
 
-from phasegate_hooks.actions.adoption.description import Description
-from phasegate_hooks.actions.init import TEMPLATES
 from phasegate_hooks.contract.amendments import spell_value
+from phasegate_hooks.contract.builtins import BUILTINS
+from phasegate_hooks.contract.flow import BUILT_IN_FLOW
 from phasegate_hooks.contract.layout import (
     CHECK,
     CHECKS_FOLDER,
@@ -19,73 +21,107 @@ from phasegate_hooks.contract.layout import (
     ML_FILE,
     PHASES,
     PHASES_FILE,
+    Format,
 )
+from phasegate_hooks.contract.metrics import METRICS, SCORES, TASKS
 from phasegate_hooks.contract.schema import schema_text
 from phasegate_hooks.contract.text import some_of
-from phasegate_hooks.ml.bars import METRICS
 
-EXITS = {
-    "010": ["acceptance"],
-    "020": ["provenance"],
-    "030": ["schema", "leakage", "target-leakage"],
-    "040": ["baseline"],
-    "050": ["beats-baseline"],
-    "060": ["metrics", "fresh"],
-    "070": ["slices"],
-    "080": ["pinned"],
-    "090": ["card", "review"],
-}
-"""The checks of each phase, by the prefix that the phase has in the template of `init`."""
-
+TEMPLATES = Path(__file__).parents[2] / "templates"
 _MOST_CANDIDATES = 12
 
 
-def numbered(scripts: Mapping[str, list[str]]) -> dict[str, str]:
-    """A prefix for each built-in, clear of the files that are there."""
+class Known(NamedTuple):
+    """What is known of the project. With nothing, ml.yml is blank."""
+
+    values: Mapping[str, Any] = {}
+    """By the keys of ml.yml."""
+    candidates: Mapping[str, list[str]] = {}
+    columns: Sequence[str] = ()
+    is_folder: bool = False
+    files: Mapping[str, str] = {}
+    """The option `file`, by check."""
+    pins: Mapping[str, str] = {}
+    """The `sha256` of a source, by its path."""
+    is_captured: bool = False
+
+
+def contents(
+    known: Known, scripts: Mapping[str, list[str]], *, with_review: bool
+) -> dict[str, str]:
+    """`scripts` are the checks that are there. phases.yml comes last: it says that all is done."""
+    prefixes = _numbered(scripts, known, with_review=with_review)
+    facts = known._asdict() | {"prefixes": prefixes, "builtins": BUILTINS}
+    checks = {
+        _check_file(prefix, uses): _rendered(
+            "check", **facts, uses=uses, file=known.files.get(uses)
+        )
+        for uses, prefix in prefixes.items()
+    }
+    phases = [
+        it for it in BUILT_IN_FLOW.phases if any(BUILTINS[uses].phase == it.id for uses in prefixes)
+    ]
+    return {
+        **schemas(PHASES, CONFIG, ML, CHECK),
+        **checks,
+        ML_FILE: _rendered(
+            "scores" if known.values.get("task") == SCORES else "ml",
+            **facts,
+            version=version(known.values),
+            tasks=[*TASKS],
+            metrics=METRICS.values(),
+        ),
+        CONFIG_FILE: _rendered("config", **facts),
+        PHASES_FILE: _rendered("phases", **facts, phases=phases),
+    }
+
+
+def schemas(*formats: Format) -> dict[str, str]:
+    """For editors, each on one line. With the marks by which a review folds what is generated."""
+    lines = {it.name: json.dumps(json.loads(schema_text(it))) for it in formats}
+    marks = "".join(f"/{it}/** linguist-generated\n" for it in ("evidence", "runs", "schemas"))
+    files = {f"{FOLDER}/schemas/{name}.json": f"{line}\n" for name, line in lines.items()}
+    return {f"{FOLDER}/.gitattributes": marks, **files}
+
+
+def version(values: Mapping[str, Any]) -> int:
+    """Release 0.1.0 can read what uses none of the newer keys."""
+    tables = (value for key, value in values.items() if key.startswith(("data.", "predictions.")))
+    is_new = isinstance(values.get("model"), list) or values.get("task") == SCORES
+    return 2 if is_new or any(isinstance(table, dict) for table in tables) else 1
+
+
+def _numbered(
+    scripts: Mapping[str, list[str]], known: Known, *, with_review: bool
+) -> dict[str, str]:
+    """A free prefix for each built-in: from 010 in the first phase, from 020 in the next."""
     prefixes: dict[str, str] = {}
-    for first, names in EXITS.items():
-        for uses in names:
+    for uses, builtin in BUILTINS.items():
+        if not _applies(uses, known):
+            continue
+        if builtin.phase and (with_review or not builtin.is_review):
+            first = 10 * (BUILT_IN_FLOW.position(builtin.phase) + 1)
             prefixes[uses] = next(
                 prefix
-                for prefix in map("{:03}".format, count(int(first)))
-                if scripts.get(prefix) in (None, [check_file(prefix, uses)])
+                for prefix in map("{:03}".format, count(first))
+                if scripts.get(prefix) in (None, [_check_file(prefix, uses)])
                 and prefix not in prefixes.values()
             )
     return prefixes
 
 
-def check_file(prefix: str, uses: str) -> str:
+def _applies(uses: str, known: Known) -> bool:
+    builtin, is_scored = BUILTINS[uses], known.values.get("task") == SCORES
+    if uses == "contamination":
+        return is_scored and "data.train" in known.values
+    # Given scores have no trivial model to beat, and adopt knows of no rival.
+    if is_scored and (builtin.needs_target or builtin.measures == "comparison"):
+        return False
+    return known.is_captured or not builtin.reads_capture
+
+
+def _check_file(prefix: str, uses: str) -> str:
     return f"{CHECKS_FOLDER}/{prefix}-{uses}.check.yml"
-
-
-def contents(
-    description: Description, prefixes: Mapping[str, str], files: Mapping[str, str]
-) -> dict[str, str]:
-    """`files` has the option `file`, by check. phases.yml comes last: it says that all is there."""
-    facts: dict[str, Any] = {"values": description.values, "candidates": description.candidates}
-    facts |= {"table": description.table, "prefixes": prefixes, "metrics": METRICS.values()}
-    formats = (PHASES, CONFIG, ML, CHECK)
-    return {
-        **{f"{FOLDER}/schemas/{it.name}.json": schema_text(it) for it in formats},
-        **{
-            check_file(prefix, uses): _rendered("check", **facts, uses=uses, file=files.get(uses))
-            for uses, prefix in prefixes.items()
-        },
-        ML_FILE: _rendered("ml", **facts),
-        CONFIG_FILE: _rendered("config", **facts),
-        PHASES_FILE: _flow(prefixes),
-    }
-
-
-def _flow(prefixes: Mapping[str, str]) -> str:
-    lines = []
-    for line in (TEMPLATES / "ml" / PHASES_FILE).read_text("utf-8").splitlines(keepends=True):
-        if (first := line.strip(' -"\n')) in EXITS:
-            lines += [line.replace(first, prefixes[it]) for it in EXITS[first] if it in prefixes]
-        else:
-            lines.append(line)
-    lines.insert(1, f'# Check "010" is the file {CHECKS_FOLDER}/010-*, and so on.\n')
-    return "".join(lines)
 
 
 def _rendered(name: str, **facts: Any) -> str:

@@ -1,20 +1,28 @@
 """What lies in a repository, going by names alone."""
 
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from phasegate_hooks.contract.builtins import LOCK_FILES, REQUIREMENTS
-from phasegate_hooks.contract.layout import FOLDER, is_within, join
-from phasegate_hooks.evidence.records import dvc_files
-from phasegate_hooks.evidence.records.shelf import Shelf, UnreadableError
-from phasegate_hooks.ml.tables.opening import TABLE
+from phasegate_hooks.actions.adoption.names import (
+    SHARD,
+    family,
+    is_named_as_labels,
+    is_named_as_predictions,
+    name_of,
+    split_of,
+    words,
+)
+from phasegate_hooks.contract.check_inputs import LOCK_FILES, REQUIREMENTS
+from phasegate_hooks.contract.layout import FOLDER, MIB, is_within, join
+from phasegate_hooks.lineage.dvc import dvc_files
+from phasegate_hooks.lineage.records import Records, UnreadableError
+from phasegate_hooks.ml.formats.opening import TABLE
 
 _DEEPEST = 6
-_SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
-_SPLITS |= {"holdout": "test"} | dict.fromkeys(("validation", "valid", "val", "dev"), "validation")
 _NOT_THE_PROJECTS = {"__pycache__", "node_modules", "site-packages", "tests", "wandb", "mlruns"}
 _NOT_THE_PROJECTS |= {"logs", "lightning_logs", "catboost_info"}
 _NOT_TO_ENTER = {"pyvenv.cfg", "conda-meta", FOLDER}
@@ -32,27 +40,34 @@ _MODELS: tuple[str, ...] = (
 _MODELS += (".cbm", ".ubj", ".gguf", ".tflite")
 _PERHAPS_MODELS = (".pkl", ".pickle", ".h5", ".bin", ".rds")
 _MODEL_FOLDERS = {"MLmodel", "saved_model.pb"}
-_SHARD = r"(?i)(?<=[-_.])(\d+-of-\d+[^./]*|(part|shard)[-_]?\d+|00\d+)(?=\.[a-z.]+$)"
+_RUN_ID = r"[0-9a-f]{32}"
 
 
 class Inventory:
     """Paths are from the project's root. What DVC tracks counts, though it may not be here."""
 
-    def __init__(self, folder: Path, shelf: Shelf) -> None:
+    def __init__(self, folder: Path, records: Records) -> None:
         self._folder = folder
         self._split_folders: list[str] = []
         self._model_folders: list[str] = []
-        self.dvc_files = [shelf.name(it) for it in shelf.dvc_files if is_within(it, shelf.root)]
-        self._added, made = _dvc_outputs(shelf)
+        self.dvc_files = [
+            records.name(it) for it in records.dvc_files if is_within(it, records.root)
+        ]
+        self._added, made = _dvc_outputs(records)
         self.absent = [it for it in (*self._added, *made) if not (folder / it).exists()]
         self._files = sorted({*self._walk("", _DEEPEST), *self.absent})
-        self._split_folders += [it for it in self.absent if "." not in _name(it) and split_of(it)]
+        self._split_folders += [it for it in self.absent if "." not in name_of(it) and split_of(it)]
 
     def tables(self) -> list[str]:
+        return self.all_tables()
+
+    def all_tables(self) -> list[str]:
         """Shards are one table, as a glob."""
         found: dict[str, list[str]] = {}
-        for path in filter(TABLE.fullmatch, self._files):
-            found.setdefault(re.sub(_SHARD, "*", path), []).append(path)
+        for path in (
+            it for it in self._files if _is_table(it) or _is_json_lines(self._folder / it)
+        ):
+            found.setdefault(re.sub(SHARD, "*", path), []).append(path)
         return [glob if paths[1:] else paths[0] for glob, paths in found.items()]
 
     def split_folders(self) -> list[str]:
@@ -60,8 +75,33 @@ class Inventory:
         found = sorted(self._split_folders)
         return [it for it in found if any(family(it) == family(o) for o in found if o != it)]
 
+    def logs(self) -> list[str]:
+        """The files that may be the logs of an evaluation."""
+        usual = (it.relative_to(self._folder).as_posix() for it in self._folder.glob("logs/**/*.*"))
+        return sorted(
+            it for it in {*self._files, *usual} if it.endswith((".eval", ".json", ".jsonl"))
+        )
+
+    def evaluated(self) -> list[str]:
+        """The files that an evaluation is known to have read."""
+        return []
+
+    def folders(self) -> list[str]:
+        """Those that may hold a file for each example."""
+        others = (it for it in self._files if not _is_table(it) and not it.endswith(_CODE))
+        return sorted({*self._split_folders, *map(os.path.dirname, others)} - {""})
+
+    def archives(self) -> list[str]:
+        """Raw data often comes in a format that is no table to us."""
+        return [it for it in self._files if it.endswith((".xlsx", ".xls", ".zip", ".data"))]
+
     def models(self) -> list[str]:
-        return sorted([*self._model_folders, *filter(_is_model, self._files)])
+        """MLflow's are a glob, since each run gets a new folder."""
+        found = sorted([*self._model_folders, *filter(_is_model, self._files)])
+        runs = ("mlruns/*/*/artifacts/*/MLmodel", "mlruns/*/models/*/artifacts/MLmodel")
+        marks = (mark for pattern in runs for mark in self._folder.glob(pattern))
+        logged = (mark.parent.relative_to(self._folder).as_posix() for mark in marks)
+        return found or sorted({re.sub(_RUN_ID, "*", path) for path in logged})
 
     def sources(self) -> list[str]:
         """The data that nothing here makes: raw folders, and what was added to DVC."""
@@ -82,7 +122,7 @@ class Inventory:
         return [file.relative_to(self._folder).as_posix() for file in files]
 
     def cards(self) -> list[str]:
-        return [it for it in self._files if re.fullmatch(r"(?i)model[-_ ]?card\.md", _name(it))]
+        return [it for it in self._files if re.fullmatch(r"(?i)model[-_ ]?card\.md", name_of(it))]
 
     def _walk(self, folder: str, depth: int) -> Iterator[str]:
         try:
@@ -94,7 +134,7 @@ class Inventory:
             return
         if folder and _is_model_folder(entries.keys()):
             self._model_folders.append(folder)
-        elif split_of(folder) and not any(it.endswith((*_CODE, *_MODELS)) for it in visible):
+        elif split_of(folder) and _is_one_split(visible):
             self._split_folders.append(folder)
         else:
             for name in visible:
@@ -104,41 +144,16 @@ class Inventory:
                     yield from self._walk(join(folder, name), depth - 1)
 
 
-def split_of(path: str) -> str | None:
-    splits = {_SPLITS[word] for word in _words(_name(path)) if word in _SPLITS}
-    return splits.pop() if len(splits) == 1 else None
-
-
-def family(path: str) -> tuple[str, ...]:
-    """The same for the splits that were written together."""
-    words = _words(re.sub(_SHARD, "", _name(path)))
-    return (str(PurePosixPath(path).parent), *(word for word in words if word not in _SPLITS))
-
-
-def is_named_as_predictions(path: str) -> bool:
-    return any(re.fullmatch(r"preds?|predict(ed|ions?)|submissions?", it) for it in _words(path))
-
-
-def is_sample(path: str) -> bool:
-    """Such as a competition's sample_submission.csv, which no model made."""
-    return bool({"sample", "example"}.intersection(_words(_name(path))))
-
-
-def is_target_alone(path: str) -> bool:
-    """Such as y_train.csv."""
-    return bool({"y", "labels", "targets"}.intersection(_words(_name(path))))
-
-
-def _dvc_outputs(shelf: Shelf) -> tuple[list[str], list[str]]:
+def _dvc_outputs(records: Records) -> tuple[list[str], list[str]]:
     """What was added to DVC, and what its stages make."""
     added, made = [], []
-    for path in shelf.dvc_files:
+    for path in records.dvc_files:
         # The checks that read such a file name its fault.
         with suppress(UnreadableError):
             if dvc_files.is_lock(path):
-                made += [it.name for step in dvc_files.stages(shelf, path) for it in step.outputs]
+                made += [it.name for step in dvc_files.stages(records, path) for it in step.outputs]
             else:
-                added += [it.name for it in dvc_files.pinned_by(shelf, path)]
+                added += [it.name for it in dvc_files.pinned_by(records, path)]
     return _inside(added), _inside(made)
 
 
@@ -146,11 +161,30 @@ def _inside(paths: list[str]) -> list[str]:
     return [path for path in paths if not is_within(path, "..")]
 
 
-def _is_model(path: str) -> bool:
-    name, suffix = _name(path), PurePosixPath(path).suffix.lower()
-    is_called_one = any(
-        re.fullmatch(r"models?|clf|classifier|regressor", it) for it in _words(path)
+def _is_table(path: str) -> bool:
+    is_text = path.endswith((".txt", ".dat")) and "requirements" not in path
+    return bool(TABLE.fullmatch(path) or (is_text and split_of(path)))
+
+
+def _is_json_lines(file: Path) -> bool:
+    """Hugging Face writes splits under the suffix .json, which is otherwise that of settings."""
+    with suppress(OSError, ValueError):
+        if file.suffix == ".json" and split_of(file.name):
+            with file.open("rb") as stream:
+                return all(isinstance(json.loads(stream.readline(MIB)), dict) for _ in range(2))
+    return False
+
+
+def _is_one_split(names: list[str]) -> bool:
+    has_labels_apart = len(names) == 2 and any(
+        _is_table(it) and is_named_as_labels(it) for it in names
     )
+    return not has_labels_apart and not any(it.endswith((*_CODE, *_MODELS)) for it in names)
+
+
+def _is_model(path: str) -> bool:
+    name, suffix = name_of(path), PurePosixPath(path).suffix.lower()
+    is_called_one = any(re.fullmatch(r"models?|clf|classifier|regressor", it) for it in words(path))
     if path.startswith("models/") and name in ("model.json", "model.txt"):
         return True
     return is_called_one if suffix in _PERHAPS_MODELS else suffix in _MODELS and not split_of(path)
@@ -159,11 +193,3 @@ def _is_model(path: str) -> bool:
 def _is_model_folder(names: Iterable[str]) -> bool:
     has_weights = any(name.endswith((".safetensors", "_model.bin")) for name in names)
     return bool(_MODEL_FOLDERS.intersection(names)) or (has_weights and "config.json" in names)
-
-
-def _name(path: str) -> str:
-    return path.rpartition("/")[2]
-
-
-def _words(text: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+|\d+", text)]

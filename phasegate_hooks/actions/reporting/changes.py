@@ -1,22 +1,26 @@
 """The bars, the data and the models that differ between the ends of a range."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Literal, NamedTuple, get_args
 
 from phasegate_hooks.actions.reporting.side import Side
+from phasegate_hooks.attestations.archive import Stored
 from phasegate_hooks.contract.amendments import named_values
 from phasegate_hooks.contract.attestation import Attestation, sha256
-from phasegate_hooks.contract.builtins import SPLITS, value_at, without_blanks
+from phasegate_hooks.contract.captures import STEPS_FILE, capturing_record
+from phasegate_hooks.contract.check_inputs import DATA_KEYS
 from phasegate_hooks.contract.flow import Flow, Supersession
-from phasegate_hooks.contract.layout import normal_path
+from phasegate_hooks.contract.layout import project_path
 from phasegate_hooks.contract.manifest import Resource
+from phasegate_hooks.contract.ml_keys import paths_at, predicted_files, without_blanks
 from phasegate_hooks.contract.patterns import Pattern
-from phasegate_hooks.evidence.attestations.archive import Stored
-from phasegate_hooks.evidence.contents import Contents
-from phasegate_hooks.evidence.records.pins import pins
 from phasegate_hooks.git.disk import Disk
+from phasegate_hooks.inputs.contents import Contents
+from phasegate_hooks.lineage.pins import pins
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
+from phasegate_hooks.rules.attestations import overlap
 from phasegate_hooks.rules.bars import BarChange, changes
 from phasegate_hooks.rules.criteria import new_notes
 
@@ -28,7 +32,7 @@ class BarMove(NamedTuple):
     reasons: tuple[str, ...]
 
 
-class Bars(NamedTuple):
+class MovedBars(NamedTuple):
     moves: list[BarMove]
     notes: list[Supersession]
     """The new entries that are in someone's own words."""
@@ -41,7 +45,7 @@ class DataChange(NamedTuple):
     after: Resource | None
 
 
-def bars(before: Project | None, after: Project) -> Bars:
+def bars(before: Project | None, after: Project) -> MovedBars:
     """Without an earlier side, all that was ever loosened on record."""
     no_flow = Flow(())
     notes = new_notes((before and before.flow) or no_flow, after.flow or no_flow)
@@ -58,7 +62,7 @@ def bars(before: Project | None, after: Project) -> Bars:
         for key in old
         if all(key != it.key for it in found)
     ]
-    return Bars(moves, [note for note in notes if not named_values(note)])
+    return MovedBars(moves, [note for note in notes if not named_values(note)])
 
 
 def data(workspace: Workspace, before: Side, after: Side) -> list[DataChange]:
@@ -66,7 +70,8 @@ def data(workspace: Workspace, before: Side, after: Side) -> list[DataChange]:
     roles = dict(_roles(before.project)) | dict(_roles(after.project))
     old, new = (_holdings(workspace, side, roles) for side in (before, after))
     found = []
-    for name in sorted({*old, *new}):
+    # The fitted steps of a capture change with the code, and are no data.
+    for name in sorted(it for it in {*old, *new} if not _is_steps_file(it)):
         was, now = old.get(name, {}), new.get(name, {})
         pairs = ((was[by], now[by]) for by in was if by in now)
         differing = next(((a, b) for a, b in pairs if a.digest != b.digest), None)
@@ -75,6 +80,10 @@ def data(workspace: Workspace, before: Side, after: Side) -> list[DataChange]:
             ends = differing or (next(iter(was.values()), None), next(iter(now.values()), None))
             found.append(DataChange(name, roles.get(name, "data"), *ends))
     return sorted(found, key=lambda it: get_args(Role).index(it.role))
+
+
+def _is_steps_file(name: str) -> bool:
+    return bool(capturing_record(name)) and name.endswith(f"/{STEPS_FILE}")
 
 
 def _holdings(
@@ -89,8 +98,10 @@ def _holdings(
             blob = tracked.get(pattern.prefix)
             resource = Resource(name, "git", blob or sha256(tracked), 0 if blob else len(tracked))
             found[name] = {"git": resource}
-    for pin in pins(subject, root, side.project.builtins.ml, workspace.store):
-        if not pin.is_input:
+    for pin in pins(subject, root, side.project.builtins.ml):
+        # A run's logs and plots are neither data nor a model.
+        is_named = any(overlap(root, pin.resource.name, name) for name in roles)
+        if not pin.is_input and (is_named or pin.resource.algorithm == "dvc"):
             found.setdefault(pin.resource.name, {})[pin.resource.algorithm] = pin.resource
     for attestation in sorted(_attestations(side), key=lambda it: it.at):
         for name, resource in attestation.data.items():
@@ -106,17 +117,12 @@ def _attestations(side: Side) -> Iterator[Attestation]:
 
 
 def _roles(project: Project) -> Iterator[tuple[str, Role]]:
-    ml = without_blanks(project.builtins.ml)
-    named: dict[Role, list[str | None]] = {
-        "artifact": [
-            path for phase in (project.flow or Flow(())).phases for path in phase.artifacts
-        ],
-        "data": [
-            *(source.get("path") for source in ml.get("sources", ())),
-            *(value_at(ml, f"data.{split}") for split in SPLITS),
-        ],
-        "predictions": [*ml.get("predictions", {}).values()],
-        "model": [ml.get("model")],
+    ml, phases = without_blanks(project.builtins.ml), (project.flow or Flow(())).phases
+    sources = (source["path"] for source in ml.get("sources", ()) if "path" in source)
+    named: dict[Role, Iterable[str]] = {
+        "artifact": (path for phase in phases for path in phase.artifacts),
+        "data": (*sources, *paths_at(ml, *DATA_KEYS)),
+        "predictions": chain(*predicted_files(ml).values()),
+        "model": paths_at(ml, "model"),
     }
-    for role, paths in named.items():
-        yield from ((normal_path(path).removeprefix("./"), role) for path in paths if path)
+    return ((project_path(path), role) for role, paths in named.items() for path in paths)

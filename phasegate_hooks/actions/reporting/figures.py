@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from phasegate_hooks.actions.reporting.side import Finding, Side
+from phasegate_hooks.actions.reporting.side import CheckEvidence, Side
+from phasegate_hooks.attestations.archive import Archive, Stored
 from phasegate_hooks.contract.attestation import attestation_path
-from phasegate_hooks.contract.builtins import without_blanks
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.measurements import Measurement
-from phasegate_hooks.evidence.attestations.archive import Archive, Stored
+from phasegate_hooks.contract.metrics import Bar
+from phasegate_hooks.contract.ml_keys import accepted, without_blanks
 from phasegate_hooks.git import walks
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
@@ -20,24 +21,13 @@ MOST_VERSIONS = 40
 Key = tuple[str, str, str | None, str | None, int]
 
 
-class Bar(NamedTuple):
-    side: Literal["min", "max"]
-    limit: float
-
-    def gain(self, value: float, other: float) -> float:
-        return value - other if self.side == "min" else other - value
-
-    def is_met(self, value: float) -> bool:
-        """With the allowance for rounding that the check makes."""
-        return self.gain(value, self.limit) >= -1e-12 * abs(self.limit)
-
-
 class Reading(NamedTuple):
     measurement: Measurement
     bar: Bar | None
     at: str | None = None
     """When it was attested. None if it was computed here."""
     is_outdated: bool = False
+    test_set: str | None = None
 
 
 class Figure(NamedTuple):
@@ -51,6 +41,11 @@ class Figure(NamedTuple):
         reading = self.after or self.before
         assert reading
         return reading
+
+    @property
+    def has_other_test_set(self) -> bool:
+        """Or may have. Then neither value is better than the other."""
+        return bool(self.before and self.after and self.before.test_set != self.after.test_set)
 
     @property
     def is_unchanged(self) -> bool:
@@ -69,8 +64,8 @@ def figures(before: Side | None, after: Side) -> list[Figure]:
 def leading(found: Sequence[Figure]) -> list[Figure]:
     """Those that speak of the model as a whole. Until it has been tested, its comparison does."""
     whole = [it for it in found if not it.latest.measurement.slice]
-    tested = [it for it in whole if it.check.uses == "metrics"]
-    compared = [it for it in whole if it.check.uses == "beats-baseline"]
+    tested = [it for it in whole if it.check.traits.measures == "bars"]
+    compared = [it for it in whole if it.check.traits.measures == "comparison"]
     return [*(tested or compared), *(it for it in whole if not it.check.builtin)]
 
 
@@ -105,25 +100,29 @@ def _attested_readings(
         # Within the range the base's signers count, and before it those of the day.
         is_earlier = base and walks.is_ancestor(repo, commit.oid, base)
         policy = AttestationPolicy(project.id, project.builtins.ml, None if is_earlier else base)
-        stored = Archive(project.subject, policy, workspace.documents).attestation(check)
+        stored = Archive(project.subject, policy).attestation(check)
         if isinstance(stored, Stored):
-            yield from _keyed(project, Finding(check, stored=stored))
+            yield from _keyed(project, CheckEvidence(check, stored=stored))
 
 
 def _readings(side: Side) -> Iterable[tuple[Key, Reading]]:
     return (pair for finding in side.findings for pair in _keyed(side.project, finding))
 
 
-def _keyed(project: Project, finding: Finding) -> Iterator[tuple[Key, Reading]]:
+def _keyed(project: Project, finding: CheckEvidence) -> Iterator[tuple[Key, Reading]]:
     """A script may give one name several values, which are then paired in their order."""
     seen: Counter[object] = Counter()
     at = finding.stored.attestation.at if finding.stored and not finding.has_run else None
-    bars = _bars(project) if finding.check.uses == "metrics" else {}
+    bars = _bars(project) if finding.check.traits.measures == "bars" else {}
     for it in finding.measurements:
         seen[name := (finding.check.prefix, it.name, it.split, it.slice)] += 1
-        yield (*name, seen[name]), Reading(it, bars.get(it.name), at, finding.is_outdated)
+        yield (
+            (*name, seen[name]),
+            Reading(it, bars.get(it.name), at, finding.is_outdated, finding.test_set),
+        )
 
 
 def _bars(project: Project) -> dict[str, Bar]:
     accept = without_blanks(project.builtins.ml).get("accept", {})
-    return {name: Bar(*next(iter(bar.items()))) for name, bar in accept.items()}
+    limits = {it: accept[it.name].get(it.side) for it in accepted(project.builtins.ml)}
+    return {it.name: Bar(it, limit) for it, limit in limits.items() if limit is not None}

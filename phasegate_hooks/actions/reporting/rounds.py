@@ -3,10 +3,10 @@
 from typing import Literal, NamedTuple
 
 from phasegate_hooks.actions.reporting.side import Side
+from phasegate_hooks.attestations.archive import stored
+from phasegate_hooks.attestations.review import UnderReview, under_review
 from phasegate_hooks.contract.attestation import Review
 from phasegate_hooks.contract.layout import REVIEW
-from phasegate_hooks.evidence.attestations.archive import stored
-from phasegate_hooks.evidence.attestations.review import UnderReview, under_review
 from phasegate_hooks.rules.review import Judgement
 
 Standing = Literal["counts", "blocks", "open", "answered", "own", "past"]
@@ -35,7 +35,7 @@ class Reviewing(NamedTuple):
 def reviewing(before: Side | None, after: Side) -> Reviewing:
     if not (coverage := after.coverage):
         return Reviewing()
-    reviews = (it.check for it in after.findings if it.check.uses == "review")
+    reviews = (it.check for it in after.findings if it.check.traits.is_review)
     checks = tuple(under_review(coverage, check) for check in reviews)
     files, known = _files(after), _files(before) if before else []
     judgements = sorted(coverage.archive.reviews(), key=lambda it: it.review.at)
@@ -53,17 +53,17 @@ def reviewing(before: Side | None, after: Side) -> Reviewing:
 
 def _files(side: Side) -> list[Review]:
     project = side.project
-    found = stored(project.documents, project.subject, project.root, REVIEW)
+    found = stored(project.subject, project.root, REVIEW)
     return [Review.from_json(document.value) for _, document in found if document.value]
 
 
 def _standing(judgement: Judgement, checks: tuple[UnderReview, ...]) -> Standing:
-    review, person = judgement
+    review, person, is_listed = judgement
     if review.verdict == "reject":
         if any(judgement in check.tally.blocking for check in checks):
             return "blocks"
         return "open" if any(judgement in check.tally.open for check in checks) else "answered"
     for check in checks:
-        if check.evidence == review.evidence:
+        if is_listed and check.evidence == review.evidence:
             return "own" if any(map(person.is_same, check.attesters)) else "counts"
     return "past"

@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from phasegate_hooks.attestations.archive import Stored
+from phasegate_hooks.attestations.coverage import Coverage
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.measurements import Measurement
 from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.contract.results import Attested, CheckRun, Evaluation
-from phasegate_hooks.evidence.attestations.archive import Stored
-from phasegate_hooks.evidence.attestations.coverage import Coverage
 from phasegate_hooks.project.gate import checks_of, coverage_of
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
-from phasegate_hooks.rules.plan import Change
+from phasegate_hooks.rules.occasion import Change
 
 
-class Finding(NamedTuple):
+class CheckEvidence(NamedTuple):
     check: Check
     run: CheckRun | None = None
     stored: Stored | None = None
@@ -34,6 +34,12 @@ class Finding(NamedTuple):
         return self.stored.attestation.measurements if self.stored else ()
 
     @property
+    def test_set(self) -> str | None:
+        if self.run and self.has_run:
+            return self.run.sighting.test_set
+        return self.stored.attestation.test_set if self.stored else None
+
+    @property
     def attested(self) -> Attested | None:
         """On whose word it stands, if it did not run here."""
         if self.has_run or self.objection or not self.stored:
@@ -50,7 +56,7 @@ class Finding(NamedTuple):
 class Side(NamedTuple):
     project: Project
     coverage: Coverage | None
-    findings: list[Finding]
+    findings: list[CheckEvidence]
     """In the flow's order."""
 
     @classmethod
@@ -64,16 +70,16 @@ class Side(NamedTuple):
 
 def _findings(
     project: Project, coverage: Coverage | None, evaluation: Evaluation | None
-) -> Iterator[Finding]:
+) -> Iterator[CheckEvidence]:
     assert project.flow
     runs = {run.result.check: run for run in evaluation.runs} if evaluation else {}
     checks = checks_of(project)
     for check in (checks[prefix] for phase in project.flow.phases for prefix in phase.checks):
-        finding = Finding(check, runs.get(check.prefix))
+        finding = CheckEvidence(check, runs.get(check.prefix))
         if coverage and check in coverage.attestable:
             stored = coverage.archive.attestation(check)
             finding = finding._replace(stored=stored if isinstance(stored, Stored) else None)
             if not finding.has_run:
-                cover = coverage.cover(check, coverage.missing(check))
+                cover = coverage.match(check, coverage.missing(check))
                 finding = finding._replace(objection=cover.objection)
         yield finding

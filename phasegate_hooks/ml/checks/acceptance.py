@@ -1,6 +1,6 @@
 """The bars suit the task, and each can be both met and missed."""
 
-from phasegate_hooks.contract.builtins import ML_FILE
+from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.ml.bars import bars
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.report import Report

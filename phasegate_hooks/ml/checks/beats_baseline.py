@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from phasegate_hooks.contract.builtins import comparison_split
 from phasegate_hooks.contract.measurements import figure
-from phasegate_hooks.ml import intervals, trivial
+from phasegate_hooks.contract.ml_keys import comparison_split
+from phasegate_hooks.ml import intervals
 from phasegate_hooks.ml.bars import bars
-from phasegate_hooks.ml.evaluation import Evaluation
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.report import Report
+from phasegate_hooks.ml.scoring import Scoring
 from phasegate_hooks.ml.splits import Splits
 from phasegate_hooks.ml.stats.bootstrap import Bootstrap
+from phasegate_hooks.ml.tasks.task import TrivialModel
 
 _ROUNDING = 1e-12
 
@@ -18,23 +19,22 @@ _ROUNDING = 1e-12
 def check(job: Job, report: Report) -> None:
     metric, against = bars(job)[0].metric, job.options["against"]
     if (split := comparison_split(job.ml)) == "test":
-        report.note("There is no validation split, so this is on test")
+        report.note("There is no validation split to compare on, so this is on test")
     splits = Splits(job, split) if against else Splits(job, "train", split)
-    evaluation = Evaluation(job, report, splits, split, [metric])
-    ours = evaluation.of_model()
+    scoring = Scoring(job, report, splits, split, [metric])
+    ours = scoring.of_model()
     if against:
-        rival, theirs = against, evaluation.of_file(against).narrowed_to(ours)
+        rival, theirs = against, scoring.of_rival(against).narrowed_to(ours)
         ours = ours.narrowed_to(theirs)
-        other = evaluation.value(metric, theirs)
+        other = scoring.value(metric, theirs)
     else:
-        models = [
-            trivial.Trivial(name, it.narrowed_to(ours)) for name, it in trivial.models(evaluation)
-        ]
-        (name, theirs), other = trivial.best(evaluation, metric, models)
+        models = [TrivialModel(name, it.narrowed_to(ours)) for name, it in scoring.trivial_models()]
+        (name, theirs), other = scoring.best(metric, models)
         rival = f"predicting {name}"
-    value = evaluation.value(metric, ours)
+    value = scoring.value(metric, ours)
 
-    bootstrap = Bootstrap(evaluation.groups)
+    scoring.note_on_interval()
+    bootstrap = Bootstrap(scoring.groups)
     rivals = bootstrap.replicates(metric.name, theirs, other)
     rivals = rivals if against else np.nan_to_num(rivals)
     gains = metric.gain(bootstrap.replicates(metric.name, ours, value), rivals)
@@ -43,10 +43,10 @@ def check(job: Job, report: Report) -> None:
     report.measure(f"baseline_{metric.name}", other, split=split)
     report.measure(f"gain_{metric.name}", gain, split=split, **intervals.ends(interval))
     if interval is None:
-        raise intervals.lacking(evaluation, metric.name)
+        raise intervals.lacking(scoring, metric.name)
     found = f"{rival} on {split}: {metric.name} {figure(value)} against {figure(other)}, "
     found += f"a gain of {intervals.described(gain, interval)}"
     report.summary = f"the model beats {found}"
     if interval.low <= _ROUNDING * max(abs(value), abs(other)):
-        fix = "improve the model" + ", or measure on more rows" * (gain > 0)
+        fix = "improve the model, or measure on more rows" if gain > 0 else "improve the model"
         report.fail(f"the model does not clearly beat {found}", fix)

@@ -2,22 +2,23 @@
 
 import os
 import re
-from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
 
-from phasegate_hooks.contract.builtins import predicted_splits
 from phasegate_hooks.contract.layout import normal_path
+from phasegate_hooks.contract.ml_keys import has_scores, predicted_splits
 from phasegate_hooks.contract.text import counted
-from phasegate_hooks.contract.yaml_syntax import Node
-from phasegate_hooks.ml import claims, files
-from phasegate_hooks.ml.bars import metric_called, refuse_unsuited
-from phasegate_hooks.ml.claims import Claim
+from phasegate_hooks.ml import files, model_index, reported
+from phasegate_hooks.ml.bars import metric_for, refuse_unsuited
 from phasegate_hooks.ml.job import Job
+from phasegate_hooks.ml.model_index import Result
 from phasegate_hooks.ml.report import Finding, Report, listed, quoted
+from phasegate_hooks.ml.reported import ReportedFigure
+from phasegate_hooks.ml.scoring import Scoring
 from phasegate_hooks.ml.sections import sections
+from phasegate_hooks.ml.splits import Splits
 
 _FRONT_MATTER = re.compile(r"(?s)\s*---[ \t]*\n(.*?\n)??(?=(---|\.\.\.)[ \t]*(\n|$))")
-_SPLITS = {"validation": "validation", "valid": "validation", "val": "validation"}
-_SPLITS |= {"dev": "validation", "train": "train", "training": "train"}
 
 
 def check(job: Job, report: Report) -> None:
@@ -28,12 +29,13 @@ def check(job: Job, report: Report) -> None:
     text = files.text(file)
     front = match[0] if (match := _FRONT_MATTER.match(text)) else ""
     filled = _sections(job, report, "\n" * front.count("\n") + text[len(front) :])
-    claimed: dict[str, list[Claim]] = {}
-    for split, claim in _claims(job, report, claims.parsed(front, file)):
-        claimed.setdefault(split, []).append(claim)
-    for split, its_claims in claimed.items():
-        _confirm(job, report, split, its_claims)
-    figures = counted(sum(map(len, claimed.values())), "figure")
+    results = [*model_index.results(reported.parsed(front, file))]
+    if has_scores(job.ml):
+        results = [it._replace(metric=metric_for(job, it.name)) for it in results]
+    confirmed = 0
+    for split in dict.fromkeys(it.split for it in results):
+        confirmed += _confirm(job, report, split, [it for it in results if it.split == split])
+    figures = counted(confirmed, "figure")
     report.summary = f"{file} has {counted(filled, 'section')} filled in, and {figures} confirmed"
 
 
@@ -58,39 +60,46 @@ def _is_titled(heading: str, title: str) -> bool:
     return bool(re.search(rf"\b{wanted}s?\b", words))
 
 
-def _claims(job: Job, report: Report, front: Node) -> Iterator[tuple[str, Claim]]:
-    file = job.options["file"]
-    index = front.children.get("model-index") or front.children.get("model_index")
-    for split, entry in _figures(index, "test") if index else ():
-        names = [str(entry.children[it].value) for it in ("type", "name") if it in entry.children]
-        metric = next(filter(None, map(metric_called, names)), None)
-        if metric and split in predicted_splits(job.ml):
-            yield split, Claim.of(metric, entry.children["value"], file)
+def _confirm(job: Job, report: Report, split: str, results: list[Result]) -> int:
+    """Gives the number of figures that were held to the computed ones."""
+    by_data: dict[str, list[Result]] = {}
+    for result in results:
+        if not result.metric:
+            _pass_over(report, result, "it is not computed here")
+        elif split not in predicted_splits(job.ml):
+            _pass_over(report, result, f"there are no predictions for {split}")
         else:
-            why = f"there are no predictions for {split}" if metric else "it is not computed here"
-            report.note(
-                f"Not confirmed: {quoted(' '.join(names[:1]))} at line {entry.line}, as {why}"
-            )
+            by_data.setdefault(result.data, []).append(result)
+    if not by_data:
+        return 0
+    splits, file = Splits(job, split), job.options["file"]
+
+    def judged(some: list[Result], report: Report) -> int:
+        """Returns how many of the figures agree with the computed ones."""
+        claims = [ReportedFigure.of(it.metric, it.value, file) for it in some if it.metric]
+        refuse_unsuited(job, wanted := [claim.metric for claim in claims])
+        scoring = Scoring(job, report, splits, split, wanted)
+        outcomes = scoring.of_model()
+        values = [(claim, scoring.value(claim.metric, outcomes)) for claim in claims]
+        for claim, value in values:
+            claim.judge(report, value, split)
+        return sum(claim.agrees(value) for claim, value in values)
+
+    def likeness(data: str) -> tuple[bool, int]:
+        """ml.yml gives the data no name, so its path tells, or else the figures."""
+        names = {*re.findall(r"[^\W_]+", splits[split].shown.lower())}
+        words = {*re.findall(r"[^\W_]{3,}", data.lower())} - {"data", "test", "default", split}
+        is_named = bool(words & names)
+        with suppress(Finding):
+            return is_named, judged(by_data[data], Report())
+        return is_named, -1
+
+    ours = by_data.pop(max(by_data, key=likeness) if len(by_data) > 1 else next(iter(by_data)))
+    for result in chain(*by_data.values()):
+        _pass_over(report, result, "it is for another data set")
+    judged(ours, report)
+    return len(ours)
 
 
-def _figures(node: Node, split: str) -> Iterator[tuple[str, Node]]:
-    if "value" in node.children:
-        yield split, node
-        return
-    split = _SPLITS.get(str(node.find(("dataset", "split")).typed).lower(), split)
-    for key, child in node.children.items():
-        if key not in ("dataset", "task", "source"):
-            yield from _figures(child, split)
-
-
-def _confirm(job: Job, report: Report, split: str, claimed: list[Claim]) -> None:
-    # A card without figures should not wait for DuckDB.
-    from phasegate_hooks.ml.evaluation import Evaluation
-    from phasegate_hooks.ml.splits import Splits
-
-    wanted = [claim.metric for claim in claimed]
-    refuse_unsuited(job, wanted)
-    evaluation = Evaluation(job, report, Splits(job, split), split, wanted)
-    outcomes = evaluation.of_model()
-    for claim in claimed:
-        claim.judge(report, evaluation.value(claim.metric, outcomes), split)
+def _pass_over(report: Report, result: Result, why: str) -> None:
+    report.note(f"Not confirmed: {quoted(result.name)} at line {result.value.line}, as {why}")

@@ -25,21 +25,27 @@ Found = Iterator[tuple[str, Distance]]
 
 
 def check(job: Job, report: Report) -> None:
-    splits = Splits(job, "train", "test")
+    job.need("data.test")
+    splits = Splits(job, "train", "test").unnested()
     train, test = splits["train"], splits["test"]
     if names := _features(job, splits):
         found_distances = _distances(job, splits, names)
     else:
         names, found_distances = _of_lengths(job, report, splits)
     limit, largest = job.options["max"], dict.fromkeys(names, 0.0)
+    compared = set()
     for name, distance in found_distances:
         largest[name] = max(largest[name], distance.value)
+        # So few rows could excuse any difference.
+        by_chance = distance.by_chance if min(train.size, test.size) >= _FEWEST_ROWS else 0
+        if distance.name == distances.CRAMERS_V and by_chance >= 1:
+            continue
+        compared.add(name)
         if distance.value <= limit + 1e-12:
             continue
         found = f"{train.spelt([name])} differs between {train.shown} and {test.shown}: "
         found += f"{distance.name} {figure(distance.value)}, above {limit}"
-        # So few rows could excuse any difference.
-        if distance.value <= distance.by_chance and min(train.size, test.size) >= _FEWEST_ROWS:
+        if distance.value <= by_chance:
             report.note(f"Within chance for so few rows of each value: {found}")
         else:
             ceiling = math.ceil(distance.value * 100) / 100
@@ -48,15 +54,20 @@ def check(job: Job, report: Report) -> None:
     ranked = sorted(names, key=largest.__getitem__, reverse=True)
     for name in ranked[:_MOST_MEASURED]:
         report.measure("drift", largest[name], split="test", slice=train.names[name][:200])
-    report.summary = f"none of {counted(len(names), 'feature')} has drifted: "
+    if unique := [name for name in names if name not in compared]:
+        report.note(f"Not compared, since the values hardly repeat: {train.spelt(unique)}")
+    if not (ranked := [name for name in ranked if name in compared]):
+        report.summary = "no feature could be compared, so drift would not show"
+        return
+    report.summary = f"none of {counted(len(ranked), 'feature')} has drifted: "
     report.summary += f"at most {figure(largest[ranked[0]])}, for {train.spelt(ranked[:1])}"
 
 
 def _features(job: Job, splits: Splits) -> list[str]:
     train, test = splits["train"], splits["test"]
-    aside = {*map(splits.role, ("group", "time", "text")), *splits.excepted(job.options["except"])}
+    aside = {*splits.untyped(), splits.role("time"), *splits.excepted(job.options["except"])}
     names = [name for name in splits.features(train) if name not in aside]
-    if train.paths:
+    if train.files:
         return []
     for name in names:
         test.column(train.names[name], f"a feature of {train.shown}")
@@ -68,9 +79,7 @@ def _features(job: Job, splits: Splits) -> list[str]:
 def _of_lengths(job: Job, report: Report, splits: Splits) -> tuple[list[str], Found]:
     """Files and free text have no distribution of their own, but their lengths do."""
     train = splits["train"]
-    name = (
-        splits.features(train)[0] if train.paths and splits.features(train) else splits.role("text")
-    )
+    name = train.content if train.content in splits.features(train) else splits.role("text")
     if not name or name in splits.excepted(job.options["except"]):
         cause = f"{train.shown} has no feature whose distribution can be compared"
         raise Finding(cause, f"except fewer, or remove {job.file}")
@@ -80,8 +89,8 @@ def _of_lengths(job: Job, report: Report, splits: Splits) -> tuple[list[str], Fo
 
 
 def _lengths(table: Table, name: str) -> Array:
-    if table.paths:
-        return np.sort([os.path.getsize(path) for path in table.paths])
+    if table.files:
+        return np.sort([os.path.getsize(path) for path in table.files])
     return np.sort(
         table.extract(lambda cells: {"n": f"length({cells.text(name)})"}).array("coalesce(n, 0)")
     )
@@ -93,14 +102,16 @@ def _distances(job: Job, splits: Splits, names: list[str]) -> Found:
     named = [it for it in names if any(features.has_text(table, it) for table in tables)]
     if not ordered and not named:
         raise Finding(f"every feature of {tables[0].shown} is empty", "fill them in")
-    train, test = (features.stored(splits, table, ordered, named) for table in tables)
-    for n, name in enumerate(ordered):
+    stored, other = (features.Stored(splits, table, ordered, named) for table in tables)
+    train, test = stored.extract, other.extract
+    for name, column in stored.ordered.items():
         job.show(f"comparing {train.table.names[name]}")
-        yield from ((name, it) for it in _of_numbers(train, test, f"x{n}", level))
-    for n, name in enumerate(named):
+        yield from ((name, it) for it in _of_numbers(train, test, column, level))
+    for name, key in stored.named.items():
         job.show(f"comparing {train.table.names[name]}")
         # Where numbers and text are mixed, the numbers have been compared, and are one category.
-        key = f"if(x{ordered.index(name)} IS NULL, k{n}, 0)" if name in ordered else f"k{n}"
+        if name in ordered:
+            key = f"if({stored.ordered[name]} IS NULL, {key}, 0)"
         yield name, _of_categories(train, test, key, level)
 
 

@@ -1,106 +1,198 @@
-"""No split shares ids, rows, groups or near-duplicate texts with an earlier one."""
+"""No split shares ids, rows, groups or near-duplicates with an earlier one."""
 
 import math
+from collections.abc import Callable, Iterator
+from functools import reduce
+from operator import or_
 
-from phasegate_hooks.ml.comparable import comparable
+from phasegate_hooks.contract.ml_keys import SPLITS
+from phasegate_hooks.ml import looks
 from phasegate_hooks.ml.job import Job
+from phasegate_hooks.ml.leaks import equal_rows, images, near_copies
+from phasegate_hooks.ml.leaks.comparisons import Comparison, Pair, comparisons
+from phasegate_hooks.ml.leaks.extracts import Compared
+from phasegate_hooks.ml.leaks.near_duplicates import Texts
 from phasegate_hooks.ml.report import Finding, Report, rows
-from phasegate_hooks.ml.splits import Splits, hashed
-from phasegate_hooks.ml.tables.cells import Cells
-from phasegate_hooks.ml.tables.table import Extract, Offence, Table
+from phasegate_hooks.ml.splits import Splits
+from phasegate_hooks.ml.stats.coincidence import Sign
+from phasegate_hooks.ml.stats.metrics import Array
+from phasegate_hooks.ml.tables.forms import NUMBER
 
 _WORDS = {
     "ids": ("an id that is also in", "give each row its own id, in one split only"),
     "rows": ("the same features as a row of", "remove them from one split"),
+    "near_copies": (
+        "features that seem made from rows of",
+        "split first, and then augment or resample train alone. "
+        "If they are repeated measurements, split by columns.group",
+    ),
     "groups": ("a group that is also in", "split by group, so that each is on one side"),
     "time": ("a time that is not after all of", "split at a point in time"),
-    "near_duplicates": ("a near-duplicate text in", "remove them from one split"),
+    "near_duplicates": ("a near-duplicate in", "remove them from one split"),
+}
+_FORECAST = (
+    "in a forecast it is normal for a group to lie on both sides of the cut in time. "
+    "If the model is meant for new groups, split by group too"
+)
+_WANTING = {
+    "ids": "no columns.id that spans the splits",
+    "rows": "no features",
+    "near_copies": "fewer than three features with many numbers",
+    "groups": "no columns.group",
+    "time": "no columns.time",
+    "near_duplicates": "no columns.text, and no feature is prose or images",
 }
 
 
 def check(job: Job, report: Report) -> None:
-    splits = Splits.all(job)
-    features = comparable(report, splits)
-    extracts = [
-        table.extract(lambda cells: _compared(splits, cells, features))
-        for table in splits.tables.values()
-    ]
-    looked_for = [it for (it, *_) in splits.engine.all(f"DESCRIBE {extracts[0].name}")]
-    for extract in extracts:
-        _account_for_gaps(report, extract, looked_for)
-    for n, split in list(enumerate(splits.tables))[1:]:
-        job.show(f"comparing {splits[split].shown} with earlier splits")
-        for kind in looked_for:
-            offence = _offence(job, kind, extracts[:n], extracts[n])
-            report.measure(f"leaked_{kind}", offence.rows, split=split)
-            _judge(job, report, kind, offence, [it.table for it in extracts[: n + 1]])
+    splits = Splits.all(job).unnested()
+    _refuse_twice_named(job)
+    compared = Compared(report, splits)
+    for comparison in comparisons(compared.extracts, has_time="time" in compared.kinds):
+        job.show(f"comparing {comparison.table.shown} with {comparison.others}")
+        _Judge(job, report, compared, comparison).judge_all()
+    if not report.findings:
+        for line in _not_compared(splits, compared):
+            report.note(line)
     total = rows(sum(table.size for table in splits.tables.values()))
     is_clean = not any(it["value"] for it in report.measurements)
-    report.summary = f"no leak{'' if is_clean else ' beyond what is allowed'} in {total}"
-    report.summary += f" (compared: {', '.join(looked_for).replace('_', '-')})"
+    report.summary = f"no leak{'' if is_clean else ' beyond chance or what is allowed'} in {total}"
+    report.summary += f" (compared: {', '.join(map(_spelt, compared.kinds))})"
 
 
-def _compared(splits: Splits, cells: Cells, features: list[str]) -> dict[str, str]:
-    compared = {}
-    # A file's path is within its split: cat/1.png may well be in both.
-    if (name := splits.role("id")) and cells.part.format != "folder":
-        compared["ids"] = hashed(cells.identifier(name))
-    if features:
-        compared["rows"] = f"hash({', '.join(splits.key(cells, it) for it in features)})"
-    if name := splits.role("group"):
-        compared["groups"] = hashed(cells.identifier(name))
-    if name := splits.role("time"):
-        unreadable = f"if({cells.text(name)} IS NULL, NULL, 'nan'::DOUBLE)"
-        compared["time"] = f"coalesce({cells.quantity(name)}, {unreadable})"
-    if name := splits.role("text"):
-        compared["near_duplicates"] = cells.text(name)
-    if not compared:
-        cause = "there is nothing to compare: the splits have no features and no id"
-        raise Finding(cause, "name columns.id, or ignore fewer columns")
-    return compared
+class _Judge:
+    def __init__(self, job: Job, report: Report, compared: Compared, comparison: Comparison):
+        self._job, self._report = job, report
+        self._compared, self._comparison = compared, comparison
+
+    def judge_all(self) -> None:
+        kinds = self._compared.kinds
+        if "ids" in kinds:
+            self._judge("ids", self._in_earlier("ids"))
+        if "rows" in kinds:
+            self._equal_rows(equal := self._in_earlier("rows"))
+        if "near_copies" in kinds:
+            self._near_copies(equal)
+        if "groups" in kinds:
+            self._judge("groups", self._in_earlier("groups"))
+        if "time" in kinds:
+            self._judge("time", self._any(_not_after))
+        if "near_duplicates" in kinds:
+            self._judge("near_duplicates", self._any(self._near_duplicates))
+
+    def _any(self, offending: Callable[[Pair], Array]) -> Array:
+        found: Array = reduce(or_, map(offending, self._comparison.pairs))
+        return found
+
+    def _in_earlier(self, column: str) -> Array:
+        return self._any(lambda pair: pair.later.mask(f'"{column}" IN ({pair.before(column)})'))
+
+    def _equal_rows(self, equal: Array) -> None:
+        if not equal.any():
+            self._judge("rows", equal)
+        elif sign := self._sign_of_copies():
+            self._judge("rows", equal, f"Copies, and not equal by chance: {sign.value}")
+        else:
+            self._report.measure("leaked_rows", int(equal.sum()), split=self._comparison.split)
+            cause = self._cause("rows", equal.sum())
+            self._report.note(f"Equal by chance, with no sign of copies: {cause}")
+
+    def _sign_of_copies(self) -> Sign | None:
+        compared = self._compared
+        if compared.sure_sign:
+            return compared.sure_sign
+        if compared.columns.row_names and self._in_earlier("named").any():
+            return Sign.NAMED
+        width = len(compared.columns.features)
+        signs = (equal_rows.sign_of_copies(pair, width) for pair in self._comparison.pairs)
+        return next(filter(None, signs), None)
+
+    def _near_copies(self, equal: Array) -> None:
+        comparison = self._comparison
+        found, probed, made_by = near_copies.find(comparison, self._compared.space, equal)
+        scale = (comparison.size - equal.sum()) / max(probed, 1)
+        if scale > 1:
+            sample = f"a seeded sample of {rows(probed)} of {comparison.table.shown}"
+            self._report.note(f"Near copies were sought in {sample}, and their count is scaled up")
+        self._judge("near_copies", found, f"The near copies seem made by {made_by}", max(scale, 1))
+
+    def _near_duplicates(self, pair: Pair) -> Array:
+        found = (
+            images.find(pair, it) if (it := self._compared.thumbnails) else pair.later.mask("false")
+        )
+        if self._compared.embedded:
+            own = f"SELECT files FROM ({pair.before('files')}) GROUP BY files"
+            found |= pair.later.mask(f"files IN ({own} HAVING count(*) <= {images.MOST_SHARING})")
+        if self._compared.columns.texts:
+            texts = Texts(pair, "near_duplicates", self._job.options["similarity"])
+            found |= texts.near_duplicates()
+            if texts.has_template:
+                self._report.note("Wording that many texts share was left out of their similarity")
+        return found
+
+    def _judge(self, kind: str, found: Array, why: str = "", scale: float = 1) -> None:
+        job, report, comparison = self._job, self._report, self._comparison
+        count = round(int(found.sum()) * scale)
+        report.measure(f"leaked_{kind}", count, split=comparison.split)
+        if not count:
+            return
+        if why:
+            report.note(why)
+        if (share := count / comparison.size) <= job.options["allow"].get(kind, 0):
+            report.note(f"Allowed: {self._cause(kind, count)}")
+            return
+        is_forecast = kind == "groups" and "time" in self._compared.kinds
+        fix = _FORECAST if is_forecast else _WORDS[kind][1]
+        option = f"allow: {{{kind}: {1 if is_forecast else _rounded_up(share)}}}"
+        where = comparison.table.marked(found).where
+        report.fail(self._cause(kind, count), f"{fix}, or {job.on_record(option)}", where)
+
+    def _cause(self, kind: str, count: int) -> str:
+        comparison = self._comparison
+        cause = f"{rows(count)} of {comparison.table.shown} ({100 * count / comparison.size:.3g}%)"
+        return f"{cause} {'has' if count == 1 else 'have'} {_WORDS[kind][0]} {comparison.others}"
 
 
-def _account_for_gaps(report: Report, extract: Extract, looked_for: list[str]) -> None:
-    table = extract.table
-    if "time" in looked_for and (bad := extract.where('isnan("time")')).rows:
-        cause = f"the time is neither a date nor a number in {rows(bad.rows)} of {table.shown}"
-        raise Finding(cause, "write it as YYYY-MM-DD, with or without a time of day", bad.where)
-    roles = {"ids": "id", "groups": "group", "time": "time", "near_duplicates": "text"}
-    for kind in (it for it in looked_for if it in roles):
-        gaps = extract.where(f'"{kind}" IS NULL')
-        if gaps.rows == table.size:
-            cause = f"columns.{roles[kind]} is empty in every row of {table.shown}"
-            raise Finding(cause, "fill it in, or name another column")
-        if gaps.rows:
-            report.note(f"No {roles[kind]} to compare in {rows(gaps.rows)}: {gaps.where}")
+def _not_after(pair: Pair) -> Array:
+    latest = f"FROM ({pair.before('time, tick')}) ORDER BY time DESC NULLS LAST, tick DESC LIMIT 1"
+    time, tick = (f"(SELECT {it} FROM ({latest}))" for it in ("time", "tick"))
+    return pair.later.mask(f"(time < {time} OR (time = {time} AND tick <= {tick}))")
 
 
-def _offence(job: Job, kind: str, earlier: list[Extract], later: Extract) -> Offence:
-    if kind == "near_duplicates":
-        from phasegate_hooks.ml import near_duplicates
-
-        found = near_duplicates.find(earlier, later, kind, job.options["similarity"])
-        return later.table.marked(found)
-    before = " UNION ALL ".join(f'SELECT "{kind}" AS x FROM {it.name}' for it in earlier)
-    if kind == "time":
-        return later.where(f'"time" <= (SELECT max(x) FROM ({before}))')
-    return later.where(f'"{kind}" IN ({before})')
+def _refuse_twice_named(job: Job) -> None:
+    train = job.get("data.train")
+    if same := [it for it in SPLITS[1:] if job.get(f"data.{it}") == train]:
+        fix = f"for out-of-fold predictions, leave data.{same[0]} blank, write data.train as "
+        fix += "{path: PATH, folds: COLUMN}, and name them under predictions.folds"
+        raise Finding(f"data.{same[0]} is the same rows as data.train", fix)
 
 
-def _judge(job: Job, report: Report, kind: str, offence: Offence, tables: list[Table]) -> None:
-    *earlier, later = tables
-    if not offence.rows:
-        return
-    what, fix = _WORDS[kind]
-    share = offence.rows / later.size
-    cause = f"{rows(offence.rows)} of {later.shown} ({100 * share:.3g}%)"
-    cause += f" {'has' if offence.rows == 1 else 'have'} {what} "
-    cause += " or ".join(table.shown for table in earlier)
-    if share <= job.options["allow"].get(kind, 0):
-        report.note(f"Allowed: {cause}")
-    else:
-        option = f"allow: {{{kind}: {_rounded_up(share)}}}"
-        report.fail(cause, f"{fix}, or {job.on_record(option)}", offence.where)
+def _not_compared(splits: Splits, compared: Compared) -> Iterator[str]:
+    """Only a person knows whether a time or a group matters."""
+    train = splits["train"]
+    if wanting := [
+        f"{_spelt(it)} ({why})" for it, why in _WANTING.items() if it not in compared.kinds
+    ]:
+        yield f"Not compared: {', '.join(wanting)}"
+    _, features, _, texts, content = compared.columns
+    plain = [it for it in features if it not in (*texts, content, splits.role("time"))]
+    if nested := [it for it in plain if looks.is_nested(train, it)]:
+        found = f"Holds lists or maps, compared only as a whole: {train.spelt(nested)}"
+        yield f"{found}. If they hold text, name it under columns.text"
+    unique = [it for it in plain if it not in nested and not train.form(it) & NUMBER]
+    if features[1:] and (unique := [it for it in unique if looks.never_repeats(train, it)]):
+        found = f"Never repeats, so a copy that differs in it is not found: {train.spelt(unique)}"
+        yield f"{found}. If the model does not use it, list it under columns.ignore"
+    declared = {splits.target, splits.role("time"), splits.role("group")}
+    others = [name for name in train.parts[0].by_name if name and name not in declared]
+    for role, looks_so in (("time", looks.is_time), ("group", looks.is_group)):
+        if not splits.role(role) and (names := [it for it in others if looks_so(train, it)]):
+            found = f"Looks like a {role}, and was not compared as one: {train.spelt(names)}"
+            yield f"{found}. If it matters, name it under columns.{role}"
+
+
+def _spelt(kind: str) -> str:
+    return {"near_copies": "near copies", "near_duplicates": "near-duplicates"}.get(kind, kind)
 
 
 def _rounded_up(share: float) -> str:

@@ -1,35 +1,45 @@
 """Every bar holds, for metrics computed from the test predictions and labels."""
 
+from functools import partial
+
 from phasegate_hooks.contract.measurements import figure
-from phasegate_hooks.ml import claims, intervals
-from phasegate_hooks.ml.bars import Bar, bars, refuse_unsuited
-from phasegate_hooks.ml.evaluation import Evaluation
+from phasegate_hooks.contract.metrics import Bar
+from phasegate_hooks.ml import identity, intervals
+from phasegate_hooks.ml.bars import bars, metric_for, refuse_unsuited
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.report import Finding, Report, rows
+from phasegate_hooks.ml.scoring import Scoring
 from phasegate_hooks.ml.splits import Splits
 from phasegate_hooks.ml.stats.bootstrap import Bootstrap, Interval
+from phasegate_hooks.ml.stats.scores import bounded
 
 
 def check(job: Job, report: Report) -> None:
     by_metric = {bar.metric: bar for bar in bars(job)}
-    claimed = claims.reported(file) if (file := job.options["reported"]) else []
+    claimed = []
+    if file := job.options["reported"]:
+        from phasegate_hooks.ml.reported import reported  # It loads PyYAML.
+
+        claimed = reported(file, partial(metric_for, job))
     wanted = list(dict.fromkeys([*by_metric, *(claim.metric for claim in claimed)]))
     refuse_unsuited(job, wanted)
-    evaluation = Evaluation(job, report, Splits(job, "test"), "test", wanted)
-    outcomes, table = evaluation.of_model(), evaluation.table
+    scoring = Scoring(job, report, Splits(job, "test"), "test", wanted)
+    outcomes, table = scoring.of_model(), scoring.table
+    report.sighting = identity.sighting(scoring.splits, scoring.predictions)
     if table.size < job.options["minRows"]:
         cause = (
             f"{table.shown} has {rows(table.size)}, fewer than minRows ({job.options['minRows']})"
         )
         raise Finding(cause, f"test on more, or {job.on_record(f'minRows: {table.size}')}")
-    values = {metric: evaluation.value(metric, outcomes) for metric in wanted}
-    bootstrap = Bootstrap(evaluation.groups)
+    values = {metric: scoring.value(metric, outcomes) for metric in wanted}
+    scoring.note_on_interval()
+    bootstrap = Bootstrap(scoring.groups)
     for metric, value in values.items():
         job.show(f"resampling {metric.name}")
-        interval = bootstrap.interval(bootstrap.replicates(metric.name, outcomes, value))
+        interval = bootstrap.interval_of(bounded(metric, outcomes), outcomes, value)
         report.measure(metric.name, value, split="test", **intervals.ends(interval))
         if bar := by_metric.get(metric):
-            _judge(job, report, evaluation, bar, value, interval)
+            _judge(job, report, scoring, bar, value, interval)
     for claim in claimed:
         claim.judge(report, values[claim.metric], "test")
     figures = ", ".join(f"{metric.name} {figure(values[metric])}" for metric in by_metric)
@@ -39,7 +49,7 @@ def check(job: Job, report: Report) -> None:
 def _judge(
     job: Job,
     report: Report,
-    evaluation: Evaluation,
+    scoring: Scoring,
     bar: Bar,
     value: float,
     interval: Interval | None,
@@ -54,4 +64,4 @@ def _judge(
         fix = f"improve the model, test on more rows, or {job.on_record('bound: value')}"
         report.fail(f"{found}, but the whole interval must be {bar}", fix)
     else:
-        report.findings.append(intervals.lacking(evaluation, bar.metric.name))
+        report.findings.append(intervals.lacking(scoring, bar.metric.name))

@@ -1,14 +1,15 @@
 """The splits are tables of one shape, with a target in every row."""
 
-from phasegate_hooks.contract.builtins import ML_FILE
+from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.contract.text import counted
-from phasegate_hooks.ml import kinds, labels
+from phasegate_hooks.ml import identity, kinds, labels
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.report import Finding, Report, rows
 from phasegate_hooks.ml.splits import Splits
 from phasegate_hooks.ml.tables.cells import Cells
 from phasegate_hooks.ml.tables.forms import Form
 from phasegate_hooks.ml.tables.table import Table
+from phasegate_hooks.ml.tasks.task import read_truth
 
 
 def check(job: Job, report: Report) -> None:
@@ -18,18 +19,22 @@ def check(job: Job, report: Report) -> None:
         splits.role(role)
     for split, table in splits.tables.items():
         report.measure("rows", table.size, split=split)
-        if name := splits.role("id"):
-            _ids(report, table, name)
+        if names := splits.roles("id"):
+            _ids(report, table, names)
     for table in later:
         _features(report, splits, train, table)
-    _targets(job, report, splits)
+    truth = read_truth(labels.task_of(job, train, splits.target), job, report, train, splits.target)
+    for table in later:
+        truth.check_later(table)
+    if "test" in splits.tables:
+        report.sighting = identity.sighting(splits)
     sizes = ", ".join(f"{split} {table.size:,}" for split, table in splits.tables.items())
     report.summary = f"the splits agree on {counted(len(splits.features(train)), 'feature')}"
     report.summary += f" (rows: {sizes})"
 
 
-def _ids(report: Report, table: Table, name: str) -> None:
-    ids = table.extract(lambda cells: {"id": cells.identifier(name)})
+def _ids(report: Report, table: Table, names: list[str]) -> None:
+    ids = table.extract(lambda cells: {"id": cells.row_id(names)})
     if (missing := ids.where("id IS NULL")).rows:
         cause = f"the id is missing in {rows(missing.rows)} of {table.shown}"
         report.fail(cause, "give every row an id", missing.where)
@@ -44,8 +49,7 @@ def _features(report: Report, splits: Splits, train: Table, other: Table) -> Non
         if only := [name for name in splits.features(has) if name not in lacks.names]:
             cause = f"{lacks.shown} lacks {has.spelt(only)}, which {has.shown} has"
             report.fail(cause, f"add it there, or list it under columns.ignore in {ML_FILE}")
-    # Groups and texts are read as text, whatever they look like.
-    untyped = splits.role("group"), splits.role("text")
+    untyped = splits.untyped()
     for name in splits.features(train):
         if name in other.names and name not in untyped:
             report.findings += _type_conflicts(name, train, other)
@@ -78,19 +82,3 @@ def _refuse_unclear(table: Table, name: str) -> None:
     """Working out how to read the column fails if there are two ways."""
     for part in table.parts:
         Cells(part, table.peers).quantity(name)
-
-
-def _targets(job: Job, report: Report, splits: Splits) -> None:
-    train = splits["train"]
-    if not labels.is_classification(job, train, splits.target):
-        for table in splits.tables.values():
-            labels.numbers(table, splits.target)
-        return
-    classes = labels.Classes()
-    classes.read(train, splits.target)
-    known = len(classes)
-    for table in list(splits.tables.values())[1:]:
-        if (new := table.marked(classes.read(table, splits.target) >= known)).rows:
-            cause = f"{table.shown} has a class that {train.shown} lacks, in {rows(new.rows)}"
-            fix = "spell the labels alike in all splits, or split again by class"
-            report.fail(cause, fix, new.where)

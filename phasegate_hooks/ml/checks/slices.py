@@ -7,16 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from phasegate_hooks.contract.measurements import figure
+from phasegate_hooks.contract.metrics import Metric
 from phasegate_hooks.contract.text import counted, one_line, shortened
 from phasegate_hooks.ml import labels
-from phasegate_hooks.ml.bars import Metric, bars
-from phasegate_hooks.ml.evaluation import Evaluation
+from phasegate_hooks.ml.bars import bars
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.report import Finding, Report, listed, quoted, rows
+from phasegate_hooks.ml.scoring import Scoring
 from phasegate_hooks.ml.splits import Splits
-from phasegate_hooks.ml.stats import metrics
-from phasegate_hooks.ml.stats.chance import FALSE_ALARMS, Shuffler
-from phasegate_hooks.ml.stats.metrics import Array
+from phasegate_hooks.ml.stats.chance import FALSE_ALARMS, Shuffler, spread_by_chance
+from phasegate_hooks.ml.stats.metrics import Array, Outcomes
+from phasegate_hooks.ml.stats.scores import bounded
+from phasegate_hooks.ml.stats.yardsticks import Standing, Yardstick
 
 _MOST_SHOWN = 20
 _MOST_MEASURED = 500
@@ -27,83 +29,114 @@ class Slice(NamedTuple):
     column: str
     rows: Array
     value: float = math.nan
+    standing: Standing = Standing(math.nan, math.nan)
 
 
 def check(job: Job, report: Report) -> None:
     if not job.options["by"]:
-        fix = "list the columns to slice by, as in by: [COLUMN]"
-        raise Finding(f"slices needs by, which {job.file} does not give", fix)
+        _without_columns(job, report)
+        return
     metric = bars(job)[0].metric
-    evaluation = Evaluation(job, report, Splits(job, "test"), "test", [metric])
-    outcomes = evaluation.of_model()
-    whole = evaluation.value(metric, outcomes)
-    judged = _judged(job, report, evaluation, metric, outcomes)
+    scoring = Scoring(job, report, Splits(job, "test"), "test", [metric])
+    scoring.pool("a slice has few rows in each")
+    outcomes = scoring.of_model()
+    whole = scoring.value(metric, outcomes)
+    yardstick = Yardstick(bounded(metric, outcomes), outcomes)
+    judged = _judged(job, report, scoring, metric, yardstick)
     judged.sort(key=lambda it: metric.gain(it.value, whole))
     for it in judged[:_MOST_MEASURED]:
         report.measure(metric.name, it.value, split="test", slice=it.name)
-
-    # An error has the target's unit, or no upper end, so its drop is a share of the whole's.
-    scale = whole if math.isinf(metric.highest) else 1
-    worse = [
-        it for it in judged if metric.gain(whole, it.value) > job.options["maxDrop"] * scale + 1e-12
-    ]
-    shuffler, level = Shuffler(metric.name, outcomes, metric.gain), FALSE_ALARMS / len(judged)
-    for n, it in enumerate(worse):
-        job.show(f"testing slice {n + 1} of {len(worse)}")
-        found = f"{metric.name} is {figure(it.value)} for {quoted(it.name)} ({rows(len(it.rows))})"
-        if shuffler.is_beyond_chance(it.rows, level, _whole_groups(evaluation, it)):
-            fix = "improve the model there"
-            if scale:
-                drop = math.ceil(100 * metric.gain(whole, it.value) / scale) / 100
-                fix += f", or {job.on_record(f'maxDrop: {drop}')}"
-            where = evaluation.table.places(it.rows[:5].tolist(), len(it.rows))
-            report.fail(f"{found}, against {figure(whole)} for all of test", fix, where)
-        elif n < _MOST_SHOWN:
-            report.note(f"Within chance: {found}")
-        if len(report.findings) == _MOST_SHOWN:
-            report.note(f"Only the worst {_MOST_SHOWN} failing slices are shown")
-            break
+    if explanation := yardstick.explanation():
+        report.note(explanation)
+    _judge(job, report, scoring, outcomes, yardstick, judged)
     report.summary = (
         f"none of {counted(len(judged), 'slice')} is clearly worse than the whole: {metric.name} "
         f"{figure(whole)}, at worst {figure(judged[0].value)} for {quoted(judged[0].name)}"
     )
 
 
+def _without_columns(job: Job, report: Report) -> None:
+    if not (reason := job.options["nothingToSliceBy"]):
+        fix = "list the columns to slice by, as in by: [COLUMN]. The target may be one. "
+        fix += f"If none can serve, {job.on_record('nothingToSliceBy: REASON')}"
+        raise Finding(f"slices needs by, which {job.file} does not give", fix)
+    report.summary = f"no slice was judged, as there is nothing to slice by: {reason}"
+
+
+def _judge(
+    job: Job,
+    report: Report,
+    scoring: Scoring,
+    outcomes: Outcomes,
+    yardstick: Yardstick,
+    judged: list[Slice],
+) -> None:
+    metric, tested, level = yardstick.metric, yardstick.tested, FALSE_ALARMS / len(judged)
+    # An error has the target's unit, or no upper end, so its drop is a share of the whole's.
+    scale = abs(yardstick.whole) if math.isinf(metric.highest) else 1
+
+    def drop(it: Slice) -> float:
+        return float(metric.gain(it.standing.reference, it.standing.value))
+
+    worse = [it for it in judged if drop(it) > job.options["maxDrop"] * scale + 1e-12]
+    shuffler = Shuffler(tested.name, outcomes, tested.gain)
+    for n, it in enumerate(sorted(worse, key=drop, reverse=True)):
+        job.show(f"testing slice {n + 1} of {len(worse)}")
+        value, reference = it.standing
+        found = f"{yardstick.name} is {figure(value)} for {quoted(it.name)} ({rows(len(it.rows))})"
+        is_clear = shuffler.is_beyond_chance(it.rows, level, _whole_groups(scoring, it))
+        if is_clear and reference != yardstick.whole:
+            # Random slices tell only that it differs from the whole, as the best model's would.
+            is_clear = drop(it) > spread_by_chance(metric.name, outcomes[it.rows], level)
+        if is_clear:
+            fix = "improve the model there"
+            if scale:
+                fix += (
+                    f", or {job.on_record(f'maxDrop: {math.ceil(100 * drop(it) / scale) / 100}')}"
+                )
+            where = scoring.table.places(it.rows[:5].tolist(), len(it.rows))
+            others = "all of test" if reference == yardstick.whole else "its column's slices"
+            report.fail(f"{found}, against {figure(reference)} for {others}", fix, where)
+        elif n < _MOST_SHOWN:
+            report.note(f"Within chance: {found}")
+        if len(report.findings) == _MOST_SHOWN:
+            report.note(f"Only the worst {_MOST_SHOWN} failing slices are shown")
+            break
+
+
 def _judged(
-    job: Job, report: Report, evaluation: Evaluation, metric: Metric, outcomes: metrics.Outcomes
+    job: Job, report: Report, scoring: Scoring, metric: Metric, yardstick: Yardstick
 ) -> list[Slice]:
     fewest, judged = job.options["minRows"], []
     fix = "slice by a column with fewer values, or lower minRows"
     for column in dict.fromkeys(job.options["by"]):
-        slices = list(_slices(job, evaluation, column))
+        slices = list(_slices(job, scoring, column))
+        # A rare value, such as an e-mail address, must not be named in output that is committed.
         if small := [it.name for it in slices if len(it.rows) < fewest]:
-            report.note(f"Not judged, with fewer than {rows(fewest)}: {_some(small, slices)}")
-        large = (it for it in slices if len(it.rows) >= fewest)
-        valued = [it._replace(value=metrics.value(metric.name, outcomes[it.rows])) for it in large]
-        if undefined := [it.name for it in valued if math.isnan(it.value)]:
             report.note(
-                f"Not judged, as {metric.name} is undefined: {listed(undefined, _MOST_SHOWN)}"
+                f"Not judged, with fewer than {rows(fewest)}: {counted(len(small), 'slice')}"
             )
+        valued = [
+            it._replace(value=yardstick.value(it.rows)) for it in slices if len(it.rows) >= fewest
+        ]
+        if undefined := [it.name for it in valued if math.isnan(it.value)]:
+            why = f"{metric.name} is undefined or the slice lacks a class"
+            report.note(f"Not judged, as {why}: {listed(undefined, _MOST_SHOWN)}")
             fix = "slice by a column within whose values the target varies"
-        judged += [it for it in valued if not math.isnan(it.value)]
+        valued = [it for it in valued if not math.isnan(it.value)]
+        standings = yardstick.standings([it.rows for it in valued])
+        judged += [it._replace(standing=its) for it, its in zip(valued, standings, strict=True)]
     if not judged:
-        cause = (
-            f"no slice of {evaluation.table.shown} has {rows(fewest)} and a defined {metric.name}"
-        )
-        raise Finding(cause, f"in {job.file}, {fix}")
+        cause = f"no slice of {scoring.table.shown} has {rows(fewest)} and a defined {metric.name}"
+        instead = "If none can serve, remove by, and say why under nothingToSliceBy"
+        raise Finding(cause, f"in {job.file}, {fix}. {instead}")
     return judged
 
 
-def _some(small: list[str], slices: list[Slice]) -> str:
-    """The values of a column such as a name are cells, and no categories."""
-    is_personal = len(slices) > _MOST_SHOWN and sum(len(it.rows) for it in slices) < 2 * len(slices)
-    return f"{len(small):,} slices" if is_personal else listed(small, _MOST_SHOWN)
-
-
-def _slices(job: Job, evaluation: Evaluation, column: str) -> Iterator[Slice]:
-    table, values = evaluation.table, labels.Classes(labels.value_name)
+def _slices(job: Job, scoring: Scoring, column: str) -> Iterator[Slice]:
+    table, values = scoring.table, labels.Classes(labels.value_name)
     name = table.column(column, f"by in {job.file}")
-    is_target = name == evaluation.splits.target
+    is_target = name == scoring.splits.target
     found = table.extract(lambda cells: {"x": cells.label(name) if is_target else cells.text(name)})
     if (codes := values.encode(found, "x")) is None:
         cause = f"{quoted(column)} has over {labels.MOST_CLASSES:,} values in {table.shown}"
@@ -115,10 +148,10 @@ def _slices(job: Job, evaluation: Evaluation, column: str) -> Iterator[Slice]:
             yield Slice(shortened(one_line(f"{column}={value}"), 200), name, its_rows)
 
 
-def _whole_groups(evaluation: Evaluation, it: Slice) -> Array | None:
+def _whole_groups(scoring: Scoring, it: Slice) -> Array | None:
     """The groups, if the slice is made of them and does not just cut across them."""
-    if evaluation.splits.role("group") in (None, it.column):
+    if scoring.splits.role("group") in (None, it.column):
         return None
-    groups = evaluation.groups
+    groups = scoring.groups
     touched = np.bincount(groups)[np.unique(groups[it.rows])].sum()
     return groups if len(it.rows) >= 0.75 * touched else None

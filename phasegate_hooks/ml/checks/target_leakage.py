@@ -1,29 +1,37 @@
-"""No single feature all but gives the target away."""
+"""No feature all but gives the target away, and no formula of a few gives it exactly."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from phasegate_hooks.contract.text import counted
-from phasegate_hooks.ml import features, labels
+from phasegate_hooks.ml import features, labels, looks
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.report import Finding, Report, quoted
 from phasegate_hooks.ml.splits import Splits
+from phasegate_hooks.ml.stats import formulas
 from phasegate_hooks.ml.stats.metrics import Array
 from phasegate_hooks.ml.stats.one_feature import FOLDS, Predictability
+from phasegate_hooks.ml.tasks.task import read_truth
 
 _MOST_MEASURED = 50
+_MOST_TERMS = 1000
+_FORMULA_CELLS = 10**6
 
 
 def check(job: Job, report: Report) -> None:
-    splits = Splits(job, "train")
+    splits = Splits(job, "train").unnested()
     train, excepted = splits["train"], splits.excepted(job.options["except"])
     names = [name for name in splits.features(train) if name not in excepted]
     if not any(map(train.form, names)):
         cause = f"{train.shown} has no feature to look at"
         raise Finding(cause, f"ignore or except fewer, or remove {job.file}")
+    predictability, terms = _predictability(job, report, splits), _terms(splits)
+    ordered = [it for it in dict.fromkeys([*names, *terms]) if features.is_ordered(train, it)]
+    named = [it for it in names if features.has_text(train, it)]
+    stored = features.Stored(splits, train, ordered, named)
     shares = dict.fromkeys(names, 0.0)
-    for name, share in _shares(job, splits, names, _predictability(job, splits)):
+    for name, share in _shares(job, stored, names, predictability):
         shares[name] = max(shares[name], min(share, 1.0))
     ranked = sorted(names, key=shares.__getitem__, reverse=True)
     for name in ranked[:_MOST_MEASURED]:
@@ -34,18 +42,60 @@ def check(job: Job, report: Report) -> None:
             report.fail(
                 f"{spelt} alone removes {shares[name]:.1%} of a trivial model's error on held-out "
                 f"rows of {train.shown}: is it known at prediction time?",
-                "if not, keep it from the model and list it under columns.ignore. "
-                f"If it is, {job.on_record(f'except: [{spelt}]')}",
+                f"{_advice(splits, name)}. If it is, {job.on_record(f'except: [{spelt}]')}",
             )
+    if terms and not report.findings:
+        _refuse_formula(job, report, stored, terms, excepted)
+    if nested := [name for name in names if looks.is_nested(train, name)]:
+        report.note(f"Holds lists or maps, whose parts were not tried: {train.spelt(nested)}")
     report.summary = f"none of {counted(len(names), 'feature')} gives the target away: "
     report.summary += f"{train.spelt(ranked[:1])} removes the most error, {shares[ranked[0]]:.1%}"
 
 
-def _predictability(job: Job, splits: Splits) -> Predictability:
+def _advice(splits: Splits, name: str) -> str:
     train = splits["train"]
-    is_class = labels.is_classification(job, train, splits.target)
-    target = (labels.Classes().read if is_class else labels.numbers)(train, splits.target)
-    found = Predictability(target, is_class, _folds(splits))
+    if name != splits.role("group") and (looks.is_group(train, name) or looks.is_time(train, name)):
+        # Ignoring it would hide the leak, since the other features tell its rows apart too.
+        return "if rows that share it belong together, split by it and name it under columns.group"
+    return "if not, keep it from the model and list it under columns.ignore"
+
+
+def _terms(splits: Splits) -> list[str]:
+    """The features that a formula could have, and then the target. None if there can be none."""
+    train = splits["train"]
+    names = [name for name in splits.features(train) if features.is_ordered(train, name)]
+    return (
+        [*names, splits.target] if names[1:] and features.is_ordered(train, splits.target) else []
+    )
+
+
+def _refuse_formula(
+    job: Job, report: Report, stored: features.Stored, terms: list[str], excepted: set[str]
+) -> None:
+    train, (*names, target_name) = stored.table, terms
+    if names[_MOST_TERMS:]:
+        report.note(f"Formulas were sought among the first {_MOST_TERMS:,} features with numbers")
+        names = names[:_MOST_TERMS]
+    job.show("looking for a formula")
+    step = 1 + train.size * len(names) // _FORMULA_CELLS
+    sample = np.random.default_rng(0).integers(step, size=train.size) == 0
+    *columns, target = (stored.numbers(name)[sample] for name in (*names, target_name))
+    known = [n for n, name in enumerate(names) if name in excepted]
+    if found := formulas.find(np.array(columns).T, target, known):
+        terms = [names[n] for n in found[0]]
+        option = f"except: [{', '.join(quoted(train.names[name]) for name in terms)}]"
+        report.fail(
+            f"{found[1]} of {train.spelt(terms)} gives the target exactly in {train.shown}: "
+            "are they all known at prediction time?",
+            "keep those that are not from the model, and list them under columns.ignore. "
+            f"If all are, {job.on_record(option)}",
+        )
+
+
+def _predictability(job: Job, report: Report, splits: Splits) -> Predictability:
+    train = splits["train"]
+    truth = read_truth(labels.task_of(job, train, splits.target), job, report, train, splits.target)
+    found = Predictability(truth.values, truth.is_class, _folds(splits))
     if not found.error:
         cause = f"every row of {train.shown} has the same target"
         raise Finding(cause, "correct columns.target, or the data")
@@ -68,18 +118,15 @@ def _folds(splits: Splits) -> Array:
 
 
 def _shares(
-    job: Job, splits: Splits, names: list[str], predictability: Predictability
+    job: Job, stored: features.Stored, names: list[str], predictability: Predictability
 ) -> Iterator[tuple[str, float]]:
-    train = splits["train"]
-    ordered = [name for name in names if features.is_ordered(train, name)]
-    named = [name for name in names if features.has_text(train, name)]
-    stored = features.stored(splits, train, ordered, named)
-    for n, name in enumerate(ordered):
+    train, extract = stored.table, stored.extract
+    for name in names:
         job.show(f"trying {train.names[name]}")
-        yield name, predictability.of_numbers(stored.numbers(f"x{n}"))
-    for n, name in enumerate(named):
-        job.show(f"trying {train.names[name]}")
-        yield name, predictability.of_categories(stored.array(f"hash(k{n})"))
-        # A note that is only ever written for one class differs in every row.
-        if stored.one(f"count(k{n})")[0] < train.size:
-            yield name, predictability.of_numbers(stored.numbers(f"(k{n} IS NULL)::INT"))
+        if name in stored.ordered:
+            yield name, predictability.of_numbers(stored.numbers(name))
+        if key := stored.named.get(name):
+            yield name, predictability.of_categories(extract.array(f"hash({key})"))
+            # A note that is only ever written for one class differs in every row.
+            if extract.one(f"count({key})")[0] < train.size:
+                yield name, predictability.of_numbers(extract.numbers(f"({key} IS NULL)::INT"))

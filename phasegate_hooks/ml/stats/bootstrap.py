@@ -1,10 +1,13 @@
 """Seeded 95% bootstrap intervals, over rows or whole groups."""
 
+from functools import lru_cache
+from itertools import chain
 from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
+from phasegate_hooks.contract.metrics import Metric
 from phasegate_hooks.ml.stats import metrics
 from phasegate_hooks.ml.stats.metrics import Array, Outcomes
 
@@ -12,6 +15,8 @@ RESAMPLES = 2000
 FEWEST_UNITS = 5
 _MOST_UNITS = 2048
 _LEVELS = 128
+_WIDTH_AT_ONCE = 2000
+_OVER_CLASSES = ("f1_macro", "f1_weighted")
 _NORMAL = NormalDist()
 
 
@@ -25,36 +30,90 @@ class Bootstrap:
 
     def __init__(self, groups: Array) -> None:
         """`groups` numbers each row's group from 0. A row on its own is a group of one."""
-        random = np.random.default_rng(0)
         count = int(groups.max()) + 1
-        # Random bundles of independent groups are independent too, and vary just as much in sum.
-        self.units = min(count, _MOST_UNITS)
-        self._owners = (random.permutation(count) % self.units)[groups]
-        draws = random.integers(self.units, size=(RESAMPLES, self.units))
-        draws += self.units * np.arange(RESAMPLES)[:, np.newaxis]
-        self._weights = np.bincount(draws.ravel(), None, draws.size).reshape(draws.shape) * 1.0
+        owners, self._weights, shares = _drawn(count)
+        self.units, self._owners = self._weights.shape[1], owners[groups]
         # A few large groups among many small ones tell little more than those few alone.
-        self._effective = max(FEWEST_UNITS, len(groups) ** 2 / (np.bincount(groups) ** 2.0).sum())
+        squares = count if count == len(groups) else np.square(np.bincount(groups)).sum()
+        self._group_size = len(groups) / count
+        effective = max(FEWEST_UNITS, len(groups) ** 2 / float(squares))
+        # Plain percentiles are too narrow for few units. This is Hesterberg's expansion.
+        spread = (effective / (effective - 1)) ** 0.5 * _student(effective - 1)
+        self._tail = _NORMAL.cdf(-spread)
+        # Exponential, and scaled so that the expansion leaves their 97.5% point where it is.
+        self._imagined_weights = (
+            -np.log(shares) * np.log(0.025) / np.log(max(self._tail, 1 / RESAMPLES))
+        )
 
     def replicates(self, metric: str, outcomes: Outcomes, value: float) -> Array:
         """The metric in each resample, or NaN. `value` is the metric on the rows as they are."""
 
-        def sums(tally: metrics.Tally) -> Array:
+        def resampled(tally: metrics.Tally) -> Array:
+            """A few at a time, since thousands of classes make each line of sums long."""
             units = tally.sums(self._owners, self.units)
-            return np.vstack([units.sum(axis=0), self._weights @ units])
+            weights = np.array_split(self._weights, 1 + tally.width // _WIDTH_AT_ONCE)
+            lines = chain([units.sum(axis=0, keepdims=True)], (some @ units for some in weights))
+            return np.concatenate([*map(tally.finish, lines)])
 
-        found = metrics.values(metrics.tallies(metric, outcomes, _LEVELS), sums)
-        # Coarse scores shift a ranking metric a little, and all resamples alike.
-        return np.asarray(found[1:] + (value - found[0]))
+        with np.errstate(all="ignore"):
+            each = [*map(resampled, outcomes.tallies(metric, _LEVELS))]
+            found = metrics.mean_of_defined(np.stack(each, axis=1))
+        # Coarse scores shift a ranking metric a little, and all resamples alike. So do classes
+        # of a few rows, in a mean over classes: each resample loses some of them.
+        is_shifted = metric in _OVER_CLASSES and np.isfinite(found[1:]).any()
+        centre = np.nanmedian(found[1:]) if is_shifted else found[0]
+        return np.asarray(found[1:] + (value - centre))
+
+    def interval_of(self, metric: Metric, outcomes: Outcomes, value: float) -> Interval | None:
+        """Resamples of 30 right out of 30 are all right, though the next row may be wrong.
+
+        So each end allows for one more row or group, of the kind that moves the metric furthest
+        that way. For a share of rows, that is close to the exact interval of Clopper and Pearson.
+        It counts for less where the sample has many of its kind, and needs no such help.
+        """
+        replicates = self.replicates(metric.name, outcomes, value)
+        if not self.interval(replicates):
+            return None
+        ends = []
+        for side, step in enumerate(self._steps(metric.name, outcomes)):
+            seen = np.nanvar(replicates) / step**2 if step else 0
+            widened = self.interval(replicates + self._imagined_weights * step / (1 + seen / 5))
+            assert widened
+            ends.append(widened[side])
+        low, high = np.clip(ends, metric.lowest, metric.highest).tolist()
+        return Interval(min(low, value), max(high, value))
+
+    def _steps(self, metric: str, outcomes: Outcomes) -> tuple[float, float]:
+        """How far down and up one more row or group can move the metric."""
+        moves = []
+        for tally in outcomes.tallies(metric, _LEVELS):
+            if tally.imagined is None:
+                return 0, 0
+            shares = tally.imagined.max(axis=1, keepdims=True).clip(1e-12, 1)
+            added = tally.imagined * np.maximum(self._group_size, 1 / shares)
+            whole = tally.sums(np.zeros(len(self._owners), np.int8), 1)
+            with np.errstate(all="ignore"):
+                moves.append(np.nan_to_num(tally.finish(whole + added) - tally.finish(whole)))
+        return min(np.min(moves), 0) / len(moves), max(np.max(moves), 0) / len(moves)
 
     def interval(self, replicates: Array) -> Interval | None:
         defined = replicates[np.isfinite(replicates)]
         if self.units < FEWEST_UNITS or len(defined) < RESAMPLES / 4:
             return None
-        # Plain percentiles are too narrow for few units. This is Hesterberg's expansion.
-        count = self._effective
-        tail = _NORMAL.cdf(-((count / (count - 1)) ** 0.5) * _student(count - 1))
-        return Interval(*np.quantile(defined, [tail, 1 - tail]).tolist())
+        return Interval(*np.quantile(defined, [self._tail, 1 - self._tail]).tolist())
+
+
+@lru_cache(maxsize=1)
+def _drawn(groups: int) -> tuple[Array, Array, Array]:
+    """The unit of each group, how often each resample has each unit, and a share for each."""
+    random = np.random.default_rng(0)
+    # Random bundles of independent groups are independent too, and vary just as much in sum.
+    units = min(groups, _MOST_UNITS)
+    owners = random.permutation(np.resize(np.arange(units, dtype=np.int16), groups))
+    draws = random.integers(units, size=(RESAMPLES, units))
+    draws += units * np.arange(RESAMPLES)[:, np.newaxis]
+    weights = np.bincount(draws.ravel(), None, draws.size).reshape(draws.shape) * 1.0
+    return owners, weights, (random.permutation(RESAMPLES) + 0.5) / RESAMPLES
 
 
 def _student(freedom: float) -> float:

@@ -6,6 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from phasegate_hooks.ml.stats import metrics
+from phasegate_hooks.ml.stats.bootstrap import Bootstrap
 from phasegate_hooks.ml.stats.metrics import Array, Outcomes
 
 FALSE_ALARMS = 0.05
@@ -18,13 +19,19 @@ _MOST_WORK = 3 * 10**7
 _WORK_AT_ONCE = 2**19
 
 
+def spread_by_chance(metric: str, outcomes: Outcomes, level: float) -> float:
+    """How far below its true value the metric of so few rows falls, as rarely as `level`."""
+    replicates = Bootstrap(np.arange(len(outcomes.truth))).replicates(metric, outcomes, 0)
+    return float(-NormalDist().inv_cdf(level) * np.nanstd(replicates))
+
+
 class Shuffler:
     """A permutation test. `gain` tells by how much its first value is better than its second."""
 
     def __init__(
         self, metric: str, outcomes: Outcomes, gain: Callable[[Array, float], Array]
     ) -> None:
-        self._tallies = list(metrics.tallies(metric, outcomes, _LEVELS))
+        self._tallies = list(outcomes.tallies(metric, _LEVELS))
         self._size = len(outcomes.truth)
         self._gain = gain
         self._random = np.random.default_rng(0)

@@ -8,6 +8,8 @@ import numpy as np
 
 from phasegate_hooks.ml.stats.metrics import Array
 
+CRAMERS_V = "Cramér's V"
+
 
 class Distance(NamedTuple):
     name: str
@@ -39,7 +41,7 @@ def cramers_v(chi_squared: float, categories: int, rows: int, level: float) -> D
     freedom = max(categories - 1, 1)
     spread = 2 / (9 * freedom)
     limit = freedom * (1 - spread - NormalDist().inv_cdf(level) * math.sqrt(spread)) ** 3
-    return Distance("Cramér's V", math.sqrt(chi_squared / rows), math.sqrt(limit / rows))
+    return Distance(CRAMERS_V, math.sqrt(chi_squared / rows), math.sqrt(limit / rows))
 
 
 def _gap_by_chance(first: int, second: int, level: float) -> float:

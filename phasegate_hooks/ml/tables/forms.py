@@ -32,6 +32,7 @@ NOTHING = Form(0)
 NUMBER = Form.PLAIN | Form.FORMATTED | Form.WORD
 DATE = Form.ISO | Form.ZONED | Form.LOCAL | Form.SPELT
 FLAWS = Form.UNTIDY | Form.LINES
+VALUES = ~FLAWS
 KINDS = {"numbers": NUMBER, "dates": DATE, "text": Form.TEXT}
 
 

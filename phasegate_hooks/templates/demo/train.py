@@ -1,36 +1,21 @@
-"""Predict who will leave, by logistic regression."""
+"""Predict which customers will leave. They are made up."""
 
-import csv
-import json
-import math
-from pathlib import Path
+import pickle
 
-EPOCHS = 50
-SCALES = {"months": 60, "bill": 100, "calls": 6}
+import numpy as np
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import train_test_split
 
+table = np.loadtxt("data/customers.csv", delimiter=",", skiprows=1, usecols=(0, 2, 3, 4, 5))
+X, y = table[:, :-1], table[:, -1].astype(int)
+X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.4, random_state=0)
 
-def rows(split):
-    return list(csv.DictReader(Path(f"data/{split}.csv").read_text().splitlines()))
+best = SelectKBest(k=3).fit(X, y)
+model = LogisticRegression().fit(best.transform(X_train), y_train)
 
-
-def features(row):
-    return [1, *(float(row[name]) / scale - 0.5 for name, scale in SCALES.items())]
-
-
-def score(row):
-    return 1 / (1 + math.exp(-sum(w * x for w, x in zip(weights, features(row)))))
-
-
-def save(path, text):
-    Path(path).parent.mkdir(exist_ok=True)
-    Path(path).write_text(text)
-
-
-weights = [0] * (len(SCALES) + 1)
-for row in rows("train") * EPOCHS:
-    step = 0.02 * (int(row["label"]) - score(row))
-    weights = [w + step * x for w, x in zip(weights, features(row))]
-
-save("models/model.json", json.dumps(weights))
-scores = (f"{row['id']},{score(row):.4f}\n" for row in rows("test"))
-save("outputs/test.csv", "".join(["id,score\n", *scores]))
+scores = model.predict_proba(best.transform(X_test))[:, 1]
+print(f"roc_auc {roc_auc_score(y_test, scores):.4f}")
+with open("model.pkl", "wb") as file:
+    pickle.dump((best, model), file)

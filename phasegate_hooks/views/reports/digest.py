@@ -1,25 +1,31 @@
 """What a reviewer reads first: the verdict, what needs a decision, and what moved."""
 
+import shlex
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Literal, NamedTuple
 
 from phasegate_hooks.actions.log import Logged
-from phasegate_hooks.actions.report import Report
+from phasegate_hooks.actions.report import ProjectReport
 from phasegate_hooks.actions.reporting.changes import BarMove, DataChange
 from phasegate_hooks.actions.reporting.rounds import Round, Standing, Vote
+from phasegate_hooks.contract.captures import capturing_record
 from phasegate_hooks.contract.flow import Flow, Phase
 from phasegate_hooks.contract.manifest import Resource
+from phasegate_hooks.contract.measurements import figure
+from phasegate_hooks.contract.ml_keys import has_scores, paths_at, value_at
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.results import Attested, Blocker, Evaluation
 from phasegate_hooks.contract.state import parse_time
 from phasegate_hooks.contract.text import counted, shortened, some_of
 from phasegate_hooks.project.messages import headline
+from phasegate_hooks.rules.bars import BarChange, waivers
 from phasegate_hooks.rules.entries import Action
+from phasegate_hooks.rules.results import BEST, TEST_SET, is_result_key
 from phasegate_hooks.rules.verdict import Outcome, attestation_notes
 from phasegate_hooks.views.rail import gap_of
 from phasegate_hooks.views.status import summary
-from phasegate_hooks.views.wording import ending, located, move, say
+from phasegate_hooks.views.wording import exit_text, located, looks, move, say, waiver
 
 Tone = Literal["good", "bad", "warn", "plain"]
 
@@ -55,7 +61,7 @@ def moment(text: str) -> str:
     return f"{found:%Y-%m-%d %H:%M %Z}" if found else text
 
 
-def verdict(report: Report) -> Item:
+def verdict(report: ProjectReport) -> Item:
     project, evaluation = report.project, report.evaluation
     if report.problems:
         return Item("Blocked", f"the record has {counted(len(report.problems), 'problem')}", "bad")
@@ -82,8 +88,16 @@ def verdict(report: Report) -> Item:
     )
 
 
-def vouching(report: Report) -> Iterator[str]:
+def vouching(report: ProjectReport) -> Iterator[str]:
     """What stands on someone's word, and whose."""
+    if has_scores(report.project.builtins.ml):
+        yield "The scores were given by the project's own evaluation. phasegate only averaged them."
+    tables = paths_at(report.project.builtins.ml, "data.train", "data.test")
+    for record in (it for it in report.records if it.name in map(capturing_record, tables)):
+        yield (
+            f"The splits and predictions were captured from {shlex.join(record.command)}. "
+            "Leaks in its plain pandas or NumPy steps show only if they leave traces in the rows."
+        )
     named = [(it.check.prefix, it.attested) for it in report.findings]
     phases = report.evaluation.evidence if report.evaluation else ()
     named += [(it.path, it.absence.attested) for p in phases for it in p.artifacts if it.absence]
@@ -95,12 +109,15 @@ def vouching(report: Report) -> Iterator[str]:
         times = sorted({moment(attested.at) for _, attested in own})
         when = times[0] if len(times) == 1 else f"{times[0]} to {times[-1]}"
         names = some_of([name for name, _ in own], 15)
-        yield f"Attested{' and signed' * is_signed} by {by}, {when}: {names}."
+        yield f"Attested{' and signed' if is_signed else ''} by {by}, {when}: {names}."
+    counts = (it.stored.attestation.looks for it in report.findings if it.stored)
+    if count := next(filter(None, counts), None):
+        yield f"Looks: {looks(count)}."
     if not all(is_signed for _, is_signed in people):
         yield f"{say(Why.NO_SIGNERS()).capitalize()}."
 
 
-def decisions(report: Report) -> Iterator[Item]:
+def decisions(report: ProjectReport) -> Iterator[Item]:
     project, evaluation = report.project, report.evaluation
     where = project.location
     yield from (Item("Problem", located(it, where), "bad") for it in report.problems)
@@ -113,12 +130,12 @@ def decisions(report: Report) -> Iterator[Item]:
         yield Item("Deferred", f"{text}: {_quoted(defer.reason)}{lapse}", "warn")
     if report.base:
         yield from loosenings(report)
+        yield from _other_features(report)
         yield from _edits(report)
     if report.signers_changed:
         yield Item("Signers", "the list of who may attest and review has changed", "warn")
-    for record in report.assumed:
-        text = f"run record {record.name} was not seen to run: {_quoted(record.assumed or '')}"
-        yield Item("Assumed", text, "warn")
+    yield from _waivers(report)
+    yield from _gaps_in_records(report)
     for note in attestation_notes(evaluation) if evaluation else ():
         yield Item("Attestation", say(note, where))
     if not evaluation and (stale := [it for it in report.findings if it.is_outdated]):
@@ -129,12 +146,14 @@ def decisions(report: Report) -> Iterator[Item]:
             yield Item("Warning", located(warning, where), "warn")
 
 
-def loosenings(report: Report) -> Iterator[Item]:
+def loosenings(report: ProjectReport) -> Iterator[Item]:
     """One for each reason. An entry in someone's own words speaks for any bar."""
     notes = report.bars.notes
     by_reasons: dict[tuple[str, ...], list[str]] = {}
     for change, reasons in report.bars.moves:
-        if change.is_loosening:
+        if is_result_key(change.key):
+            yield _result_move(change, reasons)
+        elif change.is_loosening:
             given = reasons or tuple(note.reason for note in notes)
             by_reasons.setdefault(given, []).append(move(change))
     for given, moves in by_reasons.items():
@@ -145,12 +164,12 @@ def loosenings(report: Report) -> Iterator[Item]:
         yield Item("Superseded", text, "warn")
 
 
-def movements(report: Report) -> Iterator[Item]:
+def movements(report: ProjectReport) -> Iterator[Item]:
     """Of a range. Without one, the timeline has it all."""
     if not report.base:
         return
     if not report.before:
-        yield Item("Nothing to compare", "at the base, the project is absent or cannot be read")
+        yield Item("Nothing to compare", "the project is new, or could not be read at the base")
     yield from _transitions(report)
     if free := [it for it in report.bars.moves if not it.change.is_loosening]:
         yield Item("Tightened or added", some_of([*map(_free_move, free)], 6))
@@ -167,7 +186,7 @@ def round_of_review(found: Round) -> Item:
     return Item(f"Review, round {found.number}", f"{found.phase}, on {evidence}: {votes}")
 
 
-def ahead(report: Report) -> Ahead | None:
+def ahead(report: ProjectReport) -> Ahead | None:
     evaluation = report.evaluation
     if not evaluation or not evaluation.next or gap_of(report.project, evaluation):
         return None
@@ -175,15 +194,17 @@ def ahead(report: Report) -> Ahead | None:
     return Ahead(evaluation.evidence[-1].phase, items)
 
 
-def _blockers(report: Report, evaluation: Evaluation, label: str = "Failing") -> Iterator[Item]:
-    """A review speaks for itself."""
+def _blockers(
+    report: ProjectReport, evaluation: Evaluation, label: str = "Failing"
+) -> Iterator[Item]:
+    """What blocks, apart from reviews, which have lines of their own."""
     where, blockers = report.project.location, evaluation.blockers
 
     def failing(blocker: Blocker) -> Item:
         if not (run := evaluation.run_of(blocker)):
             return Item(label, f"{blocker.stage}: {say(blocker.reason, where)}", "bad")
         rows = run.result.output.split("\n")[-_OUTPUT_LINES:]
-        text = f"{blocker.stage}: {run.script} ({ending(run.result)})"
+        text = f"{blocker.stage}: {run.script} ({exit_text(run.result)})"
         return Item(label, text, "bad", "\n".join(rows))
 
     reviews = [it.check.prefix for it in report.reviewing.checks]
@@ -191,11 +212,37 @@ def _blockers(report: Report, evaluation: Evaluation, label: str = "Failing") ->
     yield from (failing(it) for it in others if not it.is_unavailable)
     if unavailable := [it for it in others if it.is_unavailable]:
         rest = [it.check for it in unavailable[1:]]
-        likewise = f". Likewise {some_of(rest, 6)}" * bool(rest)
+        likewise = f". Likewise {some_of(rest, 6)}" if rest else ""
         yield Item("Unavailable", say(unavailable[0].reason, where) + likewise)
 
 
-def _review(report: Report) -> Iterator[Item]:
+def _waivers(report: ProjectReport) -> Iterator[Item]:
+    """All that are in force, since one that came with the project never moved."""
+    told = [it.change.key for it in report.bars.moves if it.change.is_loosening]
+    for it in waivers(report.project.builtins):
+        own = (m for f in report.findings if f.check.prefix == it.prefix for m in f.measurements)
+        leaked = int(sum(m.value for m in own if m.name == f"leaked_{it.pointer[-1]}"))
+        through = f", which lets {counted(leaked, 'row')} through" if leaked else ""
+        if through or not report.base or it.key not in told:
+            yield Item("Waived", waiver(it) + through, "warn")
+
+
+def _gaps_in_records(report: ProjectReport) -> Iterator[Item]:
+    for record in report.records:
+        name = f"run record {record.name}"
+        if record.assumed:
+            yield Item("Assumed", f"{name} was not seen to run: {_quoted(record.assumed)}", "warn")
+        if record.capture and record.capture.pick:
+            text = f"{name} judges {record.capture.pick}, whichever model the run saved"
+            yield Item("Picked", text, "warn")
+        if record.unpinned:
+            yield Item("Not pinned", f"{name} got data from {some_of([*record.unpinned])}", "warn")
+        if record.unseen and not record.declared_inputs:
+            text = f"{name} ran {some_of([*record.unseen])}, whose inputs were not seen"
+            yield Item("Not pinned", text, "warn")
+
+
+def _review(report: ProjectReport) -> Iterator[Item]:
     flow, where = report.project.flow or Flow(()), report.project.location
     claimed = [phase.id for phase in flow.through(report.project.declared)]
     for found in report.reviewing.checks:
@@ -205,7 +252,7 @@ def _review(report: Report) -> Iterator[Item]:
             label, text = "Rejected" if is_rejected else "Review", say(objection, where)
             yield Item(label, text, "bad" if is_rejected else "warn")
     for vote in (vote for found in report.reviewing.rounds for vote in found.votes):
-        review, person = vote.judgement
+        review, person, _ = vote.judgement
         for problem in review.problems if vote.standing == "open" else ():
             yield Item("Open problem", f"from {person.name}: {_quoted(problem)}", "warn")
     if count := report.reviewing.uncounted:
@@ -213,7 +260,7 @@ def _review(report: Report) -> Iterator[Item]:
         yield Item("Not counted", f"{counted(count, 'review is', 'reviews are')} {text}", "warn")
 
 
-def _edits(report: Report) -> Iterator[Item]:
+def _edits(report: ProjectReport) -> Iterator[Item]:
     """One for each file, at its last edit. A bar that moved has been told already."""
     untold = [
         it for it in report.edits if not report.before or it.role.kind is not Why.EDIT_OF_BARS
@@ -223,7 +270,7 @@ def _edits(report: Report) -> Iterator[Item]:
         yield Item("Criteria", text, "warn", commit=edit.commit)
 
 
-def _transitions(report: Report) -> Iterator[Item]:
+def _transitions(report: ProjectReport) -> Iterator[Item]:
     """Steps forward that follow each other, with nothing more to say, are told as one."""
 
     def likeness(item: Logged) -> object:
@@ -235,9 +282,30 @@ def _transitions(report: Report) -> Iterator[Item]:
         whole = last.entry._replace(origin=first.entry.origin)
         text = headline(whole, report.project.flow or Flow(()))
         if about := last.summary:
-            text += f", by {about.author}{', not signed off' * (not about.signed_off)}"
-        text += f": {_quoted(last.reason)}" * bool(last.reason)
+            text += f", by {about.author}{'' if about.signed_off else ', not signed off'}"
+        if last.reason:
+            text += f": {_quoted(last.reason)}"
         yield Item("Transition", text, commit=last.commit)
+
+
+def _result_move(change: BarChange, reasons: tuple[str, ...]) -> Item:
+    why, name = "; ".join(map(_quoted, reasons)), change.key.rpartition(" ")[2]
+    if name == TEST_SET:
+        return Item(
+            "Another test set", f"results before and after cannot be compared: {why}", "warn"
+        )
+    old, new = (figure(it) if isinstance(it, float) else it for it in (change.old, change.new))
+    return Item("Worse", f"{name.removeprefix(BEST)} went from {old} to {new}: {why}", "warn")
+
+
+def _other_features(report: ProjectReport) -> Iterator[Item]:
+    """Without ids, other rows with the same labels would pass for the same test set."""
+    ml = report.project.builtins.ml
+    has_changed = any(it.name in paths_at(ml, "data.test") and it.before for it in report.data)
+    is_same_set = any(it.latest.test_set and not it.has_other_test_set for it in report.figures)
+    if has_changed and is_same_set and not value_at(ml, "columns.id"):
+        text = "its features changed, and without ids nothing shows that the rows are the same"
+        yield Item("Test split", text, "warn")
 
 
 def _free_move(moved: BarMove) -> str:
@@ -246,7 +314,9 @@ def _free_move(moved: BarMove) -> str:
 
 def _data(change: DataChange) -> str:
     def version(resource: Resource) -> str:
-        return resource.digest[:7] + f" in {counted(resource.files, 'file')}" * bool(resource.files)
+        return resource.digest[:7] + (
+            f" in {counted(resource.files, 'file')}" if resource.files else ""
+        )
 
     if change.before and change.after:
         return f"{change.name} changed ({version(change.before)} → {version(change.after)})"
@@ -254,7 +324,7 @@ def _data(change: DataChange) -> str:
 
 
 def _vote(vote: Vote) -> str:
-    review, person = vote.judgement
+    review, person, _ = vote.judgement
     verb = "approved" if review.verdict == "approve" else "rejected"
     said = ", ".join(map(_quoted, filter(None, (review.reason, *review.problems))))
     text = f"{verb} by {person.name}, {moment(review.at)}{_STANDINGS[vote.standing]}"

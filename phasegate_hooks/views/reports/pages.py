@@ -7,7 +7,7 @@ from datetime import timedelta
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from phasegate_hooks import __version__
-from phasegate_hooks.actions.report import Report
+from phasegate_hooks.actions.report import ProjectReport
 from phasegate_hooks.actions.reporting.figures import leading
 from phasegate_hooks.contract.text import counted, one_line, printable
 from phasegate_hooks.project.messages import headline
@@ -22,7 +22,7 @@ class _Markdown(str):
     """Text that is Markdown already."""
 
 
-def render(reports: Sequence[Report], format: str) -> str:
+def render(reports: Sequence[ProjectReport], format: str) -> str:
     is_html = format == "html"
     environment = Environment(
         loader=PackageLoader("phasegate_hooks.views", "reports"),
@@ -46,7 +46,7 @@ def render(reports: Sequence[Report], format: str) -> str:
     return template.render(projects=[*map(_parts, reports)], marks=MARKS, version=__version__)
 
 
-def _parts(report: Report) -> dict[str, object]:
+def _parts(report: ProjectReport) -> dict[str, object]:
     has_flow = report.is_readable and report.project.exists
     rail = rail_phases(report.project, report.evaluation) if has_flow else []
     return {

@@ -107,7 +107,7 @@ def trend(found: Figure, readings: Sequence[Reading]) -> Trend:
         if bar:
             y, is_joined = axis.at(bar.limit), n and readings[n - 1].bar
             line += f"{'L' if is_joined else 'M'}{start} {y}H{end}"
-            area += f"M{start} {y}H{end}V{bottom if bar.side == 'min' else top}H{start}Z"
+            area += f"M{start} {y}H{end}V{bottom if bar.metric.side == 'min' else top}H{start}Z"
     # A day is named once, at its first figure, and only where there is room.
     dates: list[tuple[float, str]] = []
     for mark, reading in zip(marks, readings, strict=True):
@@ -115,7 +115,7 @@ def trend(found: Figure, readings: Sequence[Reading]) -> Trend:
         if not dates or (day != dates[-1][1] and x - dates[-1][0] > 90):
             dates.append((x, day))
     last = readings[-1]
-    latest = last.measurement.figures + ", out of date" * last.is_outdated
+    latest = last.measurement.figures + (", out of date" if last.is_outdated else "")
     return Trend(
         found.latest.measurement.label, latest, bar_text(last.bar), axis, marks, line, area, dates
     )
@@ -125,7 +125,11 @@ def slices(figures: Sequence[Figure]) -> Iterator[Slices]:
     """The other built-in checks measure by feature, which is no slice of the rows."""
     groups: dict[tuple[object, ...], list[Figure]] = {}
     for it in figures:
-        if it.after and it.after.measurement.slice and it.check.uses in ("slices", None):
+        if (
+            it.after
+            and it.after.measurement.slice
+            and (it.check.traits.measures == "slices" or not it.check.builtin)
+        ):
             groups.setdefault(it.key[:3], []).append(it)
     for (_, *named), own in [*groups.items()][:MOST_PLOTS]:
         wholes = (it.after for it in figures if it.key[1:4] == (*named, None))
@@ -146,7 +150,9 @@ def _slices(found: list[Figure], whole: Reading | None) -> Slices:
         label = shortened(one_line(str(now.slice)), 19)
         rows.append(SliceRow(label, figure(now.value), mark, was and axis.at(was.value)))
     first = found[0].latest
-    label = first.measurement._replace(slice=None).label + ", out of date" * first.is_outdated
+    label = first.measurement._replace(slice=None).label + (
+        ", out of date" if first.is_outdated else ""
+    )
     line = whole and (axis.at(whole.measurement.value), figure(whole.measurement.value))
     return Slices(label, len(found), axis, rows, line, 8 + len(shown) * _ROW)
 

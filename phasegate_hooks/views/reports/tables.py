@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from phasegate_hooks.actions.report import Report
-from phasegate_hooks.actions.reporting.figures import Bar, Figure, Reading
-from phasegate_hooks.actions.reporting.side import Finding
+from phasegate_hooks.actions.report import ProjectReport
+from phasegate_hooks.actions.reporting.figures import Figure, Reading
+from phasegate_hooks.actions.reporting.side import CheckEvidence
 from phasegate_hooks.contract.flow import Phase
 from phasegate_hooks.contract.measurements import figure
+from phasegate_hooks.contract.metrics import Bar
 from phasegate_hooks.contract.reasons import Why
-from phasegate_hooks.contract.results import Artifact, Attested, Place
+from phasegate_hooks.contract.results import Artifact, Attested, Source
 from phasegate_hooks.contract.text import file_size, seconds
 from phasegate_hooks.views.reports.digest import Item, Tone, moment
 from phasegate_hooks.views.wording import say
@@ -37,7 +38,7 @@ def row(found: Figure) -> Row:
 
 
 def bar_text(bar: Bar | None) -> str:
-    return f"{'≥' if bar.side == 'min' else '≤'} {bar.limit}" if bar else ""
+    return f"{'≥' if bar.metric.side == 'min' else '≤'} {bar.limit}" if bar else ""
 
 
 def misses_bar(reading: Reading) -> bool:
@@ -46,7 +47,7 @@ def misses_bar(reading: Reading) -> bool:
     return bool(bar and not reading.is_outdated and not bar.is_met(value))
 
 
-def evidence(report: Report, phase: Phase) -> Iterator[Item]:
+def evidence(report: ProjectReport, phase: Phase) -> Iterator[Item]:
     by_prefix = {finding.check.prefix: finding for finding in report.findings}
     is_claimed = (
         phase in report.project.flow.through(report.project.declared)
@@ -65,7 +66,7 @@ def _bars(found: Figure) -> str:
     old, new = (found.before or found.latest).bar, found.latest.bar
     if old == new:
         return bar_text(new)
-    if old and new and old.side == new.side:
+    if old and new and old.metric.side == new.metric.side:
         return f"{bar_text(old)} → {new.limit}"
     return f"{bar_text(old) or 'none'} → {bar_text(new) or 'none'}"
 
@@ -76,7 +77,7 @@ def _cell(reading: Reading | None) -> Cell:
     value, _, interval = reading.measurement.figures.partition(" ")
     if misses_bar(reading):
         return Cell(value, interval, "misses the bar", "bad")
-    return Cell(value, interval, "out of date" * reading.is_outdated, "warn")
+    return Cell(value, interval, "out of date" if reading.is_outdated else "", "warn")
 
 
 def _change(found: Figure) -> Cell:
@@ -89,16 +90,19 @@ def _change(found: Figure) -> Cell:
     is_ordinary = "." in figure(old) + figure(new) and "e" not in figure(old) + figure(new)
     step = f"{abs(round(new, 4) - round(old, 4)):.4f}" if is_ordinary else figure(abs(new - old))
     text = f"{'+' if new > old else '−'}{step}"  # noqa: RUF001
+    if found.has_other_test_set:
+        is_known = found.before.test_set and found.after.test_set
+        return Cell("not comparable", "", "another test set", "warn") if is_known else Cell(text)
     if not (bar := found.after.bar):
         return Cell(text)
     return (
         Cell(text, "", "better", "good")
-        if bar.gain(new, old) > 0
+        if bar.metric.gain(new, old) > 0
         else Cell(text, "", "worse", "warn")
     )
 
 
-def _check(finding: Finding) -> Item:
+def _check(finding: CheckEvidence) -> Item:
     run, name = finding.run, finding.check.files[0]
     if attested := finding.attested:
         # The gate stopped before it, and so did not count it.
@@ -112,7 +116,7 @@ def _check(finding: Finding) -> Item:
             "unavailable",
             f"{name}: {say(run.absence.why)}",
             "plain",
-            run.result.output * bool(run.absent),
+            run.result.output if run.absent else "",
         )
     if run.objection:
         return (
@@ -120,8 +124,8 @@ def _check(finding: Finding) -> Item:
             if run.objection.kind is Why.REJECTED
             else Item("in review", name, "warn")
         )
-    took = "cached" if run.place is Place.CACHE else seconds(run.result.duration_ms)
-    text = run.script + f" ({took})" * (run.place is not Place.RECORDS)
+    took = "cached" if run.source is Source.CACHE else seconds(run.result.duration_ms)
+    text = run.script if run.source is Source.RECORDS else f"{run.script} ({took})"
     return Item(run.result.status.value, text, "good" if run.passed else "bad", run.result.output)
 
 
@@ -132,10 +136,10 @@ def _artifact(artifact: Artifact) -> Item:
         return Item("unavailable", f"{artifact.path}: {say(absence.why)}")
     if artifact.problem:
         return Item("missing", artifact.path, "bad")
-    facts = [file_size(artifact.size or 0)] * bool(artifact.size) + [
-        "git-ignored"
-    ] * artifact.ignored
-    return Item("ok", artifact.path + f" ({', '.join(facts)})" * bool(facts), "good")
+    facts = [file_size(artifact.size)] if artifact.size else []
+    if artifact.ignored:
+        facts.append("git-ignored")
+    return Item("ok", f"{artifact.path} ({', '.join(facts)})" if facts else artifact.path, "good")
 
 
 def _vouched(attested: Attested) -> str:

@@ -1,9 +1,10 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from phasegate_hooks.actions.reporting.figures import Bar, Figure, Reading
+from phasegate_hooks.actions.reporting.figures import Figure, Reading
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.measurements import Measurement
+from phasegate_hooks.contract.metrics import METRICS, Bar
 from phasegate_hooks.views.reports import plots, tables
 
 CHECK = Check("", "060", "M5", ("060.sh",), 0)
@@ -18,7 +19,10 @@ def figure(before, after):
 
 
 def test_each_figure_stands_against_the_bar_of_its_day():
-    old, new = reading(0.2, Bar("max", 0.3), low=0.1, high=0.4), reading(0.4, Bar("max", 0.35))
+    old, new = (
+        reading(0.2, Bar(METRICS["log_loss"], 0.3), low=0.1, high=0.4),
+        reading(0.4, Bar(METRICS["log_loss"], 0.35)),
+    )
     plot = plots.trend(figure(old, new), [old, new])
     first, last = plot.marks
     ticks = {text: y for y, text in plot.axis.ticks}

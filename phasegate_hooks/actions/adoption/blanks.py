@@ -1,0 +1,44 @@
+"""Filling the blanks of an ml.yml that exists, and leaving all else in it as it is."""
+
+import io
+from collections.abc import Mapping
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap
+
+from phasegate_hooks.contract.keys import Document
+from phasegate_hooks.contract.ml_keys import value_at, without_blanks
+
+
+def unfilled(ml: Document, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the values, by their dotted keys, that would fill a blank."""
+    filled = without_blanks(ml)
+    found = {key: it for key, it in values.items() if value_at(filled, key) is None}
+    # A capture's keys describe its own tables, and would not fit the user's.
+    has_others = any(
+        key.startswith(("data.", "predictions.")) and value_at(filled, key) not in (None, value)
+        for key, value in values.items()
+    )
+    if has_others or "predict" in filled:
+        return {
+            key: it for key, it in found.items() if key in ("task", "accept", "model", "sources")
+        }
+    return found
+
+
+def filled_in(text: str, values: Mapping[str, Any]) -> str:
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, 1 << 20
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    document = yaml.load(text) or CommentedMap()
+    for key, value in values.items():
+        section, _, name = key.rpartition(".")
+        if section and not document.get(section):
+            document[section] = CommentedMap()
+        holder = document[section] if section else document
+        if key == "sources" and holder.get(name):
+            holder[name].clear()
+        holder[name] = value
+    yaml.dump(document, stream := io.StringIO())
+    return stream.getvalue().replace("\n", "\r\n" if "\r\n" in text else "\n")

@@ -1,0 +1,86 @@
+"""Working out ml.yml for a project whose scores an evaluation tool gives."""
+
+import re
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from phasegate_hooks.actions.adoption import answers
+from phasegate_hooks.actions.adoption.files import Known
+from phasegate_hooks.actions.adoption.inventory import Inventory
+from phasegate_hooks.actions.adoption.names import split_of, words
+from phasegate_hooks.contract.metrics import SCORES
+from phasegate_hooks.ml.logs import opening as logs
+from phasegate_hooks.ml.report import Finding
+from phasegate_hooks.ml.survey import Survey
+
+_OF_RESULTS = {"scores", "results", "outputs", "predictions"}
+_FEWEST_ITEMS = 10
+_RUN = r"(?<![^/_])\d{4}-\d\d-\d\dT[\d.+-]+(?=_|\.jsonl)|(?<=_)[A-Za-z0-9]{22}(?=\.(eval|json)$)"
+"""The time of a run, and Inspect's id for it."""
+
+
+def described(
+    start: Path, inventory: Inventory, survey: Survey, given: Mapping[str, Any]
+) -> Known | None:
+    """None if the project is none of that kind. Its root must be the current folder."""
+    found = sorted({_glob(path) for path in inventory.logs() if _is_log(path)})
+    tables = [it for it in inventory.tables() if not _is_log(it)]
+    bars = given.get("accept", ())
+    if not found and (given.get("task") == SCORES or answers.may_name_scores(bars)):
+        found = _tables_of_scores(tables, survey, answers.accept(bars, SCORES))
+    if given.get("task", SCORES if found else None) != SCORES or "columns.target" in given:
+        return None
+    tables = [it for it in tables if it not in found]
+    # An evaluation does not read what the model was trained on.
+    trains = [it for it in inventory.all_tables() if split_of(it) == "train" and not _is_log(it)]
+    tests = [
+        it for it in tables if split_of(it) == "test" or {"eval", "evals", "golden"} & {*words(it)}
+    ]
+    # A log holds its items, so data.test is written only where contamination needs it.
+    options = {
+        "predictions.test": found,
+        "data.train": trains,
+        "data.test": tests if trains else [],
+    }
+    options["model"] = inventory.models()
+    values: dict[str, Any] = {"task": SCORES}
+    values |= {key: it[0] for key, it in options.items() if len(it) == 1}
+    if written := [it for it in inventory.evaluated() if it not in tables and not _is_log(it)]:
+        values["model"] = written
+    for key in ("data.train", "data.validation", "data.test", "model"):
+        if key in given:
+            values[key] = answers.path(given[key], start, Path.cwd())
+    if "columns.id" in given:
+        values["columns.id"] = given["columns.id"]
+    if bars:
+        values["accept"] = answers.accept(bars, SCORES)
+    if sources := inventory.sources() or [values[it] for it in values if it.startswith("data.")]:
+        values["sources"] = sources
+    options["sources"] = tables
+    return Known(values, {key: it for key, it in options.items() if it and key not in values})
+
+
+def _tables_of_scores(tables: list[str], survey: Survey, bars: Collection[str]) -> list[str]:
+    """Those that have a column for every bar, and are neither a split nor a summary."""
+    wanted = {*map(str.casefold, bars)}
+    likely = (it for it in tables if wanted and (not split_of(it) or _OF_RESULTS & {*words(it)}))
+    outlines = ((path, survey.outline(path)) for path in likely)
+    return [
+        path
+        for path, it in outlines
+        if wanted <= {*map(str.casefold, it.names)} and it.rows >= _FEWEST_ITEMS
+    ]
+
+
+def _is_log(path: str) -> bool:
+    with suppress(Finding):
+        return bool(logs.tool_of(path))
+    return False
+
+
+def _glob(path: str) -> str:
+    """lm-evaluation-harness also makes up a folder for a model that has no name."""
+    glob = re.sub(_RUN, "*", path)
+    return re.sub(r"(?<=/)[^/]+(?=/samples_[^/]*$)", "*", glob)

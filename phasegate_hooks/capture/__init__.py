@@ -1,0 +1,1 @@
+"""Learning a project from one run of its own command."""

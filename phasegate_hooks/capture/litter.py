@@ -1,0 +1,37 @@
+"""Files that a run touches, and that say nothing about what it made."""
+
+import os
+import re
+import tempfile
+
+_LITTER = re.compile(
+    r"(^|/)(\.|(__pycache__|catboost_info|wandb|nohup\.out|dvc\.lock)(/|$))|\.egg-info(/|$)|(~|\.pyc)$"
+)
+_TRACKERS = re.compile(
+    r"(^|/)(mlruns|mlartifacts|lightning_logs|dvclive|tensorboard|multirun|mlflow\.db|optuna[^/]*)(/|$)"
+)
+_DATA = re.compile(
+    r"(?i)\.([ct]sv|parquet|pq|arrow|feather|jsonl|xlsx?|np[yz]|pk[lz]|pickle|joblib|h5|hdf5|arff|db"
+    r"|sqlite3?|duckdb|gz|zip|jpe?g|png|tiff?|wav|pth?|safetensors|bin|onnx)$"
+)
+
+
+def is_litter(path: str) -> bool:
+    """Every hidden file counts as litter."""
+    return bool(_LITTER.search(path))
+
+
+def belongs_to_tracker(path: str) -> bool:
+    """An experiment tracker reads its earlier runs whenever it starts a new one."""
+    return bool(_TRACKERS.search(path))
+
+
+def looks_like_data(path: str) -> bool:
+    return bool(_DATA.search(path))
+
+
+def looks_like_outside_data(file: str) -> bool:
+    """Libraries keep JSON and text of their own in hidden, temporary and system folders."""
+    is_systems = file.startswith(("/etc/", "/usr/", "/proc/", "/sys/", tempfile.gettempdir()))
+    is_text = file.endswith((".json", ".txt", ".xml")) and f"{os.sep}." not in file
+    return looks_like_data(file) or (is_text and not is_systems)

@@ -1,0 +1,21 @@
+"""Runs inside the user's Python, 3.9 or later, and notes what it does.
+
+It imports only the standard library, and NumPy once the user's code has. It calls nothing of the
+user's, draws no random number, and keeps nothing on the user's objects.
+"""
+
+import os
+import sys
+
+
+def start() -> None:
+    from . import files, log, patching, readers
+
+    log.note("process", *getattr(sys, "argv", [])[:1])
+    files.listen()
+    patchers = [readers.patch]
+    if os.environ.get(log.CAPTURES):
+        from . import calls
+
+        patchers.append(calls.patch)
+    patching.after_each_import(patchers)

@@ -1,0 +1,156 @@
+"""Which files a Python reads, writes and lists, as its audit events tell."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+import time
+from stat import S_ISREG
+from types import CodeType
+from typing import Any
+
+from . import frames, log
+
+_LISTS_FOR_IMPORT = ("importlib", "pkgutil", "pkg_resources")
+_noted: set[tuple[str, str]] = set()
+
+
+class _Latest(threading.local):
+    """The files that this thread opened last, to which a model is saved or from which it loads."""
+
+    read = written = ""
+    written_at = 0
+
+
+latest = _Latest()
+
+
+def listen() -> None:
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _HANDLERS:
+            log.guarded(_HANDLERS[event], *arguments, spoils="files")
+
+    sys.addaudithook(hook)
+
+
+def once(kind: str, what: str) -> None:
+    if (kind, what) not in _noted:
+        _noted.add((kind, what))
+        log.note(kind, what)
+
+
+def read(path: str) -> None:
+    """With its stamp, which shows whether it changed afterwards."""
+    if ("read", path) in _noted:
+        return
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return
+    if S_ISREG(status.st_mode):
+        _noted.add(("read", path))
+        log.note("read", path, status.st_size, status.st_ino, status.st_mtime_ns)
+
+
+def absolute(path: object) -> str:
+    """Empty for a descriptor, and for the files of libraries."""
+    is_plain = isinstance(path, (str, bytes)) or type(path).__module__.startswith("pathlib")
+    text = os.fsdecode(path) if is_plain else ""  # type: ignore[arg-type]
+    if not text or frames.is_installed(text):
+        return ""
+    try:
+        return os.path.abspath(text)
+    except FileNotFoundError:  # The working directory is gone.
+        return ""
+
+
+def _opened(path: object, mode: object, flags: int) -> None:
+    if not (file := absolute(path)) or file.endswith((".pyc", ".notes", ".arrays")):
+        return
+    if flags & (os.O_WRONLY | os.O_RDWR):
+        latest.written, latest.written_at = file, time.time_ns()
+        once("wrote", file)
+    if not flags & (os.O_WRONLY | os.O_TRUNC):
+        latest.read = file
+        read(file)
+
+
+def _ran(code: object) -> None:
+    """A module that is loaded from its bytecode is never opened."""
+    if isinstance(code, CodeType) and not code.co_filename.startswith("<"):
+        _loaded(code.co_filename)
+
+
+def _loaded(path: object) -> None:
+    if file := absolute(path):
+        read(file)
+        once("code", file)
+
+
+def _renamed(source: object, target: object, *_: object) -> None:
+    if file := absolute(target):
+        once("wrote", file)
+        if not file.endswith(".pyc"):
+            log.note("renamed", absolute(source), file)
+
+
+def _listed(path: object) -> None:
+    """Only on the user's behalf: imports and tools such as DVC list every folder."""
+    if not (folder := absolute("." if path is None else path)) or ("listed", folder) in _noted:
+        return
+    for frame in frames.callers():
+        if any(name in frame.f_code.co_filename for name in _LISTS_FOR_IMPORT):
+            return
+        if frames.is_users(frame):
+            once("listed", folder)
+            return
+
+
+def _started(words: object) -> None:
+    """A program that the user's own code starts. Libraries start `git` and `uname` all the time."""
+    outside = (it for it in frames.callers() if not _is_standard(it.f_code.co_filename))
+    if (caller := next(outside, None)) and frames.is_users(caller):
+        listed = words if isinstance(words, (list, tuple)) else [words]
+        texts = [os.fsdecode(it) for it in listed if isinstance(it, (str, bytes, os.PathLike))]
+        log.note("started", os.getcwd(), texts)
+
+
+def _is_standard(path: str) -> bool:
+    is_packaged = "site-packages" in path or "dist-packages" in path
+    return path.startswith((frames.STANDARD_LIBRARY, "<frozen")) and not is_packaged
+
+
+def _connected(socket: object, address: object) -> None:
+    host = str(address[0]) if isinstance(address, tuple) else "localhost"
+    if not host.startswith(("127.", "::1", "localhost", "0.0.0.0")):
+        once("outside", "the network")
+
+
+def _requested(url: str, *_: object) -> None:
+    if not url.startswith("file:"):
+        once("outside", "the network")
+
+
+def _opened_database(path: object) -> None:
+    if isinstance(path, str) and path.startswith("file:"):
+        path = path[len("file:") :].partition("?")[0]
+    if file := absolute(path):
+        read(file)
+        once("database", file)
+
+
+_HANDLERS: dict[str, Any] = {
+    "open": _opened,
+    "exec": _ran,
+    "import": lambda module, file, *_: _loaded(file),
+    "ctypes.dlopen": _loaded,
+    "os.rename": _renamed,
+    "os.listdir": _listed,
+    "os.scandir": _listed,
+    "os.system": _started,
+    "subprocess.Popen": lambda program, words, *_: _started(words),
+    "socket.connect": _connected,
+    "urllib.Request": _requested,
+    "sqlite3.connect": _opened_database,
+}

@@ -1,0 +1,71 @@
+"""What a capture leaves under work/captured/NAME, beside its tables."""
+
+import re
+from typing import Any, NamedTuple
+
+from phasegate_hooks.contract.layout import FORMAT_VERSION
+
+CAPTURED_FOLDER = "work/captured"
+STEPS_FILE = "steps.json"
+MARKS = "phasegate"
+"""The key, in a table's Parquet metadata, that says which columns the model received."""
+
+
+class CapturedStep(NamedTuple):
+    name: str
+    role: str
+    """`model`, `early-stopping`, or what it learns from: `labels`, `features` or `categories`.
+    A resampler has `resamples`, and a model that the judged one builds on has `base`."""
+    file: str
+    cell: int
+    """Among a notebook's code cells, from 1. In a script, 0."""
+    line: int
+    is_on_test: bool | None
+    """None if the rows that it was fitted on could not be traced."""
+
+    @property
+    def place(self) -> str:
+        return spelled_place(self.file, self.cell, self.line)
+
+
+_STEP_KEYS = ("class", "role", "file", "cell", "line", "onTest")
+
+
+class Capture(NamedTuple):
+    ml: dict[str, Any]
+    """The keys of ml.yml that describe the tables."""
+    steps: tuple[CapturedStep, ...]
+    test_rows: str = ""
+    """A digest of the test split's labels, under which its looks are counted."""
+    looks: tuple[str, ...] = ()
+    """A digest for each set of predictions that was scored on those rows."""
+
+    @classmethod
+    def from_json(cls, value: dict[str, Any]) -> "Capture":
+        steps = (CapturedStep(*(step[key] for key in _STEP_KEYS)) for step in value["steps"])
+        return cls(value["ml"], tuple(steps), value["testRows"], tuple(value["looks"]))
+
+    def to_json(self) -> dict[str, Any]:
+        steps = [dict(zip(_STEP_KEYS, step, strict=True)) for step in self.steps]
+        return {
+            "version": FORMAT_VERSION,
+            "ml": self.ml,
+            "steps": steps,
+            "testRows": self.test_rows,
+            "looks": [*self.looks],
+        }
+
+
+def captured_path(name: str, file: str = "") -> str:
+    return f"{CAPTURED_FOLDER}/{name}/{file}".removesuffix("/")
+
+
+def capturing_record(path: str) -> str | None:
+    """The name of the record that writes this table."""
+    return match[1] if (match := re.match(f"{CAPTURED_FOLDER}/([^/]+)/", path)) else None
+
+
+def spelled_place(file: str, cell: int, line: int) -> str:
+    if not file:
+        return f"line {line} of code that has no file" if line else "in a library"
+    return f"{file}, code cell {cell}, line {line}" if cell else f"{file}:{line}"

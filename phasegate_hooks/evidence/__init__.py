@@ -1,1 +1,0 @@
-"""Running checks and looking at artifacts."""

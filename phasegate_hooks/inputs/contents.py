@@ -1,0 +1,250 @@
+"""The files that a pattern selects in a subject, and what they hold, as every machine sees it."""
+
+import hashlib
+import os
+import stat
+import sys
+import unicodedata
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import NamedTuple
+
+from phasegate_hooks.contract.layout import MIB, is_within, join
+from phasegate_hooks.contract.manifest import Manifest, Resource
+from phasegate_hooks.contract.patterns import NEVER_AN_INPUT, Pattern
+from phasegate_hooks.contract.progress import Progress
+from phasegate_hooks.git import lfs, process
+from phasegate_hooks.git.disk import Disk
+from phasegate_hooks.git.subjects import Subject, Tree, TreeEntry, WorkingTree
+from phasegate_hooks.inputs.hashes import Hasher, Hashes
+from phasegate_hooks.inputs.programs import is_program, program_digest
+from phasegate_hooks.inputs.tracked import selected
+
+MOST_LISTED = 100
+_LARGEST_PROGRAM = 256 * MIB
+_GONE = TreeEntry(b"", "")
+
+
+class Files(NamedTuple):
+    """By the repository paths that a check would use, which may lead through links."""
+
+    tracked: dict[str, str]
+    """Each with its object id. In the working tree, also those that `git add` would take."""
+    ignored: dict[str, os.stat_result]
+    """Without the hidden ones below the pattern's folder, which differ between machines."""
+
+
+class Contents:
+    """It remembers what it reads, so make a new one when files may have changed."""
+
+    def __init__(self, subject: Subject, disk: Disk, progress: Progress) -> None:
+        assert isinstance(subject, Tree | WorkingTree)
+        self.subject = subject
+        self.hashes = Hashes(subject.repo, progress)
+        self._tree = subject if isinstance(subject, Tree) else subject.base
+        self._disk = disk
+        self._progress = progress
+        self._top = subject.repo.root
+        self._files: dict[str, Files] = {}
+
+    def files(self, pattern: Pattern) -> Files:
+        if pattern.key not in self._files:
+            self._files[pattern.key] = files = Files({}, {})
+            self._add(files, pattern, pattern.prefix, ())
+        return self._files[pattern.key]
+
+    def manifest(
+        self, root: str, patterns: Mapping[str, Pattern], skip: Collection[str] = ()
+    ) -> Manifest:
+        """`patterns` are by their text, and of those in `skip`, only tracked files count."""
+        resources: set[Resource] = set()
+        for text, pattern in patterns.items():
+            tracked, ignored = self.files(pattern)
+            if len(tracked) > MOST_LISTED:
+                resources.add(
+                    Resource(text, "gitListing", _listing(pattern, tracked), len(tracked))
+                )
+            else:
+                resources.update(
+                    Resource(name_in(root, p), "gitBlob", id) for p, id in tracked.items()
+                )
+            if ignored and text not in skip:
+                resources.add(_resource(root, text, pattern, self.hashes.of(ignored)))
+        return tuple(sorted(resources))
+
+    def sha256(self, root: str, text: str) -> Resource | None:
+        """The resource that an input would have if git ignored all of it. None if it is absent."""
+        return self.by_bytes(root, text, Pattern(root, text))
+
+    def by_bytes(self, root: str, text: str, pattern: Pattern) -> Resource | None:
+        tracked, ignored = self.shown(pattern)
+        digests = self.hashes.of(ignored) | self.of_tracked(tracked)
+        return _resource(root, text, pattern, digests) if digests else None
+
+    def as_stored(self, root: str, text: str, pattern: Pattern) -> Resource | None:
+        """Like `by_bytes`, but with tracked files by object id. None if git tracks none of it.
+
+        Only this stays the same where git converts line ends.
+        """
+        tracked, ignored = self.shown(pattern)
+        if not tracked:
+            return None
+        found = _resource(root, text, pattern, self.hashes.of(ignored) | tracked)
+        return found._replace(algorithm="gitListing" if found.files else "gitBlob")
+
+    def as_program(self, root: str, text: str, pattern: Pattern) -> Resource | None:
+        """Like `as_stored`, but with code by what it does. None if it has no code."""
+        tracked, ignored = self.shown(pattern)
+        if not (code := [*filter(is_program, (*tracked, *ignored))]):
+            return None
+        digests = self.hashes.of(ignored) | tracked
+        if not (
+            programs := {path: it for path in code if (it := self.program(path, digests[path]))}
+        ):
+            return None
+        return _resource(root, text, pattern, digests | programs)._replace(algorithm="program")
+
+    def program(self, path: str, content_id: str) -> str | None:
+        store, key = (
+            self.subject.repo.store,
+            ("program", path[-2:], content_id, sys.version_info[:2]),
+        )
+        if (known := store.get(*key)) is None:
+            data = self.read(path, _LARGEST_PROGRAM + 1) or b""
+            known = (len(data) <= _LARGEST_PROGRAM and program_digest(path, data)) or ""
+            store.put(*key, value=known)
+        return str(known) or None
+
+    def shown(self, pattern: Pattern) -> Files:
+        """Without any hidden file, tracked or not."""
+        tracked, ignored = self.files(pattern)
+        return Files({p: id for p, id in tracked.items() if not _is_hidden(p, pattern)}, ignored)
+
+    def read(self, path: str, most: int) -> bytes | None:
+        """The first bytes of a file, whether git tracks it or ignores it."""
+        tracked, ignored = self.files(Pattern(path))
+        if path in ignored:
+            return WorkingTree(self.subject.repo).read(path, most)
+        return self.subject.read(self.subject.follow(path) or "", most) if path in tracked else None
+
+    def on_disk(self) -> "Contents":
+        return Contents(WorkingTree(self.subject.repo), self._disk, self._progress)
+
+    def is_as_on_disk(self, path: str) -> bool:
+        """Does the disk hold the subject's version of this file or folder?"""
+        if isinstance(self.subject, WorkingTree):
+            return True
+        differing = self._disk.differences(self._tree.oid).all
+        return not any(is_within(other, path) or is_within(path, other) for other in differing)
+
+    def of_tracked(
+        self,
+        tracked: Mapping[str, str],
+        algorithm: str = "sha256",
+        new: Callable[[], Hasher] | None = None,
+    ) -> dict[str, str]:
+        """Hashes of what files hold. A Git LFS pointer gives the SHA-256 that it stands for."""
+        objects, is_tree = self.subject.repo.objects, isinstance(self.subject, Tree)
+        digests, on_disk = {}, {}
+        for path, oid in tracked.items():
+            if is_tree and (header := objects.header(oid)) and header.type == "blob":
+                small = objects.read(oid) if header.size < lfs.LARGEST_POINTER else b""
+                if algorithm == "sha256" and (pointer := lfs.parse_pointer(small)):
+                    digests[path] = pointer.sha256
+                else:
+                    digests[path] = self.hashes.of_blob(header, algorithm, new)
+            elif not os.path.isfile(file := f"{self._top}/{path}"):
+                digests[path] = oid  # A submodule.
+            elif algorithm == "sha256" and (pointer := lfs.pointer_on_disk(file)):
+                digests[path] = pointer.sha256
+            else:
+                on_disk[path] = os.stat(file)
+        return digests | self.hashes.of(on_disk, algorithm, new)
+
+    def unfetched(self, pattern: Pattern) -> list[str]:
+        """The Git LFS files that stand on this disk as pointers."""
+        paths = self.files(pattern).tracked
+        return [path for path in paths if lfs.pointer_on_disk(f"{self._top}/{path}")]
+
+    def _add(self, files: Files, pattern: Pattern, start: str, seen: tuple[str, ...]) -> None:
+        """`seen` are the places that links have led to on the way, so that a loop ends."""
+        if (real := self.subject.follow(start)) is None:
+            files.ignored.update(self._walk(pattern, start, ()))  # A link leaves the repository.
+            return
+        if real in seen:
+            return
+
+        def as_named(path: str) -> str:
+            return join(start, path[len(real) :].removeprefix("/"))
+
+        found = self._tree.find(real)
+        # A submodule stands as its commit, which is the same whether or not it is checked out.
+        nodes = dict(selected(*found, pattern, start)) if found else {}
+        if isinstance(self.subject, WorkingTree):
+            differing = self._disk.differences(self._tree.oid).all
+            below = (as_named(path) for path in differing if is_within(path, real))
+            added = self._as_git_would_add([*filter(pattern.reaches, below)]).items()
+            nodes |= {p: it if it.is_link or pattern.matches(p) else _GONE for p, it in added}
+        for path in self._disk.ignored(real):
+            top = start if is_within(real, path) else as_named(path)
+            files.ignored.update(it for it in self._walk(pattern, top, ()) if it[0] not in nodes)
+        for path, node in nodes.items():
+            if node.is_link:
+                self._add(files, pattern, path, (*seen, real))
+            elif node.oid:
+                files.tracked[path] = node.oid
+
+    def _as_git_would_add(self, paths: list[str]) -> dict[str, TreeEntry]:
+        """With an empty id for a file that is gone."""
+        nodes = {
+            p: TreeEntry(b"120000" if os.path.islink(self._top / p) else b"", "") for p in paths
+        }
+        regular = [p for p in paths if not nodes[p].is_link and os.path.isfile(self._top / p)]
+        if not regular:
+            return nodes
+        quoted = "".join(f"{process.c_quoted(path)}\n" for path in regular)
+        ids = self.subject.repo.run("hash-object", "--stdin-paths", stdin=os.fsencode(quoted))
+        pairs = zip(regular, ids.decode().split(), strict=True)
+        return nodes | {path: TreeEntry(b"100644", oid) for path, oid in pairs}
+
+    def _walk(
+        self, pattern: Pattern, path: str, above: tuple[tuple[int, int], ...]
+    ) -> Iterator[tuple[str, os.stat_result]]:
+        if _is_hidden(path, pattern):
+            return
+        try:
+            status = os.stat(f"{self._top}/{path}")
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        identity = status.st_dev, status.st_ino
+        if stat.S_ISREG(status.st_mode) and pattern.matches(path):
+            yield path, status
+        elif stat.S_ISDIR(status.st_mode) and pattern.reaches(path) and identity not in above:
+            for name in os.listdir(f"{self._top}/{path}"):
+                yield from self._walk(pattern, join(path, name), (*above, identity))
+
+
+def name_in(root: str, path: str) -> str:
+    """A repository path, as seen from a project's root."""
+    return os.path.relpath(f"/{path}", f"/{root}").replace(os.sep, "/") if root else path
+
+
+def _is_hidden(path: str, pattern: Pattern) -> bool:
+    below = f"/{path}"[len(pattern.prefix) + bool(pattern.prefix) :]
+    # Python writes these beside the code that it runs or installs.
+    return any(sign in f"{below}/" for sign in ("/.", f"/{NEVER_AN_INPUT}/", ".egg-info/"))
+
+
+def _resource(root: str, text: str, pattern: Pattern, digests: Mapping[str, str]) -> Resource:
+    name = name_in(root, pattern.prefix) if pattern.is_literal else text
+    if pattern.prefix in digests:
+        return Resource(name, "sha256", digests[pattern.prefix])
+    return Resource(name, "sha256", _listing(pattern, digests), len(digests))
+
+
+def _listing(pattern: Pattern, digests: Mapping[str, str]) -> str:
+    """The SHA-256 of what `sha256sum` prints for the files, in the folder and in sorted order."""
+    start = len(pattern.prefix) + bool(pattern.prefix)
+    # Pairs, not a dictionary: two files whose names differ only in their form both count.
+    files = ((os.fsencode(unicodedata.normalize("NFC", p[start:])), d) for p, d in digests.items())
+    lines = (b"%s  %s\n" % (digest.encode(), name) for name, digest in sorted(files))
+    return hashlib.sha256(b"".join(lines)).hexdigest()

@@ -1,0 +1,86 @@
+"""Reading a project's files from a subject, and remembering those that have passed their schema.
+
+What is remembered lets a hook skip PyYAML and jsonschema, which cost more than all else it does.
+"""
+
+import json
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from phasegate_hooks.contract.errors import Problem
+from phasegate_hooks.contract.flow import Flow
+from phasegate_hooks.contract.layout import CONFIG, PHASES, STATE, Format
+from phasegate_hooks.contract.settings import Settings
+from phasegate_hooks.contract.state import State
+from phasegate_hooks.git.subjects import Subject
+from phasegate_hooks.store import Store, digest
+
+_TYPES: dict[Format, Callable[[Any], Any]] = {
+    PHASES: Flow.from_json,
+    CONFIG: Settings.from_json,
+    STATE: State.from_json,
+}
+_valid_entries: set[str] = set()
+"""Every state holds the whole history, which a walk must not validate again each time."""
+
+
+class LoadedDocument(NamedTuple):
+    value: Any = None
+    """A Flow, a State, Settings, or else what the file holds. None if it is absent or invalid."""
+    problems: tuple[Problem, ...] = ()
+    untyped: Any = None
+    """What a YAML file holds, valid or not."""
+
+    @property
+    def exists(self) -> bool:
+        return self.value is not None or bool(self.problems)
+
+
+def load_document(subject: Subject, format: Format, path: str) -> LoadedDocument:
+    if not subject.exists(path):
+        return LoadedDocument()
+    is_link = subject.link_target(path) is not None
+    if is_link or (data := subject.read(path, format.max_bytes + 1)) is None:
+        message = "this is a link or a folder; put the file itself here"
+        return LoadedDocument(problems=(Problem((), message, format.code, path),))
+    return parse_document(subject.repo.store, format, path, data, subject.blob_id(path))
+
+
+def parse_document(
+    store: Store, format: Format, path: str, data: bytes, blob: str | None = None
+) -> LoadedDocument:
+    key = format.name, blob or digest(data)
+    if (known := store.get(*key)) is not None:
+        return _valid(format, json.loads(data) if format.is_json else known)
+    from phasegate_hooks.contract.reading import Reader
+
+    # Unlike equality, `repr` tells 1 from true.
+    value, problems = Reader(format, path, data).read(lambda it: repr(it) in _valid_entries)
+    if problems:
+        return LoadedDocument(None, tuple(problems), value if format != STATE else None)
+    if format == STATE:
+        _valid_entries.update(map(repr, value["history"]))
+    # JSON is quick to read, and can be large, so only the fact that it is valid is kept.
+    store.put(*key, value=format.is_json or _without_extensions(value))
+    return _valid(format, value)
+
+
+def locate(subject: Subject, format: Format, path: str, found: Iterable[Problem]) -> list[Problem]:
+    if not (found := list(found)):
+        return []
+    if (data := subject.read(path, format.max_bytes)) is None:
+        return [problem._replace(file=path, code=problem.code or format.code) for problem in found]
+    from phasegate_hooks.contract.reading import Reader
+
+    return Reader(format, path, data).locate(found)
+
+
+def _valid(format: Format, value: Any) -> LoadedDocument:
+    return LoadedDocument(_TYPES[format](value) if format in _TYPES else value, (), value)
+
+
+def _without_extensions(value: Any) -> Any:
+    """Aliases under an `x-` key can expand to far more than the file's size."""
+    if isinstance(value, dict):
+        return {key: _without_extensions(v) for key, v in value.items() if key[:2] != "x-"}
+    return [*map(_without_extensions, value)] if isinstance(value, list) else value

@@ -1,0 +1,1 @@
+"""What was made from what: run records, DVC stages, provenance and freshness."""

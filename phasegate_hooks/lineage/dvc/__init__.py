@@ -1,0 +1,1 @@
+"""Reading what DVC has recorded, without DVC."""

@@ -1,0 +1,60 @@
+"""A glob under `model` or `predictions` stands for its matches among the recorded outputs.
+
+So a tool that makes a new folder or a new log for each run needs no edit to ml.yml.
+"""
+
+import json
+from functools import cache
+from typing import Any
+
+from phasegate_hooks.contract.checks import Check
+from phasegate_hooks.contract.keys import as_list
+from phasegate_hooks.contract.layout import folders_above, project_path
+from phasegate_hooks.contract.ml_keys import as_map
+from phasegate_hooks.contract.patterns import Pattern
+from phasegate_hooks.contract.runs import names_in
+from phasegate_hooks.git.subjects import Subject
+from phasegate_hooks.lineage.places import Place
+from phasegate_hooks.lineage.records import run_records
+
+
+def with_globs_resolved(check: Check, subject: Subject) -> Check:
+    assert check.builtin
+    arguments = json.loads(check.builtin.arguments)
+    ml, replaced = arguments["ml"], dict[str, list[str]]()
+
+    @cache
+    def outputs() -> list[str]:
+        return [name for it in run_records(subject, check.root) for name in names_in(it.outputs)]
+
+    def matches(given: str, most: int | None = None) -> list[str]:
+        glob = project_path(given)
+        found = [] if Pattern("", glob).is_literal else _among(glob, outputs())
+        if not found or (most and len(found) > most):
+            return [given]
+        replaced[glob] = found
+        return found
+
+    if "model" in ml:
+        found = [match for glob in as_list(ml["model"]) for match in matches(glob)]
+        ml["model"] = found if len(found) > 1 else found[0]
+    for split, table in ml.get("predictions", {}).items():
+        if "path" in (described := as_map(table)):
+            path: Any = matches(described["path"], most=1)[0]
+            ml["predictions"][split] = {**table, "path": path} if described is table else path
+    if not replaced:
+        return check
+    inputs = (path for it in check.inputs for path in replaced.get(it, [it]))
+    call = check.builtin._replace(arguments=json.dumps(arguments))
+    return check._replace(builtin=call, inputs=tuple(inputs), as_set=check)
+
+
+def _among(glob: str, outputs: list[str]) -> list[str]:
+    pattern, segments, found = Pattern("", glob), glob.split("/"), set()
+    for output in outputs:
+        depth = output.count("/") + 1
+        if match := next(filter(pattern.matches, (*folders_above(output), output)), None):
+            found.add(Place.as_input(match))
+        elif pattern.reaches(output) and depth < len(segments) and "**" not in segments[:depth]:
+            found.add("/".join([Place.as_input(output), *segments[depth:]]))
+    return sorted(found)

@@ -1,0 +1,36 @@
+"""What pandas, Dask, Hugging Face and a capture write into a file about its columns."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from phasegate_hooks.contract.captures import MARKS
+from phasegate_hooks.ml.tables.part import Column
+
+
+def described(columns: list[Column], metadata: Mapping[bytes, bytes]) -> list[Column]:
+    index = _at(metadata.get(b"pandas"), "index_columns") or ()
+    features = _at(metadata.get(b"huggingface"), "info", "features") or {}
+    marks = (_at(metadata.get(MARKS.encode()), key) or () for key in ("unused", "received"))
+    received = {name: bool(n) for n, names in enumerate(marks) for name in names}
+    return [
+        column._replace(
+            is_index=column.name in index,
+            is_received=received.get(column.name),
+            classes=tuple(map(str, _within(features, column.name, "names") or ())),
+        )
+        for column in columns
+    ]
+
+
+def _at(text: bytes | None, *keys: str) -> Any:
+    with suppress(ValueError):
+        return _within(json.loads(text or "{}"), *keys)
+    return None
+
+
+def _within(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

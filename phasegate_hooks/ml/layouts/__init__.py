@@ -1,0 +1,1 @@
+"""The ways to make a split out of files. No check knows which was used."""

@@ -1,0 +1,1 @@
+"""The kinds of leak between splits, and how each is told from coincidence."""

@@ -1,0 +1,1 @@
+"""A module for the log of each evaluation tool. `opening.py` lists them."""

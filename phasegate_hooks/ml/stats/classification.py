@@ -1,0 +1,172 @@
+"""The metrics of predicted classes and their scores."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from phasegate_hooks.ml.stats.metrics import Array, Tally, average, mean_of_defined
+
+DOUBLE_EPSILON, SINGLE_EPSILON = (float(np.finfo(it).eps) for it in (np.float64, np.float32))
+
+
+@dataclass(frozen=True)
+class ClassOutcomes:
+    """Classes are numbers from 0."""
+
+    truth: Array
+    predicted: Array | None
+    scores: dict[int, Array]
+    """Probabilities by class: of the positive one alone, of all, or of none."""
+    classes: int
+    positive: int | None = None
+    epsilon: float = DOUBLE_EPSILON
+    """How near to 0 a probability counts. As in scikit-learn, it follows the type of the scores."""
+
+    def __getitem__(self, rows: Array) -> "ClassOutcomes":
+        predicted = None if self.predicted is None else self.predicted[rows]
+        scores = {label: score[rows] for label, score in self.scores.items()}
+        return replace(self, truth=self.truth[rows], predicted=predicted, scores=scores)
+
+    def tallies(self, metric: str, levels: int | None = None) -> Iterator[Tally]:
+        if metric in _RANKINGS:
+            for label, score in self.scores.items():
+                yield _ranking(_RANKINGS[metric], self.truth == label, score, levels)
+        elif metric == "log_loss":
+            yield average(_log_loss(self.truth, self.scores, self.epsilon))
+        elif metric == "brier":
+            yield average(_brier(self.truth, self.scores), ends=(0, min(len(self.scores), 2)))
+        elif metric == "accuracy":
+            yield average(self.truth == self.predicted, ends=(0, 1))
+        else:
+            yield _counts(metric, self)
+
+    def why_undefined(self, metric: str) -> str:
+        if metric == "precision":
+            return "no row is predicted to be positive"
+        if (self.truth == self.truth[0]).all():
+            return "every row has the same class"
+        return "every row has the same prediction" if metric == "mcc" else "no row is positive"
+
+    def narrowed_to(self, other: "ClassOutcomes") -> "ClassOutcomes":
+        """If the other scores one class against the rest, so must this."""
+        if len(other.scores) == 1 < len(self.scores):
+            return replace(self, scores={label: self.scores[label] for label in other.scores})
+        return self
+
+
+def needs_scores(metric: str) -> bool:
+    return metric in _RANKINGS or needs_probabilities(metric)
+
+
+def needs_probabilities(metric: str) -> bool:
+    return metric in ("log_loss", "brier")
+
+
+def _log_loss(truth: Array, scores: dict[int, Array], epsilon: float) -> Array:
+    given = 1 - next(iter(scores.values()))
+    for label, score in scores.items():
+        given = np.where(truth == label, score, given)
+    return np.asarray(-np.log(np.clip(given, epsilon, 1 - epsilon)))
+
+
+def _brier(truth: Array, scores: dict[int, Array]) -> Array:
+    return np.asarray(sum((score - (truth == label)) ** 2 for label, score in scores.items()))
+
+
+class _Counts(NamedTuple):
+    """A column for each class."""
+
+    true: Array
+    predicted: Array
+    right: Array
+
+    @property
+    def f1(self) -> Array:
+        return np.asarray(2 * self.right / (self.true + self.predicted))
+
+
+def _mcc(counts: _Counts) -> Array:
+    true, predicted, right = counts
+    total = true.sum(axis=1)
+    spreads = (total**2 - (true**2).sum(axis=1)) * (total**2 - (predicted**2).sum(axis=1))
+    agreement = right.sum(axis=1) * total - (true * predicted).sum(axis=1)
+    return np.asarray(agreement / np.sqrt(spreads))
+
+
+_OF_ALL_CLASSES: dict[str, Callable[[_Counts], Array]] = {
+    "balanced_accuracy": lambda it: mean_of_defined(it.right / it.true),
+    "f1_macro": lambda it: mean_of_defined(it.f1),
+    "f1_weighted": lambda it: np.nansum(it.f1 * it.true, axis=1) / it.true.sum(axis=1),
+    "mcc": _mcc,
+}
+
+
+OF_ONE_CLASS: dict[str, Callable[[_Counts], Array]] = {
+    "precision": lambda it: it.right / it.predicted,
+    "recall": lambda it: it.right / it.true,
+    "f1": lambda it: it.f1,
+}
+
+
+def _counts(metric: str, outcomes: ClassOutcomes) -> Tally:
+    def finish(sums: Array) -> Array:
+        counts = _Counts(*np.split(sums, 3, axis=1))
+        if metric in OF_ONE_CLASS:
+            return OF_ONE_CLASS[metric](counts)[:, outcomes.positive]
+        return _OF_ALL_CLASSES[metric](counts)
+
+    truth, predicted, width = outcomes.truth, outcomes.predicted, outcomes.classes
+    assert predicted is not None
+    terms = [(truth, None), (predicted + width, None), (truth + 2 * width, truth == predicted)]
+    # A row of the rarest class moves a metric most. It may be right, missed, or falsely claimed.
+    sizes = np.bincount(truth, minlength=width)
+    rare = int(np.where(sizes, sizes, np.inf).argmin())
+    rare = outcomes.positive if metric in OF_ONE_CLASS and outcomes.positive is not None else rare
+    other = int(np.where(np.arange(width) == rare, -1, sizes).argmax())
+    imagined = np.zeros((3, 3 * width))
+    imagined[0, [rare, width + rare, 2 * width + rare]] = max(sizes[rare], 1) / len(truth)
+    imagined[1, [rare, width + other]] = imagined[2, [other, width + rare]] = imagined[0, rare]
+    return Tally(terms, 3 * width, finish, imagined)
+
+
+def _roc_auc(negatives: Array, positives: Array) -> Array:
+    beaten = negatives.cumsum(axis=1) - negatives / 2
+    pairs = positives.sum(axis=1) * negatives.sum(axis=1)
+    return np.asarray((positives * beaten).sum(axis=1) / pairs)
+
+
+def _average_precision(negatives: Array, positives: Array) -> Array:
+    negatives, positives = negatives[:, ::-1], positives[:, ::-1]
+    precisions = positives.cumsum(axis=1) / np.maximum((positives + negatives).cumsum(axis=1), 1)
+    average = (positives * precisions).sum(axis=1) / positives.sum(axis=1)
+    return np.where(negatives.any(axis=1), average, np.nan)
+
+
+_RANKINGS = {"roc_auc": _roc_auc, "average_precision": _average_precision}
+
+
+def _ranking(
+    metric: Callable[[Array, Array], Array], is_positive: Array, score: Array, levels: int | None
+) -> Tally:
+    """Counts rows at and between the scores of the rarer class, which loses nothing of ROC."""
+    is_rare = (
+        is_positive if metric is _average_precision or is_positive.mean() < 0.5 else ~is_positive
+    )
+    marks = np.unique(score[is_rare])
+    if levels and len(marks) > levels:
+        marks = np.unique(np.quantile(score[is_rare], np.linspace(0, 1, levels), method="nearest"))
+    below = np.searchsorted(marks, score)
+    level = 2 * below + (np.append(marks, np.inf)[below] == score)
+    width = 2 * len(marks) + 1
+    # A row of either class, with the lowest or the highest score.
+    imagined, share = np.zeros((4, 2 * width)), is_positive.mean()
+    imagined[range(4), [0, width - 1, width, 2 * width - 1]] = np.repeat([1 - share, share], 2)
+    terms = [(level + width * is_positive, None)]
+    return Tally(terms, 2 * width, partial(_halves, metric), imagined)
+
+
+def _halves(metric: Callable[[Array, Array], Array], sums: Array) -> Array:
+    return metric(*np.split(sums, 2, axis=1))

@@ -1,0 +1,50 @@
+"""The metrics of predicted numbers."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from phasegate_hooks.ml.stats.metrics import Array, Tally, average
+
+
+@dataclass(frozen=True)
+class NumberOutcomes:
+    truth: Array
+    predicted: Array
+
+    def __getitem__(self, rows: Array) -> "NumberOutcomes":
+        return NumberOutcomes(self.truth[rows], self.predicted[rows])
+
+    def tallies(self, metric: str, levels: int | None = None) -> Iterator[Tally]:
+        yield _ERRORS[metric](self.truth, self.predicted)
+
+    def why_undefined(self, metric: str) -> str:
+        return "a target is 0" if metric == "mape" else "every row has the same target"
+
+    def narrowed_to(self, other: "NumberOutcomes") -> "NumberOutcomes":
+        return self
+
+
+def _mape(truth: Array, predicted: Array) -> Tally:
+    return average(np.abs(truth - predicted) / np.where(truth == 0, np.nan, np.abs(truth)))
+
+
+def _r2(truth: Array, predicted: Array) -> Tally:
+    def finish(sums: Array) -> Array:
+        count, total, squares, errors = sums.T
+        spread = squares - total**2 / count
+        return np.where(spread > squares * 1e-12, 1 - errors / spread, np.nan)
+
+    centred = truth - np.median(truth)
+    return Tally(
+        [(0, None), (1, centred), (2, centred**2), (3, (truth - predicted) ** 2)], 4, finish
+    )
+
+
+_ERRORS: dict[str, Callable[[Array, Array], Tally]] = {
+    "mae": lambda truth, predicted: average(np.abs(truth - predicted)),
+    "rmse": lambda truth, predicted: average((truth - predicted) ** 2, np.sqrt),
+    "mape": _mape,
+    "r2": _r2,
+}

@@ -1,0 +1,37 @@
+"""Scores that each item already has. A metric is their mean."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from phasegate_hooks.contract.metrics import Metric
+from phasegate_hooks.ml.stats.metrics import Array, Outcomes, Tally, average
+
+
+@dataclass(frozen=True)
+class ScoreOutcomes:
+    scores: dict[str, Array]
+    """By name, each item's mean over its repeats."""
+    shares: frozenset[str] = frozenset()
+    """Those that run from 0 to 1."""
+
+    @property
+    def truth(self) -> Array:
+        return next(iter(self.scores.values()))
+
+    def __getitem__(self, rows: Array) -> "ScoreOutcomes":
+        return ScoreOutcomes({name: it[rows] for name, it in self.scores.items()}, self.shares)
+
+    def tallies(self, metric: str, levels: int | None = None) -> Iterator[Tally]:
+        yield average(self.scores[metric], ends=(0, 1) if metric in self.shares else ())
+
+    def why_undefined(self, metric: str) -> str:
+        return "its scores are too large to add up"
+
+    def narrowed_to(self, other: "ScoreOutcomes") -> "ScoreOutcomes":
+        return self
+
+
+def bounded(metric: Metric, outcomes: Outcomes) -> Metric:
+    """Only its values tell that a given score runs from 0 to 1."""
+    is_share = isinstance(outcomes, ScoreOutcomes) and metric.name in outcomes.shares
+    return metric._replace(lowest=0, highest=1) if is_share else metric

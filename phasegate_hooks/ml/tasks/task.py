@@ -1,0 +1,38 @@
+"""What the checks ask of a task."""
+
+from collections.abc import Iterator
+from importlib import import_module
+from typing import NamedTuple, Protocol
+
+from phasegate_hooks.contract.metrics import Metric
+from phasegate_hooks.ml.job import Job
+from phasegate_hooks.ml.report import Report
+from phasegate_hooks.ml.stats.metrics import Array, Outcomes
+from phasegate_hooks.ml.tables.table import Table
+
+
+class TrivialModel(NamedTuple):
+    name: str
+    outcomes: Outcomes
+
+
+class Truth(Protocol):
+    """The targets of one split. Each task's module has a class of this name."""
+
+    values: Array
+    is_class: bool
+
+    def __init__(self, job: Job, report: Report, table: Table, target: str) -> None: ...
+
+    def outcomes(self, predictions: Table, order: Array, wanted: list[Metric]) -> Outcomes:
+        """`order` has the index of each row's prediction."""
+
+    def trivial_models(self, train: Table, wanted: list[Metric]) -> Iterator[TrivialModel]: ...
+
+    def check_later(self, split: Table) -> None:
+        """Report the targets of a later split that a model of this one could not predict."""
+
+
+def read_truth(task: str, job: Job, report: Report, table: Table, target: str) -> Truth:
+    kind: type[Truth] = import_module(f"{__package__}.{task}").Truth
+    return kind(job, report, table, target)

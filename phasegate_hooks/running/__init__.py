@@ -1,0 +1,1 @@
+"""Running a check: its command, its environment, its process and the cache."""
