@@ -160,7 +160,8 @@ class Leaks:
             assert call.fit
             assert call.fit.rows
             is_asked = call.kind == "get_support" and max(widths) < call.fit.rows.width
-            if is_asked or (call.merits and self._has_best_columns(scoring.train.table, call)):
+            tables = (scoring.train.table, scoring.scored.table) if call.merits else ()
+            if is_asked or any(self._has_best_columns(it, call) for it in tables):
                 yield call
             elif call.kind == "fit" and call.best and call.name == fit.name:
                 yield from [call] if call.best.items() <= fit.settings.items() else []

@@ -39,7 +39,8 @@ IMPORTS = {
             "sklearn.compose": "ColumnTransformer",
             "sklearn.decomposition": "PCA",
             "sklearn.preprocessing": "StandardScaler OneHotEncoder LabelEncoder TargetEncoder",
-            "sklearn.feature_selection": "SelectKBest mutual_info_classif",
+            "sklearn.feature_selection": "SelectKBest mutual_info_classif f_classif chi2",
+            "sklearn.inspection": "permutation_importance",
             "sklearn.feature_extraction.text": "TfidfVectorizer",
             "sklearn.metrics": "accuracy_score f1_score roc_auc_score mean_squared_error "
             "mean_absolute_error r2_score recall_score log_loss",

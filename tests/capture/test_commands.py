@@ -159,7 +159,7 @@ def test_the_run_is_never_altered(repo):
         FRAME
         np.random.seed(0)
         X_train, X_test, y_train, y_test = train_test_split(X, y)
-        steps = make_pipeline(StandardScaler(), RandomForestClassifier(5))
+        steps = make_pipeline(StandardScaler(), SelectKBest(k=3), RandomForestClassifier(5))
         model = GridSearchCV(steps, {"randomforestclassifier__max_depth": [2, 3]}, scoring="f1")
         model.fit(X_train, y_train)
         SCORE

@@ -86,6 +86,26 @@ LEAKS = {
         "mutual_info_classif",
         "ARRAYS\nX = X[:, mutual_info_classif(X, y).argsort()[-2:]]\nSPLIT\nFIT\nSCORE",
     ),
+    "an F-test": (
+        "f_classif",
+        "FRAME\nX = X.loc[:, f_classif(X, y)[1] < 0.001]\nSPLIT\nFIT\nSCORE",
+    ),
+    "a chi-squared test": (
+        "chi2",
+        "ARRAYS\nX = np.exp(X)\nX = X[:, chi2(X, y)[0].argsort()[-2:]]\nSPLIT\nFIT\nSCORE",
+    ),
+    "importances by permuting the test rows": (
+        "permutation_importance",
+        """
+        ARRAYS
+        SPLIT
+        FIT
+        best = permutation_importance(model, X_test, y_test).importances_mean.argsort()[-2:]
+        X_train, X_test = X_train[:, best], X_test[:, best]
+        FIT
+        SCORE
+        """,
+    ),
     "another model's predictions as a feature": (
         "RandomForestClassifier",
         "FRAME\nX = X.assign(p=RandomForestClassifier(9).fit(X, y).predict_proba(X)[:, 1])\n"

@@ -343,6 +343,18 @@ CLEAN = {
         model = LGBMClassifier(n_estimators=5, verbose=-1).fit(X_train, y_train, eval_set=[(X_test, y_test)])
         SCORE
     """,
+    "columns chosen on train and validation, and explained on test": """
+        ARRAYS
+        SPLIT
+        X_train, X_val, y_train, y_val = train_test_split(X_train, y_train, random_state=0)
+        FIT
+        best = permutation_importance(model, X_val, y_val).importances_mean.argsort()[-2:]
+        best = np.union1d(best, f_classif(X_train, y_train)[0].argsort()[-2:])
+        X_train, X_test = X_train[:, best], X_test[:, best]
+        FIT
+        permutation_importance(model, X_test, y_test, scoring=["accuracy", "f1"])
+        SCORE
+    """,
     "CatBoost": """
         FRAME
         SPLIT

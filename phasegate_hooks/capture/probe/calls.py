@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import wraps
 from types import FunctionType, ModuleType
 from typing import Any
@@ -27,6 +27,10 @@ _MORE = {
     "sklearn.feature_selection._mutual_info": dict.fromkeys(
         ("mutual_info_classif", "mutual_info_regression"), "rating"
     ),
+    "sklearn.feature_selection._univariate_selection": dict.fromkeys(
+        ("chi2", "f_classif", "f_regression"), "rating"
+    ),
+    "sklearn.inspection._permutation_importance": {"permutation_importance": "rating"},
     "sklearn.model_selection._split": {"train_test_split": "holding_out"},
     "sklearn.model_selection._validation": {
         **dict.fromkeys(("cross_validate", "cross_val_score", "cross_val_predict"), "validating"),
@@ -53,10 +57,20 @@ def _wrap_all(module: ModuleType) -> None:
             for method in [*vars(value)]:
                 if kind := _METHODS.get(method) or more.get(f"{name}.{method}"):
                     _wrap(value, method, kind)
+            _rebind_defaults(vars(value).get("__init__"), module, more)
         elif name in more:
             _wrap(module, name, more[name])
         elif module.__name__ in _METRIC_MODULES and name[0] != "_" and name != "auc":
             _wrap(module, name, "measuring")
+
+
+def _rebind_defaults(function: Any, module: ModuleType, names: Container[str]) -> None:
+    """`SelectKBest()` keeps `f_classif`, which pickle refuses unless the module has the same."""
+    if isinstance(function, FunctionType) and function.__defaults__:
+        function.__defaults__ = tuple(
+            vars(module)[it.__name__] if type(it) is FunctionType and it.__name__ in names else it
+            for it in function.__defaults__
+        )
 
 
 def _wrap(owner: Any, name: str, kind: str) -> None:

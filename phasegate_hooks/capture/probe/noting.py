@@ -272,9 +272,17 @@ def rating(call: Call) -> Finish:
     """A function that rates columns by the labels, as a selector does."""
     if not call.is_outermost:
         return None
-    tables = {"rows": keep(call.argument(0, "X")), "labels": keep(call.argument(1, "y"))}
-    about = {"name": call.name, "parts": [(call.name, "labels")], **tables}
-    return lambda result: _note("fit_merits", fit=_new_fit(), merits=keep(result), **about)
+    start = 1 if call.name == "permutation_importance" else 0
+    rows, labels = keep(call.argument(start, "X")), keep(call.argument(start + 1, "y"))
+    about = {"name": call.name, "parts": [(call.name, "labels")], "rows": rows, "labels": labels}
+    return lambda result: _note("fit_merits", fit=_new_fit(), merits=_merits(result), **about)
+
+
+def _merits(result: Any) -> str | None:
+    """A statistical test gives its p-values too, and a permutation gives each repeat."""
+    if isinstance(result, dict):
+        return keep(result.get("importances_mean"))
+    return keep(result[0] if type(result) is tuple else result)
 
 
 def pooling(call: Call) -> Finish:
