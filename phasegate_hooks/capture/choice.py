@@ -33,13 +33,19 @@ class Chooser:
     def model(self, found: Sequence[Model], calls: Sequence[Call], leaks: Leaks) -> Choice:
         fits = [it for it in calls if it.fit is it and it.predicts and it.labels]
         saved = [it for it in fits if it.saved_to] or [it for it in fits if it.is_saved]
+        # Beside a fitted model, an unfitted one is only a template.
+        faulty = [it for it in calls if it.fault == "shared" or (it.fault and not saved)]
         if pick := self._wanted.pick:
             named = [it for it in found if pick in (it.label, it.fit.name, f"{it.fit.name}#1")]
             exact = [it for it in named if it.label == pick] or named
             if len(exact) != 1:
                 self._refuse(Why.PICK_UNKNOWN, pick=pick, models=self._listed(found))
             own = next((it for it in saved if self._stands_for(it, exact[0], found)), None)
-            return Choice(exact[0], Why.JUDGED_AS_PICKED(is_unsaved=bool(saved and not own)), own)
+            is_unsaved = bool(faulty or (saved and not own))
+            return Choice(exact[0], Why.JUDGED_AS_PICKED(is_unsaved=is_unsaved), own)
+        if faulty:
+            why = Why.SAVED_SHARED if faulty[0].fault == "shared" else Why.SAVED_UNFITTED
+            self._refuse(why, place=self._place(faulty[0]), models=self._listed(found))
         if not saved:
             return Choice(max(found, key=lambda it: it.recency), Why.JUDGED_AS_LAST(), None)
         choices = [it for fit in saved if (it := self._for_saved(fit, found))]

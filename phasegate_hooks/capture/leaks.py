@@ -40,9 +40,9 @@ class Leaks:
             is_on_test = self._is_on_test(call.fit.rows if call.fit else None, scoring, train, test)
             if "resample" in call.kind:
                 is_on_test = call in before_test or (call.kind != "resample" and is_on_test)
-            for name, role in origin.parts:
-                is_blind = role == "labels" and call.fit and not call.fit.labels
-                yield Step(name, "features" if is_blind else role, origin, is_on_test)
+            yield from _as_steps(origin, origin.parts, is_on_test)
+        for call, parts in scoring.fitted_apart:
+            yield from _as_steps(call, parts, self._is_on_test(call.rows, scoring, train, test))
         for base in _bases(fit):
             role = "base" if base.labels else "features"
             yield Step(base.name, role, base, self._is_on_test(base.rows, scoring, train, test))
@@ -184,6 +184,14 @@ class Leaks:
         best = dict(sorted(zip(offered, merits, strict=True), key=lambda it: it[1]))
         left = [merit for signature, merit in best.items() if signature not in kept]
         return bool(left and kept and kept <= {*best} and min(best[it] for it in kept) > max(left))
+
+
+def _as_steps(
+    call: Call, parts: Sequence[tuple[str, str]], is_on_test: bool | None
+) -> Iterator[Step]:
+    for name, role in parts:
+        is_blind = role == "labels" and call.fit and not call.labels
+        yield Step(name, "features" if is_blind else role, call, is_on_test)
 
 
 def _bases(fit: Call) -> list[Call]:

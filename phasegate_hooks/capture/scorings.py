@@ -32,6 +32,7 @@ class Scoring(NamedTuple):
     by: Call
     """The metric, or else the call that predicted."""
     is_scored: bool = True
+    fitted_apart: Sequence[tuple[Call, Sequence[tuple[str, str]]]] = ()
 
     @property
     def is_regression(self) -> bool:
@@ -98,6 +99,7 @@ class Scorings:
         first.outputs |= {
             name: it for name, it in call.outputs.items() if len(it) == len(call.rows)
         }
+        first.fitted_apart = call.fitted_apart
         self._predicted[call.fit, call.rows] = first
         if call.labels and call.labels.width == 1 and call.outputs:
             self._score(_Match(first, _returned(first.outputs), True), call.labels, call)
@@ -189,7 +191,8 @@ def _scoring(predicted: Call, truth: Array, prediction: Array | None, by: Call) 
     assert fit.rows
     assert predicted.rows
     train, scored = Part.whole(fit.rows), Part.whole(predicted.rows)
-    return Scoring(fit, train, scored, outputs, fit.classes, truth, prediction, by)
+    scoring = Scoring(fit, train, scored, outputs, fit.classes, truth, prediction, by)
+    return scoring._replace(fitted_apart=predicted.fitted_apart)
 
 
 def _folds(calls: Sequence[Call]) -> Iterator[Scoring]:

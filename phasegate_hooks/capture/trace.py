@@ -82,6 +82,8 @@ class Call:
     """The call that fitted the estimator."""
     bases: Sequence["Call"] = ()
     """The earlier fits that it builds on."""
+    fitted_apart: Sequence[tuple["Call", Sequence[tuple[str, str]]]] = ()
+    """The fit and the parts of each step of a pipeline that was not fitted with its model."""
     loaded_from: str = ""
     rows: Table | None = None
     labels: Table | None = None
@@ -110,6 +112,8 @@ class Call:
     saved_to: list[str] = field(default_factory=list)
     is_saved: bool = False
     """It was pickled, perhaps to no file that is known."""
+    fault: str = ""
+    """Of a save: `unfitted`, or `shared` if another pipeline has since fitted this one's model."""
 
 
 def calls_in(runs: Sequence[Run]) -> list[Call]:
@@ -125,6 +129,10 @@ def calls_in(runs: Sequence[Run]) -> list[Call]:
         for facts in noted:
             if facts["kind"] != "save":
                 calls.append(_call(run, facts, tables, fits))
+            elif facts.get("fault"):
+                if file := saves.get(id(facts)):
+                    about = {key: facts[key] for key in ("kind", "at", "site", "cell", "fault")}
+                    calls.append(Call(**about, saved_to=[file]))
             elif fit := fits.get(facts["fit"]):
                 fit.is_saved = True
                 fits[facts["file"], facts["name"]] = fit
@@ -144,6 +152,7 @@ def _call(run: Run, facts: dict[str, Any], tables: dict[str, Table], fits: dict[
     call.stops_on = [tables.get(key) for key in facts.get("stops_on", ())]
     call.positions = [_array(run.folder, it) for it in facts.get("positions", ())]
     call.bases = [fits[it] for it in facts.get("bases", ()) if it in fits]
+    call.fitted_apart = [(fits[it], own) for it, own in facts.get("fitted_apart", ()) if it in fits]
     if "fit" in call.kind:
         fits[facts["fit"]] = call
     call.fit = fits.get(fit := facts.get("fit"))
@@ -168,7 +177,8 @@ def _saves(run: Run, saves: Sequence[dict[str, Any]]) -> dict[int, str]:
             found[id(facts)] = file
     # After `pickle.dumps`, the file is opened only later.
     others = sorted({str(run.top / path) for path in run.written} - {*found.values()})
-    for name, facts in {it["name"]: it for it in saves if id(it) not in found}.items():
+    unplaced = {(it["name"], it.get("fault")): it for it in saves if id(it) not in found}
+    for (name, _), facts in unplaced.items():
         if name and (file := next((it for it in others if _has_pickled(it, name)), None)):
             found[id(facts)] = file
     return found

@@ -226,6 +226,8 @@ class Why(Enum):
     PAIRING_UNCERTAIN = auto()
     LABELS_UNCERTAIN = auto()
     SAVED_NOT_SCORED = auto()
+    SAVED_UNFITTED = auto()
+    SAVED_SHARED = auto()
     PICK_UNKNOWN = auto()
     TEST_UNKNOWN = auto()
     CAPTURED_MODEL = auto()

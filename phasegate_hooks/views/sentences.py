@@ -337,6 +337,14 @@ SENTENCES = {
     Why.SAVED_NOT_SCORED: "nothing was captured: {model} was saved, but only other models were "
     "scored, or the same on other data: {models:all}. Score the saved one, or name the one that "
     "stands for it: `{phasegate:record {name} --last-run --pick CLASS}`",
+    Why.SAVED_UNFITTED: "nothing was captured: the model that {place} saves was never fitted. A "
+    "search and a cross-validation fit copies. Fit it before you save it, or save the search's "
+    "best_estimator_. If it is no model of yours, pick one of {models:all}: "
+    "`{phasegate:record {name} --last-run --pick CLASS}`",
+    Why.SAVED_SHARED: "nothing was captured: the pipeline that {place} saves shares its model with "
+    "another pipeline, which has since fitted it on the output of other steps. Give each pipeline "
+    "its own, with sklearn.base.clone. If that was meant, pick one of {models:all}: "
+    "`{phasegate:record {name} --last-run --pick CLASS}`",
     Why.PICK_UNKNOWN: "--pick {pick:quote} does not name just one of the models that were "
     "scored: {models:all}; choose with `{phasegate:record {name} --last-run --pick CLASS}`",
     Why.TEST_UNKNOWN: "--test {number} names no held-out set of {model}, which has "

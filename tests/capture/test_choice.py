@@ -118,6 +118,34 @@ def test_nothing_is_guessed(repo, body, said):
 
 
 @libraries
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        *(
+            (f"model = {model}\ncross_val_score(model, X, y)", "was never fitted")
+            for model in ("Ridge()", "XGBClassifier()", "CatBoostClassifier(2, verbose=0)")
+        ),
+        (
+            "model = make_pipeline(PCA(), Ridge())\n"
+            "GridSearchCV(model, {'ridge__alpha': [1, 2]}).fit(X_train, y_train).score(X_test, y_test)",
+            "was never fitted",
+        ),
+        (
+            "last = Ridge()\nmodel = make_pipeline(PCA(), last).fit(X_train, y_train)\n"
+            "make_pipeline(StandardScaler(), last).fit(X_train, y_train).score(X_test, y_test)",
+            "shares its model with another pipeline",
+        ),
+    ],
+)
+def test_a_saved_model_that_cannot_give_the_scored_predictions_is_refused(repo, body, said):
+    project(repo, f"ARRAYS\nSPLIT\n{body}\njoblib.dump(model, 'model.pkl')")
+    result = record(repo).refused(said, line_of(repo, "joblib.dump("))
+    scored = re.search(r"pick one of (\w+)", result.out)[1]
+    picked = Captured(repo, record(repo, "--last-run", "--pick", scored, command=None))
+    assert "not the one that was saved" in picked.said
+
+
+@libraries
 def test_a_perfect_model_is_not_taken_for_the_labels(repo):
     body = """
         ARRAYS

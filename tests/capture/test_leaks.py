@@ -146,6 +146,20 @@ LEAKS = {
         "TargetEncoder",
         'FRAME\nX = X.assign(shop=TargetEncoder().fit_transform(df[["shop"]], y))\nSPLIT\nFIT\nSCORE',
     ),
+    "a pipeline's encoder that is fitted again": (
+        "TargetEncoder",
+        """
+        FRAME
+        X = df[["shop"]]
+        SPLIT
+        encoder = None
+        for rows, labels in ((X_train, y_train), (X, y)):
+            encoder = (encoder or TargetEncoder()).fit(rows, labels)
+            if rows is X_train:
+                model = make_pipeline(encoder, LogisticRegression()).fit(rows, labels)
+        SCORE
+        """,
+    ),
     "a search whose choice is copied": (
         "GridSearchCV",
         """

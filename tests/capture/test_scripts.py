@@ -355,6 +355,48 @@ CLEAN = {
         permutation_importance(model, X_test, y_test, scoring=["accuracy", "f1"])
         SCORE
     """,
+    "pipelines that share their first step": """
+        FRAME
+        SPLIT
+        best = SelectKBest(k=2)
+        model = make_pipeline(best, LogisticRegression()).fit(X_train, y_train)
+        make_pipeline(best, DecisionTreeClassifier()).fit(X_train, y_train).score(X_test, y_test)
+        joblib.dump(model, "model.pkl")
+        SCORE
+    """,
+    "pipelines that share their model, of which the last is saved": """
+        FRAME
+        SPLIT
+        last = LogisticRegression()
+        other, model = (make_pipeline(it, last).fit(X_train, y_train) for it in (PCA(), StandardScaler()))
+        joblib.dump(model, "model.pkl")
+        SCORE
+        other.score(X_test, y_test)
+    """,
+    "a pipeline whose last step is fitted again": """
+        FRAME
+        SPLIT
+        model = make_pipeline(StandardScaler(), LogisticRegression()).fit(X_train, y_train)
+        model[-1].set_params(C=0.01).fit(model[0].transform(X_train), y_train)
+        joblib.dump(model, "model.pkl")
+        SCORE
+    """,
+    "a fold's forest, which holds an unfitted tree": """
+        FRAME
+        folds = cross_validate(RandomForestClassifier(5), X, y, return_estimator=True)
+        joblib.dump(folds["estimator"][0], "fold.pkl")
+        print("accuracy", folds["test_score"].mean())
+    """,
+    "only a selector is saved, which holds an unfitted model": """
+        from sklearn.feature_selection import SelectFromModel
+        FRAME
+        SPLIT
+        best = SelectFromModel(Ridge()).fit(X_train, y_train)
+        joblib.dump(best, "selector.pkl")
+        X_train, X_test = best.transform(X_train), best.transform(X_test)
+        FIT
+        SCORE
+    """,
     "CatBoost": """
         FRAME
         SPLIT

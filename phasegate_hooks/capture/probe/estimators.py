@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Iterator
 from typing import Any
+
+from .calls import LIBRARIES
 
 _ONLY_CATEGORIES = (
     "LabelEncoder OrdinalEncoder OneHotEncoder LabelBinarizer MultiLabelBinarizer DictVectorizer "
@@ -17,7 +18,6 @@ _ONLY_FEATURES = (
     "kernel_approximation random_projection _variance_threshold count"
 )
 _PARTS = ("steps", "transformers_", "transformer_list")
-_fits: dict[int, tuple[Any, Any]] = {}
 
 
 def attribute(estimator: Any, name: str) -> Any:
@@ -33,19 +33,25 @@ def cores(estimator: Any) -> list[Any]:
     return [estimator, *(() if inner is None else cores(inner))]
 
 
-def remember(estimator: Any, fit: Any) -> None:
-    """Apart from the estimator, so that nothing of ours ends in its pickle."""
-    for it in (*cores(estimator), attribute(cores(estimator)[-1], "_Booster")):
-        if hasattr(it, "__weakref__"):
-            _fits[id(it)] = weakref.ref(it), fit
+def steps(estimator: Any) -> list[Any]:
+    """Those that fitting it changes in place: a pipeline does not copy its steps."""
+    if (best := attribute(estimator, "best_estimator_")) is not None:
+        return steps(best)
+    members = attribute(estimator, "steps") or attribute(estimator, "transformer_list")
+    if type(members) is not list:
+        return [] if estimator is None or isinstance(estimator, str) else [estimator]
+    return [step for member in members for step in steps(member[1])]
 
 
-def fit_of(estimator: Any) -> Any:
-    for it in reversed(cores(estimator)):
-        reference, fit = _fits.get(id(it), (None, None))
-        if reference and reference() is it:
-            return fit
-    return None
+def is_model(estimator: Any) -> bool:
+    """One of a library's, whose attributes tell whether it was fitted."""
+    kind = type(cores(estimator)[-1])
+    return hasattr(kind, "predict") and kind.__module__.partition(".")[0] in LIBRARIES
+
+
+def is_fitted(model: Any) -> bool:
+    own = getattr(core := cores(model)[-1], "__dict__", ())
+    return attribute(core, "_Booster") is not None or any(name.endswith("_") for name in own)
 
 
 def described(estimator: Any) -> dict[str, Any]:
@@ -81,31 +87,6 @@ def merits(estimator: Any) -> Any:
     return None
 
 
-def bases(estimator: Any, keywords: dict[str, Any]) -> list[Any]:
-    """The earlier fits that fitting it builds on, and does not replace."""
-    core = cores(estimator)[-1]
-    found = [it for key, it in keywords.items() if key.endswith(("init_model", "xgb_model"))]
-    # A linear model ends at the same weights, wherever it starts.
-    if attribute(core, "warm_start") and _is_among(type(core), "ensemble neural_network"):
-        found.append(core)
-    return [*filter(None, map(fit_of, found)), *frozen_fits(estimator)]
-
-
-def frozen_fits(estimator: Any) -> list[Any]:
-    """Those inside it that even a clone keeps."""
-    return [*filter(None, map(fit_of, _frozen(estimator)))]
-
-
-def _frozen(estimator: Any) -> Iterator[Any]:
-    inner = [attribute(estimator, name) for name in ("estimator", "base_estimator")]
-    for members in (attribute(estimator, name) for name in ("steps", "estimators")):
-        inner += [it[1] for it in members if type(it) is tuple] if type(members) is list else []
-    is_prefit = type(cv := attribute(estimator, "cv")) is str and cv == "prefit"
-    for it in (it for it in inner if it is not None):
-        is_kept = is_prefit or type(estimator).__name__ == "FrozenEstimator"
-        yield from [it] if is_kept else _frozen(it)
-
-
 def parts(estimator: Any) -> Iterator[tuple[str, str]]:
     """Each step in it, with what that learns from: labels, features or categories."""
     members = next(filter(None, (attribute(estimator, name) for name in _PARTS)), None)
@@ -119,7 +100,7 @@ def parts(estimator: Any) -> Iterator[tuple[str, str]]:
         yield kind.__name__, "categories"
     elif hasattr(kind, "fit_resample"):
         yield kind.__name__, "resamples"
-    elif kind.__name__ != "TargetEncoder" and _is_among(kind, _ONLY_FEATURES):
+    elif kind.__name__ != "TargetEncoder" and is_among(kind, _ONLY_FEATURES):
         yield kind.__name__, "features"
     else:
         yield kind.__name__, "labels"
@@ -184,7 +165,7 @@ def _is_plain(step: Any) -> bool:
     return is_known and type(step).__name__ != "FunctionTransformer"
 
 
-def _is_among(kind: type, modules: str) -> bool:
+def is_among(kind: type, modules: str) -> bool:
     library, *rest = kind.__module__.split(".")
     return library in ("sklearn", "category_encoders") and bool({*rest} & {*modules.split()})
 

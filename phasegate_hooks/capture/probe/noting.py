@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, Optional
 
 import numpy as np
 
-from . import estimators, files, frames, log
+from . import estimators, files, fits, frames, log
 from .tables import keep, stored
 
 Finish = Optional[Callable[[Any], Any]]
@@ -46,6 +46,7 @@ class _State(threading.local):
     heard: dict[str, Any]
     _listens_at = 0
     predicts_at: int | None = None
+    has_pickled_a_fit = False
 
     def listen(self) -> dict[str, Any]:
         self.is_listening, self._listens_at, self.heard = True, self.depth, {}
@@ -73,7 +74,7 @@ def _cell() -> list[str]:
 
 
 def _rows(value: Any) -> str | None:
-    pooled = estimators.fit_of(value) if type(value).__name__ == "Pool" else None
+    pooled = fits.fit_of(value) if type(value).__name__ == "Pool" else None
     return pooled[0] if pooled else keep(value)
 
 
@@ -87,12 +88,12 @@ def fitting(call: Call) -> Finish:
         return None
     rows, labels = _rows(given), keep(call.argument(2, "y"))
     if type(given).__name__ == "Pool":
-        labels = (estimators.fit_of(given) or (None, None))[1]
+        labels = (fits.fit_of(given) or (None, None))[1]
     stops_on = [*map(_rows, estimators.stopping_sets(estimator, call.keywords))]
-    bases = estimators.bases(estimator, call.keywords)
+    bases = fits.bases(estimator, call.keywords)
 
     def finish(result: Any) -> None:
-        estimators.remember(estimator, fit := _new_fit())
+        fits.remember(estimator, fit := _new_fit())
         made = result if call.name == "fit_transform" else None
         if call.name == "fit_resample":
             made = result[0]
@@ -116,7 +117,7 @@ def fitting(call: Call) -> Finish:
 def transforming(call: Call) -> Finish:
     if not call.is_outermost or not (rows := keep(call.argument(1, *_ROWS))):
         return None
-    about = {"fit": estimators.fit_of(call.arguments[0]), **estimators.described(call.arguments[0])}
+    about = {"fit": fits.fit_of(call.arguments[0]), **estimators.described(call.arguments[0])}
     return lambda result: _note(call.name, rows=rows, made=keep(result), **about)
 
 
@@ -146,7 +147,8 @@ def _outputs(heard: dict[str, Any]) -> dict[str, str | None]:
 def _note_predictions(estimator: Any, rows: str | None, outputs: Any, **more: Any) -> None:
     if rows:
         name = type(estimators.cores(estimator)[-1]).__name__
-        fit = estimators.fit_of(estimator)
+        fit = None if fits.has_lost_its_model(estimator) else fits.fit_of(estimator)
+        more["fitted_apart"] = fits.fitted_apart(estimator)
         _note("predict", fit=fit, name=name, rows=rows, outputs=outputs, **more)
 
 
@@ -215,7 +217,7 @@ def validating(call: Call) -> Finish:
     rows, labels = keep(call.argument(1, "X")), keep(call.argument(2, "y"))
     estimator = call.argument(0, "estimator")
     about = {"began": time.time_ns(), **estimators.described(estimator)}
-    about["bases"] = estimators.frozen_fits(estimator)
+    about["bases"] = fits.frozen_fits(estimator)
     return lambda _: _note("cross-validation", rows=rows, labels=labels, **about)
 
 
@@ -264,7 +266,7 @@ def resampling(call: Call) -> Finish:
 def consulting(call: Call) -> Finish:
     if not call.is_outermost:
         return None
-    fit, is_rating = estimators.fit_of(call.arguments[0]), call.name != "get_support"
+    fit, is_rating = fits.fit_of(call.arguments[0]), call.name != "get_support"
     return lambda result: _note(call.name, fit=fit, merits=keep(result) if is_rating else None)
 
 
@@ -288,24 +290,37 @@ def _merits(result: Any) -> str | None:
 def pooling(call: Call) -> Finish:
     if call.is_outermost:
         tables = keep(call.argument(1, "data")), keep(call.argument(2, "label"))
-        estimators.remember(call.arguments[0], tables)
+        fits.remember(call.arguments[0], tables)
     return None
 
 
 def saving(call: Call) -> Finish:
     estimator = call.arguments[0]
-    if state.depth or not (fit := estimators.fit_of(estimator)):
+    if state.depth:
         return None
-    if call.name == "save_model":
+    fit = fits.fit_of(estimator)
+    if fit and call.name == "save_model":
         path = files.absolute(call.argument(1, "fname", "filename"))
         _note("save", fit=fit, file=path, opened=time.time_ns(), name="", size=-1)
-    elif _is_copying():
+    elif fit and _is_copying():
         _copied[type(estimator)] = fit
-    elif any(map(frames.is_users, frames.callers())):
+    elif call.name == "__getstate__" and not _is_copying():
+        _note_pickling(estimator, fit)
+    return None
+
+
+def _note_pickling(estimator: Any, fit: Any) -> None:
+    is_model = estimators.is_model(estimator)
+    # A forest, a search or a selector is pickled first, and then the unfitted model that it copied.
+    if is_model or estimators.attribute(estimator, "estimator") is not None:
+        state.has_pickled_a_fit |= bool(fit) or estimators.is_fitted(estimator)
+    fault = "unfitted" if is_model and not state.has_pickled_a_fit else ""
+    fault = "shared" if fits.has_lost_its_model(estimator) else fault
+    if (fit or fault) and any(map(frames.is_users, frames.callers())):
         path, name = files.latest.written, type(estimator).__name__
         size = os.path.getsize(path) if os.path.isfile(path) else 0
-        _note("save", fit=fit, file=path, opened=files.latest.written_at, name=name, size=size)
-    return None
+        about = {"file": path, "opened": files.latest.written_at, "name": name, "size": size}
+        _note("save", fit=fit, fault=fault, **about)
 
 
 def loading(call: Call) -> Finish:
@@ -318,7 +333,7 @@ def loading(call: Call) -> Finish:
         fit = _copied.pop(type(estimator), None)
     else:
         fit = files.latest.read, type(estimator).__name__
-    return (lambda _: estimators.remember(estimator, fit)) if fit else None
+    return (lambda _: fits.remember(estimator, fit)) if fit else None
 
 
 def _is_copying() -> bool:
