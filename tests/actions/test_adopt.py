@@ -115,6 +115,25 @@ def test_json_lines(repo, layout, train):
     repo.cli("run", "031").refused("the same features")
 
 
+@pytest.mark.parametrize(
+    "paths",
+    [("KDDTrain+.csv", "KDDTest+.csv"), ("TRAIN.csv", "TEST.csv"), ("myTrain.csv", "myTest.csv")],
+)
+def test_a_split_is_known_by_its_name_in_any_case(repo, paths):
+    splits(repo, *paths)
+    found = adopted(repo)["found"]
+    assert (found["data.train"], found["data.test"]) == paths
+
+
+def test_a_review_folds_what_is_generated_and_nothing_that_people_decide(repo):
+    adopted(repo)
+    generated = ["evidence/060.json", "runs/train.json", "schemas/ml.json"]
+    decided = ["state.json", "phases.yml", "ml.yml", "config.yml", "signers", "reviews/080.json"]
+    paths = [*(f".dsh-ml-phase/{it}" for it in generated + decided), "work/checks/060-m.check.yml"]
+    marks = repo.git("check-attr", "linguist-generated", *paths).splitlines()
+    assert [it.endswith(": set") for it in marks] == [True] * 3 + [False] * 7
+
+
 def test_image_folders(repo):
     for n, path in enumerate(f"{s}/{c}" for s in ("train", "test") for c in ("cat", "dog")):
         repo.write(f"images/{path}/{n}.png", b"\x89PNG" + bytes([n % 3]))

@@ -74,4 +74,5 @@ def stem_words(path: str) -> list[str]:
 
 
 def words(text: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+|\d+", text)]
+    """Also in camel case, where a word may follow an acronym: KDDTest is kdd and test."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![a-z])|\d+", text)]
