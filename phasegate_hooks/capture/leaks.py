@@ -35,7 +35,11 @@ class Leaks:
         train, test = self._rows.of(scoring.train), self._rows.of(scoring.scored)
         before_test = self._calls_before(scoring.scored.table)
         calls = {**self._calls_before(scoring.train.table), **before_test}
-        for call in {it.fit or it: it for it in (*calls, *self._consulted(scoring))}.values():
+        consulted = [*self._consulted(scoring)]
+        if any(self._chose_without_test(it, scoring, train, test) for it in consulted):
+            # Another rating of the same columns was then only looked at, as for a plot.
+            consulted = [it for it in consulted if it.kind != "fit_merits"]
+        for call in {it.fit or it: it for it in (*calls, *consulted)}.values():
             origin = call.fit or call
             is_on_test = self._is_on_test(call.fit.rows if call.fit else None, scoring, train, test)
             if "resample" in call.kind:
@@ -165,6 +169,15 @@ class Leaks:
                 yield call
             elif call.kind == "fit" and call.best and call.name == fit.name:
                 yield from [call] if call.best.items() <= fit.settings.items() else []
+
+    def _chose_without_test(self, call: Call, scoring: Scoring, train: Array, test: Array) -> bool:
+        """Every linear model has weights, so only a rating that was asked for counts."""
+        assert call.fit
+        rating = call if call.merits else call.fit
+        if call.kind == "fit" or not rating.merits:
+            return False
+        is_on_test = self._is_on_test(call.fit.rows, scoring, train, test)
+        return is_on_test is False and self._has_best_columns(scoring.train.table, rating)
 
     def _has_best_columns(self, table: Table, selector: Call) -> bool:
         """Are the table's columns just those that the selector rated highest?"""

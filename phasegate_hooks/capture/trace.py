@@ -113,7 +113,7 @@ class Call:
     is_saved: bool = False
     """It was pickled, perhaps to no file that is known."""
     fault: str = ""
-    """Of a save: `unfitted`, or `shared` if another pipeline has since fitted this one's model."""
+    """Of a save: `unfitted`, or `shared` if a step of the pipeline was since fitted elsewhere."""
 
 
 def calls_in(runs: Sequence[Run]) -> list[Call]:
@@ -126,20 +126,36 @@ def calls_in(runs: Sequence[Run]) -> list[Call]:
             tables.setdefault(key, Table(run.folder, facts))
         noted = sorted((facts for (facts,) in run.notes["call"]), key=lambda facts: facts["at"])
         saves = _saves(run, [facts for facts in noted if facts["kind"] == "save"])
+        trained_on: dict[object, set[Table | None]] = {}
         for facts in noted:
             if facts["kind"] != "save":
                 calls.append(_call(run, facts, tables, fits))
-            elif facts.get("fault"):
-                if file := saves.get(id(facts)):
-                    about = {key: facts[key] for key in ("kind", "at", "site", "cell", "fault")}
-                    calls.append(Call(**about, saved_to=[file]))
-            elif fit := fits.get(facts["fit"]):
+                continue
+            fit, file = fits.get(facts["fit"]), saves.get(id(facts))
+            if file and (fault := _fault(facts, fits, calls)):
+                calls.append(Call("save", facts["at"], facts["site"], facts["cell"], fault=fault))
+            if fit:
                 fit.is_saved = True
                 fits[facts["file"], facts["name"]] = fit
-                if file := saves.get(id(facts)):
-                    fits[file, facts["name"]] = fit
-                    fit.saved_to += [] if file in fit.saved_to else [file]
+            if fit and file:
+                fits[file, facts["name"]] = fit
+                fit.saved_to += [] if file in fit.saved_to else [file]
+                (rows := trained_on.setdefault((file, facts["name"]), set())).add(fit.rows)
+                if len(rows) > 1:  # Whoever loads the file may take any of them.
+                    del fits[file, facts["name"]]
     return calls
+
+
+def _fault(save: dict[str, Any], fits: dict[Any, Call], earlier: Sequence[Call]) -> str:
+    if save.get("fault") or not (fit := fits.get(save["fit"])) or not fit.rows:
+        return str(save.get("fault", ""))
+    last_used = max(it.at for it in earlier if it.fit is fit)
+    apart = (fits[it] for it, _ in save.get("fitted_apart", ()) if it in fits)
+    # Pipelines often share a step, which does no harm while all fit it on the same rows.
+    is_changed = any(
+        it.at > last_used and it.rows and len(it.rows) != len(fit.rows) for it in apart
+    )
+    return "shared" if is_changed else ""
 
 
 def _call(run: Run, facts: dict[str, Any], tables: dict[str, Table], fits: dict[Any, Call]) -> Call:

@@ -339,12 +339,12 @@ SENTENCES = {
     "stands for it: `{phasegate:record {name} --last-run --pick CLASS}`",
     Why.SAVED_UNFITTED: "nothing was captured: the model that {place} saves was never fitted. A "
     "search and a cross-validation fit copies. Fit it before you save it, or save the search's "
-    "best_estimator_. If it is no model of yours, pick one of {models:all}: "
+    "best_estimator_. If that file is not your model, pick one of {models:all}: "
     "`{phasegate:record {name} --last-run --pick CLASS}`",
-    Why.SAVED_SHARED: "nothing was captured: the pipeline that {place} saves shares its model with "
-    "another pipeline, which has since fitted it on the output of other steps. Give each pipeline "
-    "its own, with sklearn.base.clone. If that was meant, pick one of {models:all}: "
-    "`{phasegate:record {name} --last-run --pick CLASS}`",
+    Why.SAVED_SHARED: "nothing was captured: the pipeline that {place} saves is not as it was "
+    "scored: one of its steps has since been fitted again, alone or in another pipeline. Give each "
+    "use of a step its own copy, with sklearn.base.clone. If that was meant, pick one of "
+    "{models:all}: `{phasegate:record {name} --last-run --pick CLASS}`",
     Why.PICK_UNKNOWN: "--pick {pick:quote} does not name just one of the models that were "
     "scored: {models:all}; choose with `{phasegate:record {name} --last-run --pick CLASS}`",
     Why.TEST_UNKNOWN: "--test {number} names no held-out set of {model}, which has "

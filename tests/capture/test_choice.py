@@ -130,10 +130,19 @@ def test_nothing_is_guessed(repo, body, said):
             "GridSearchCV(model, {'ridge__alpha': [1, 2]}).fit(X_train, y_train).score(X_test, y_test)",
             "was never fitted",
         ),
+        *(
+            (
+                "last = Ridge()\nmodel = make_pipeline(PCA(), last).fit(X_train, y_train)\n"
+                "make_pipeline(StandardScaler(), last).fit(X_train, y_train).score(X_test, y_test)"
+                + ending,
+                "not as it was scored",
+            )
+            for ending in ("", "\nmodel = copy.deepcopy(model)")
+        ),
         (
-            "last = Ridge()\nmodel = make_pipeline(PCA(), last).fit(X_train, y_train)\n"
-            "make_pipeline(StandardScaler(), last).fit(X_train, y_train).score(X_test, y_test)",
-            "shares its model with another pipeline",
+            "model = make_pipeline(PCA(), Ridge()).fit(X_train, y_train)\n"
+            "model.score(X_test, y_test)\nmodel[0].fit_transform(X_test)",
+            "not as it was scored",
         ),
     ],
 )
@@ -143,6 +152,23 @@ def test_a_saved_model_that_cannot_give_the_scored_predictions_is_refused(repo, 
     scored = re.search(r"pick one of (\w+)", result.out)[1]
     picked = Captured(repo, record(repo, "--last-run", "--pick", scored, command=None))
     assert "not the one that was saved" in picked.said
+
+
+@libraries
+def test_a_model_that_is_loaded_from_among_several_is_not_taken_for_another(repo):
+    body = """
+        ARRAYS
+        SPLIT
+        models = [make_pipeline(PCA(), LogisticRegression()).fit(X, y)]
+        models += [make_pipeline(PCA(), OTHER()).fit(X_train, y_train)]
+        joblib.dump(models, "models.pkl")
+        model = joblib.load("models.pkl")[0]
+        SCORE
+    """
+    found = captured(repo, body.replace("OTHER", "DecisionTreeClassifier"))
+    found.check("fit-leakage").fails("LogisticRegression")
+    repo.write("train.py", script(body.replace("OTHER", "LogisticRegression")))
+    record(repo).refused("models.pkl")
 
 
 @libraries

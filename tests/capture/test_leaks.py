@@ -106,6 +106,19 @@ LEAKS = {
         SCORE
         """,
     ),
+    "the same, with several scorers": (
+        "permutation_importance",
+        """
+        ARRAYS
+        SPLIT
+        FIT
+        found = permutation_importance(model, X_test, y_test, scoring=["f1", "roc_auc"])
+        best = found["roc_auc"].importances_mean.argsort()[-2:]
+        X_train, X_test = X_train[:, best], X_test[:, best]
+        FIT
+        SCORE
+        """,
+    ),
     "another model's predictions as a feature": (
         "RandomForestClassifier",
         "FRAME\nX = X.assign(p=RandomForestClassifier(9).fit(X, y).predict_proba(X)[:, 1])\n"

@@ -397,6 +397,35 @@ CLEAN = {
         FIT
         SCORE
     """,
+    "columns chosen on train, whose importances on test are only shown": """
+        FRAME
+        SPLIT
+        FIT
+        permutation_importance(model, X_test, y_test, random_state=0)
+        best = X.columns[SelectKBest(k=2).fit(X_train, y_train).get_support()]
+        X_train, X_test = X_train[best], X_test[best]
+        FIT
+        SCORE
+    """,
+    "a step that was tried alone, in a pipeline that is loaded and saved again": """
+        FRAME
+        SPLIT
+        scaler = StandardScaler().fit(X)
+        model = make_pipeline(scaler, LogisticRegression()).fit(X_train, y_train)
+        joblib.dump(model, "model.pkl")
+        model = joblib.load("model.pkl")
+        SCORE
+        scaler.fit_transform(X_train)
+        joblib.dump(model, "model.pkl")
+    """,
+    "pipelines that workers send back": """
+        FRAME
+        SPLIT
+        steps = make_pipeline(StandardScaler(), LogisticRegression())
+        model = CalibratedClassifierCV(steps, n_jobs=2).fit(X_train, y_train)
+        joblib.dump(model, "model.pkl")
+        SCORE
+    """,
     "CatBoost": """
         FRAME
         SPLIT

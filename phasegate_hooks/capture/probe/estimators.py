@@ -33,11 +33,15 @@ def cores(estimator: Any) -> list[Any]:
     return [estimator, *(() if inner is None else cores(inner))]
 
 
+def name_of(estimator: Any) -> str:
+    return type(cores(estimator)[-1]).__name__
+
+
 def steps(estimator: Any) -> list[Any]:
-    """Those that fitting it changes in place: a pipeline does not copy its steps."""
+    """The estimators that its predictions pass through. Two pipelines may share some."""
     if (best := attribute(estimator, "best_estimator_")) is not None:
         return steps(best)
-    members = attribute(estimator, "steps") or attribute(estimator, "transformer_list")
+    members = next(filter(None, (attribute(estimator, name) for name in _PARTS)), None)
     if type(members) is not list:
         return [] if estimator is None or isinstance(estimator, str) else [estimator]
     return [step for member in members for step in steps(member[1])]

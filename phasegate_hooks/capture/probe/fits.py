@@ -30,6 +30,8 @@ class _ByIdentity:
 
 
 _fits, _step_fits = _ByIdentity(), _ByIdentity()
+LOST = "lost"
+"""Stands for the fit of a copy of a pipeline that had lost its model."""
 
 
 def remember(estimator: Any, fit: Any) -> None:
@@ -44,15 +46,16 @@ def fit_of(estimator: Any) -> Any:
 
 
 def fitted_apart(pipeline: Any) -> list[tuple[Any, list[tuple[str, str]]]]:
-    """The fit and the parts of each step that was not last fitted along with the model."""
-    own, found = fit_of(pipeline), ((_step_fits.get(it), it) for it in steps(pipeline))
+    """The fit and the parts of each step before the model that was not last fitted with it."""
+    own, found = fit_of(pipeline), ((_step_fits.get(it), it) for it in steps(pipeline)[:-1])
     return [(last.fit, [*parts(step)]) for last, step in found if last and last.fit != own]
 
 
 def has_lost_its_model(pipeline: Any) -> bool:
     """Has another pipeline, with other steps, fitted the same model object since?"""
     own, last = _fits.get(pipeline), _step_fits.get(cores(pipeline)[-1])
-    return bool(own and last and last.is_with_others and last.fit != own and fitted_apart(pipeline))
+    is_taken = own and last and last.is_with_others and last.fit != own
+    return own == LOST or bool(is_taken and fitted_apart(pipeline))
 
 
 def bases(estimator: Any, keywords: dict[str, Any]) -> list[Any]:

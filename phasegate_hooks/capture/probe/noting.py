@@ -146,7 +146,7 @@ def _outputs(heard: dict[str, Any]) -> dict[str, str | None]:
 
 def _note_predictions(estimator: Any, rows: str | None, outputs: Any, **more: Any) -> None:
     if rows:
-        name = type(estimators.cores(estimator)[-1]).__name__
+        name = estimators.name_of(estimator)
         fit = None if fits.has_lost_its_model(estimator) else fits.fit_of(estimator)
         more["fitted_apart"] = fits.fitted_apart(estimator)
         _note("predict", fit=fit, name=name, rows=rows, outputs=outputs, **more)
@@ -277,14 +277,20 @@ def rating(call: Call) -> Finish:
     start = 1 if call.name == "permutation_importance" else 0
     rows, labels = keep(call.argument(start, "X")), keep(call.argument(start + 1, "y"))
     about = {"name": call.name, "parts": [(call.name, "labels")], "rows": rows, "labels": labels}
-    return lambda result: _note("fit_merits", fit=_new_fit(), merits=_merits(result), **about)
+
+    def finish(result: Any) -> None:
+        for merits in _merits(result):
+            _note("fit_merits", fit=_new_fit(), merits=keep(merits), **about)
+
+    return finish
 
 
-def _merits(result: Any) -> str | None:
-    """A statistical test gives its p-values too, and a permutation gives each repeat."""
+def _merits(result: Any) -> list[Any]:
+    """A statistical test gives its p-values too, and a permutation gives a result per scorer."""
     if isinstance(result, dict):
-        return keep(result.get("importances_mean"))
-    return keep(result[0] if type(result) is tuple else result)
+        results = [result] if "importances_mean" in result else result.values()
+        return [it["importances_mean"] for it in results]
+    return [result[0] if type(result) is tuple else result]
 
 
 def pooling(call: Call) -> Finish:
@@ -303,7 +309,7 @@ def saving(call: Call) -> Finish:
         path = files.absolute(call.argument(1, "fname", "filename"))
         _note("save", fit=fit, file=path, opened=time.time_ns(), name="", size=-1)
     elif fit and _is_copying():
-        _copied[type(estimator)] = fit
+        _copied[type(estimator)] = fits.LOST if fits.has_lost_its_model(estimator) else fit
     elif call.name == "__getstate__" and not _is_copying():
         _note_pickling(estimator, fit)
     return None
@@ -317,10 +323,10 @@ def _note_pickling(estimator: Any, fit: Any) -> None:
     fault = "unfitted" if is_model and not state.has_pickled_a_fit else ""
     fault = "shared" if fits.has_lost_its_model(estimator) else fault
     if (fit or fault) and any(map(frames.is_users, frames.callers())):
-        path, name = files.latest.written, type(estimator).__name__
+        path, name = files.latest.written, estimators.name_of(estimator)
         size = os.path.getsize(path) if os.path.isfile(path) else 0
         about = {"file": path, "opened": files.latest.written_at, "name": name, "size": size}
-        _note("save", fit=fit, fault=fault, **about)
+        _note("save", fit=fit, fault=fault, fitted_apart=fits.fitted_apart(estimator), **about)
 
 
 def loading(call: Call) -> Finish:
@@ -332,7 +338,8 @@ def loading(call: Call) -> Finish:
     elif _is_copying():
         fit = _copied.pop(type(estimator), None)
     else:
-        fit = files.latest.read, type(estimator).__name__
+        file = files.latest.read
+        return lambda _: fits.remember(estimator, (file, estimators.name_of(estimator)))
     return (lambda _: fits.remember(estimator, fit)) if fit else None
 
 
