@@ -149,12 +149,10 @@ def calls_in(runs: Sequence[Run]) -> list[Call]:
 def _fault(save: dict[str, Any], fits: dict[Any, Call], earlier: Sequence[Call]) -> str:
     if save.get("fault") or not (fit := fits.get(save["fit"])) or not fit.rows:
         return str(save.get("fault", ""))
-    last_used = max(it.at for it in earlier if it.fit is fit)
     apart = (fits[it] for it, _ in save.get("fitted_apart", ()) if it in fits)
     # Pipelines often share a step, which does no harm while all fit it on the same rows.
-    is_changed = any(
-        it.at > last_used and it.rows and len(it.rows) != len(fit.rows) for it in apart
-    )
+    changes = [it.at for it in apart if it.rows and len(it.rows) != len(fit.rows)]
+    is_changed = changes and max(changes) > max(it.at for it in earlier if it.fit is fit)
     return "shared" if is_changed else ""
 
 

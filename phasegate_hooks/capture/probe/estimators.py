@@ -41,10 +41,16 @@ def steps(estimator: Any) -> list[Any]:
     """The estimators that its predictions pass through. Two pipelines may share some."""
     if (best := attribute(estimator, "best_estimator_")) is not None:
         return steps(best)
-    members = next(filter(None, (attribute(estimator, name) for name in _PARTS)), None)
-    if type(members) is not list:
-        return [] if estimator is None or isinstance(estimator, str) else [estimator]
-    return [step for member in members for step in steps(member[1])]
+    members = _members(estimator)
+    return [estimator] if members is None else [it for member in members for it in steps(member)]
+
+
+def _members(estimator: Any) -> list[Any] | None:
+    """Of a pipeline, a union or a column transformer, without `drop` and `passthrough`."""
+    named = next(filter(None, (attribute(estimator, name) for name in _PARTS)), None)
+    if type(named) is not list:
+        return None
+    return [it[1] for it in named if it[1] is not None and not isinstance(it[1], str)]
 
 
 def is_model(estimator: Any) -> bool:
@@ -93,11 +99,9 @@ def merits(estimator: Any) -> Any:
 
 def parts(estimator: Any) -> Iterator[tuple[str, str]]:
     """Each step in it, with what that learns from: labels, features or categories."""
-    members = next(filter(None, (attribute(estimator, name) for name in _PARTS)), None)
-    if type(members) is list:
+    if (members := _members(estimator)) is not None:
         for member in members:
-            if member[1] is not None and not isinstance(member[1], str):
-                yield from parts(member[1])
+            yield from parts(member)
         return
     kind = type(estimator)
     if kind.__name__ in _ONLY_CATEGORIES.split():
