@@ -26,7 +26,8 @@ from phasegate_hooks.contract.layout import (
 )
 from phasegate_hooks.contract.metrics import METRICS
 from phasegate_hooks.contract.ml_keys import has_folds, paths_at
-from phasegate_hooks.contract.reasons import Reason, Why
+from phasegate_hooks.contract.reasons import Reason
+from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.contract.runs import RunRecord
 from phasegate_hooks.lineage.records import Records, run_records
 from phasegate_hooks.lineage.step_files import StepFiles
@@ -72,7 +73,9 @@ def adopt(
         (folder / ML_FILE).exists(),
         project.subject.exists(project.files[PHASES]),
     )
-    unused = [Why.FLAGS_NOT_APPLIED(keys=[*given])] if given and is_described and not record else []
+    unused = (
+        [RunWhy.FLAGS_NOT_APPLIED(keys=[*given])] if given and is_described and not record else []
+    )
     if is_gated and not record:
         return Adoption(project, kept=_kept(project), notes=unused)
     inventory = (
@@ -96,7 +99,7 @@ def adopt(
         lacks = capture and all(it["uses"] != "fit-leakage" for it in now.builtins.files.values())
         notes = [
             *(found.notes if capture else ()),
-            *([Why.FIT_LEAKAGE_UNLISTED()] if lacks else ()),
+            *([RunWhy.FIT_LEAKAGE_UNLISTED()] if lacks else ()),
         ]
         written = [ML_FILE] if filled else []
         return Adoption(
@@ -108,7 +111,7 @@ def adopt(
     written = [path for path, text in contents.items() if write_new(folder / path, text.encode())]
     notes = [*(found.notes if is_asked else unused)]
     if CONFIG_FILE not in written:
-        notes.append(Why.SETTINGS_KEPT(has_review=with_review))
+        notes.append(RunWhy.SETTINGS_KEPT(has_review=with_review))
     return Adoption(
         workspace.on_disk(root),
         written,
@@ -123,13 +126,13 @@ def adopt(
 
 def refuse_if_scripted(project: Project, folder: Path) -> None:
     if not folder.is_dir():
-        raise RefusalError(Code.NO_PROJECT_ROOT, Why.NOTHING_TO_ADOPT(path=project.root))
+        raise RefusalError(Code.NO_PROJECT_ROOT, RunWhy.NOTHING_TO_ADOPT(path=project.root))
     has_builtins = any(path.endswith(BUILTIN_SUFFIXES) for path in _kept(project))
     if project.subject.exists(project.files[PHASES]) and not has_builtins:
         own = (project.files[PHASES], project.files[CONFIG], project.path(CHECKS_FOLDER))
         top = project.location.top
         paths = [os.path.relpath(top / it) for it in own if project.subject.exists(it)]
-        error = RefusalError(Code.CONFIG_INVALID, Why.GATED_BY_SCRIPTS(paths=paths))
+        error = RefusalError(Code.CONFIG_INVALID, RunWhy.GATED_BY_SCRIPTS(paths=paths))
         error.location = project.location
         raise error
 
@@ -178,10 +181,10 @@ def _captured(folder: Path, capture: Capture, given: Mapping[str, Any]) -> _Foun
         if metric.task == values["task"]
         and (has_scores or (has_classes and name not in _OF_SCORES))
     ]
-    notes = [Why.METRICS_POSSIBLE(names=possible, lacking=[*bars.keys() - possible])]
+    notes = [RunWhy.METRICS_POSSIBLE(names=possible, lacking=[*bars.keys() - possible])]
     notes = notes if not bars or bars.keys() - possible else []
     if unused := [key for key in given if key not in ("accept", "model")]:
-        notes.append(Why.FLAGS_NOT_CAPTURED(keys=unused))
+        notes.append(RunWhy.FLAGS_NOT_CAPTURED(keys=unused))
     columns = [it for it in train if it != values["columns.id"]]
     needless = ["model", *(("data.test", "predictions.test") if has_folds(capture.ml) else ())]
     return _Found(files.Known(values, {}, columns), notes, needless)

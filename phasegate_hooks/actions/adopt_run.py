@@ -13,8 +13,8 @@ from phasegate_hooks.actions.recording import capturing
 from phasegate_hooks.actions.recording.request import RecordRequest
 from phasegate_hooks.contract.metrics import SCORES
 from phasegate_hooks.contract.ml_keys import has_scores, predicted_files, value_at, without_blanks
-from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.results import CheckRun
+from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.contract.runs import Capturing
 from phasegate_hooks.inputs.programs import is_program
 from phasegate_hooks.lineage.records import run_records
@@ -47,7 +47,7 @@ def adopt_run(
     answers.accept(bars, given.get("task") or (SCORES if answers.may_name_scores(bars) else None))
     refuse_if_scripted(project, folder)
     name = _name(project, request.command)
-    workspace.progress.note(Why.COMMAND_MAY_REPLACE())
+    workspace.progress.note(RunWhy.COMMAND_MAY_REPLACE())
     request = request._replace(name=name, capture=Capturing(), is_afresh=True)
     recorded = record(workspace, root, request)
     adoption = adopt(workspace, folder, given, ask, recorded.record)
@@ -55,7 +55,7 @@ def adopt_run(
         # An evaluation fits no model, so there was nothing to capture.
         recorded = recorded._replace(not_captured=None)
     elif recorded.captured and not capturing.is_wanted(adoption.project, name):
-        adoption = adoption._replace(notes=[*adoption.notes, Why.CAPTURE_UNUSED()])
+        adoption = adoption._replace(notes=[*adoption.notes, RunWhy.CAPTURE_UNUSED()])
     return RunAdoption(recorded, adoption, _first_findings(workspace, adoption.project))
 
 

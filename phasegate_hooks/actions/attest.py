@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from phasegate_hooks.actions.attesting_results import AttestedResults
 from phasegate_hooks.actions.committing import Files
-from phasegate_hooks.actions.old_hooks import too_old
 from phasegate_hooks.actions.signing import Signer
 from phasegate_hooks.actions.transition import StateWriter
 from phasegate_hooks.attestations.signatures import Signers
@@ -76,7 +75,6 @@ def attest(
         message = attest_message(prefix, phase, drafts, project.root, given)
         commit = writer.commit_files(files, message)
     notes = [Why.REASON_NOT_NEEDED()] if reason and not results.moves else []
-    notes += too_old(workspace.repo, *(draft.attestation.to_json() for draft in drafts))
     return Attesting(project, phase, evidence, drafts, commit, signers_commit, results.moves, notes)
 
 

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from phasegate_hooks.actions import doctor_evidence
 from phasegate_hooks.actions.install import HOOK_TYPES, owner, python_word
-from phasegate_hooks.actions.old_hooks import FRAMEWORK_CONFIGS, stored_files, too_old
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.layout import CHECKS_FOLDER, CONFIG, ML, PHASES, STATE, VERIFY_ENTRIES
 from phasegate_hooks.contract.patterns import Pattern
@@ -29,6 +28,8 @@ from phasegate_hooks.rules import verdict
 from phasegate_hooks.running.environment import which
 from phasegate_hooks.running.trials import Trials
 
+_FRAMEWORK_CONFIGS = (".pre-commit-config.yaml", ".pre-commit-config.yml", "prek.toml")
+
 OLD_DEFER_DAYS = 14
 _US = r"phasegate-hook|phasegate_hooks\.hooks"
 
@@ -42,7 +43,6 @@ def doctor(workspace: Workspace, project: Project, *, inputs: bool) -> Iterator[
     problems = file_problems(project)
     reasons: dict[str, Iterable[Reason]] = {
         "hook": _hooks(workspace.repo),
-        "pin": too_old(workspace.repo, *stored_files(project)),
         "settings": _settings(project),
         "ignored": _ignored(project),
         "defer": _defer(project),
@@ -68,7 +68,7 @@ def doctor(workspace: Workspace, project: Project, *, inputs: bool) -> Iterator[
 
 
 def _hooks(repo: Repository) -> Iterator[Reason]:
-    configs = [repo.root / name for name in FRAMEWORK_CONFIGS if (repo.root / name).is_file()]
+    configs = [repo.root / name for name in _FRAMEWORK_CONFIGS if (repo.root / name).is_file()]
     config = Hook("\n".join(file.read_text("utf-8", errors="replace") for file in configs))
     pinned = set(re.findall(r"(?m)^[^#\n]*?\bid\W+(phasegate[\w-]*)", config.text))
     owners = {name: owner(repo, name) for name in HOOK_TYPES}

@@ -8,18 +8,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from phasegate_hooks.actions.old_hooks import too_old
 from phasegate_hooks.actions.recording import capturing, finding
 from phasegate_hooks.actions.recording.finding import Finder
 from phasegate_hooks.actions.recording.request import Drafting, RecordRequest, refusal
-from phasegate_hooks.capture import runs
-from phasegate_hooks.capture.runs import Run
 from phasegate_hooks.contract.captures import captured_path
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.layout import FOLDER
 from phasegate_hooks.contract.manifest import Manifest, Resource
 from phasegate_hooks.contract.ml_keys import SPLITS, paths_at, predicted_files
-from phasegate_hooks.contract.reasons import Reason, Why
+from phasegate_hooks.contract.reasons import Reason
+from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.contract.runs import Capturing, RunRecord, names_in, run_file
 from phasegate_hooks.contract.text import compact_json
 from phasegate_hooks.git.subjects import WorkingTree
@@ -34,6 +32,8 @@ from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.running import foreground
 from phasegate_hooks.running.environment import user_environment
 from phasegate_hooks.running.interrupts import interrupts_held
+from phasegate_hooks.watching import runs
+from phasegate_hooks.watching.runs import Run
 
 # Many a .gitignore has `runs/` for TensorBoard's logs, or `*.json`.
 _KEEP_RECORDS = "!/runs/\n!/runs/*.json\n"
@@ -72,7 +72,7 @@ class _Recorder:
         self._refuse_tangles(declared)
         if self._request.assume:
             made = self._assumed(declared)
-            return Recorded(made, self._write(made), [*too_old(self._repo, made.to_json())])
+            return Recorded(made, self._write(made), [])
         # Where outputs are found, they may turn up inside a declared folder.
         before = self._files_now().manifest(self._step(declared).inputs)
         declared = declared if draft.is_found else declared._replace(inputs=before)
@@ -98,7 +98,9 @@ class _Recorder:
             account, failure = self._capture(draft, run, tables)
             own = {captured_path(draft.name, it.name) for it in tables.glob("*") if not failure}
             if not outputs and not own:
-                why = Why.NOTHING_WRITTEN(name=draft.name, cause=failure or "", has_cause=failure)
+                why = RunWhy.NOTHING_WRITTEN(
+                    name=draft.name, cause=failure or "", has_cause=failure
+                )
                 raise RefusalError(Code.ARTIFACT_MISSING, why)
             step = self._step(listed := self._listing(draft, inputs, outputs | own))
             self._refuse_tangles(listed)
@@ -158,11 +160,11 @@ class _Recorder:
             if lacks_ignored and found.files < counts.get(found.name, 0):
                 facts = {"files": found.files, "before": counts[found.name], "file": made.file}
                 raise RefusalError(
-                    Code.ARTIFACT_MISSING, Why.ASSUMED_IN_PART(path=found.name, **facts)
+                    Code.ARTIFACT_MISSING, RunWhy.ASSUMED_IN_PART(path=found.name, **facts)
                 )
         if not made.outputs:
             raise RefusalError(
-                Code.ARTIFACT_MISSING, Why.NOTHING_TO_RECORD(path=step.outputs[0].name)
+                Code.ARTIFACT_MISSING, RunWhy.NOTHING_TO_RECORD(path=step.outputs[0].name)
             )
         self._refuse_tangles(made)
         return made
@@ -180,37 +182,37 @@ class _Recorder:
                 code = foreground.run(command, self._home / draft.folder, env, to_stderr=to_stderr)
             except OSError as error:
                 program = error.filename or command[0]
-                why = Why.COMMAND_CANNOT_START(program=program, cause=error.strerror)
+                why = RunWhy.COMMAND_CANNOT_START(program=program, cause=error.strerror)
                 raise RefusalError(Code.CHECK_FAILED, why) from None
             if code:
                 cause = f"exit {code}" if code > 0 else f"signal {-code}"
-                raise RefusalError(Code.CHECK_FAILED, Why.COMMAND_FAILED(cause=cause))
+                raise RefusalError(Code.CHECK_FAILED, RunWhy.COMMAND_FAILED(cause=cause))
         return run
 
     def _last_run(self) -> Run:
         request = self._request
         run = runs.last_run(self._repo, self._records.root, request.name)
         if not run or ((request.capture or self._needs_capture) and not run.captures):
-            raise refusal(Why.NO_LAST_RUN(name=request.name))
+            raise refusal(RunWhy.NO_LAST_RUN(name=request.name))
         return run
 
     def _refuse_moved(
         self, declared: RunRecord, run: Run, files: StepFiles, finder: Finder
     ) -> None:
         if self._request.last_run and (changed := finder.changed_since()):
-            raise refusal(Why.CHANGED_SINCE_RUN(path=changed[0], name=declared.name))
+            raise refusal(RunWhy.CHANGED_SINCE_RUN(path=changed[0], name=declared.name))
         own = run.paths("wrote") | run.paths("database") if declared.is_found else set()
         for place in self._step(declared).inputs:
             if declared.is_found:
                 place.recorded = ()
             if files.has_moved(place, run.began, own | finder.seen.executed_notebooks):
-                raise RefusalError(Code.WRITE_CONFLICT, Why.INPUT_MOVED(path=place.name))
+                raise RefusalError(Code.WRITE_CONFLICT, RunWhy.INPUT_MOVED(path=place.name))
 
     def _refuse_tangles(self, draft: RunRecord) -> None:
         own = self._step(draft)
         for place, output in ((it, out) for it in own.inputs for out in own.outputs):
             if place.overlaps(output):
-                raise refusal(Why.OUTPUT_IS_INPUT(input=place.name, output=output.name))
+                raise refusal(RunWhy.OUTPUT_IS_INPUT(input=place.name, output=output.name))
         others = [
             step for step in all_steps(self._records, instead=own)[0] if step.label != own.label
         ]
@@ -220,10 +222,10 @@ class _Recorder:
         for output, one, other in lineage.clashes():
             if one is own:
                 raise refusal(
-                    Why.OUTPUT_TAKEN(path=output.name, by=other.label, file=other.files[0])
+                    RunWhy.OUTPUT_TAKEN(path=output.name, by=other.label, file=other.files[0])
                 )
         if own.label in (labels := [step.label for step in lineage.cycle]):
-            raise refusal(Why.RECORDS_IN_CYCLE(circle=" -> ".join(labels)))
+            raise refusal(RunWhy.RECORDS_IN_CYCLE(circle=" -> ".join(labels)))
 
     def _named(self) -> list[Place]:
         keys = ("model", *(f"{it}.{split}" for it in ("data", "predictions") for split in SPLITS))
@@ -231,21 +233,20 @@ class _Recorder:
 
     def _notes(self, made: RunRecord) -> Iterator[Reason]:
         if made.unseen and not made.declared_inputs:
-            yield Why.PROGRAM_UNSEEN(programs=made.unseen, name=made.name)
+            yield RunWhy.PROGRAM_UNSEEN(programs=made.unseen, name=made.name)
         is_chosen = self._request.capture and any(self._request.capture)
         if is_chosen and not predicted_files(self._project.builtins.ml):
-            yield Why.CAPTURE_UNADOPTED()
+            yield RunWhy.CAPTURE_UNADOPTED()
         if made.is_found and not self._drafting.earlier and (caches := self._unmade(made)):
-            yield Why.MAYBE_CACHE(paths=caches, name=made.name)
+            yield RunWhy.MAYBE_CACHE(paths=caches, name=made.name)
         if made.unpinned:
-            yield Why.DATA_UNPINNED(sources=made.unpinned)
+            yield RunWhy.DATA_UNPINNED(sources=made.unpinned)
         if not made.is_found and (paths := self._left_out(made)):
             names = (*made.declared_inputs, *paths)
             typed = (os.path.relpath(self._home / it, self._drafting.here) for it in names)
             options = [word for path in typed for word in ("--in", path)]
             facts = {"name": made.name, "options": options, "needs_command": made.is_masked}
-            yield Why.NAMED_BUT_NO_INPUT(paths=paths, **facts)
-        yield from too_old(self._repo, made.to_json())
+            yield RunWhy.NAMED_BUT_NO_INPUT(paths=paths, **facts)
 
     def _unmade(self, made: RunRecord) -> list[str]:
         """Inputs that look as if a run had left them, and that no record made."""

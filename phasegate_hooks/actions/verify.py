@@ -7,6 +7,7 @@ from phasegate_hooks.contract.errors import Code, Pointer, Problem, RefusalError
 from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.layout import PHASES, STATE
 from phasegate_hooks.contract.reasons import Why
+from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.contract.text import one_line
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.subjects import Tree
@@ -79,7 +80,7 @@ def change_over(span: walks.Range) -> Change:
 def _assumed(project: Project) -> Iterator[Problem]:
     for record in run_records(project.subject, project.root):
         if record.assumed:
-            reason = Why.RECORD_ASSUMED(name=record.name, reason=one_line(record.assumed))
+            reason = RunWhy.RECORD_ASSUMED(name=record.name, reason=one_line(record.assumed))
             yield Problem((), reason, None, project.path(record.file))
 
 

@@ -9,8 +9,9 @@ from phasegate_hooks.capture.models import Model, changed, like
 from phasegate_hooks.capture.rows import Part, Rows
 from phasegate_hooks.capture.scorings import Scoring
 from phasegate_hooks.capture.trace import Call
+from phasegate_hooks.contract.capture_reasons import CaptureWhy
 from phasegate_hooks.contract.errors import Code, RefusalError
-from phasegate_hooks.contract.reasons import Reason, Why
+from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.contract.runs import Capturing
 
 
@@ -39,19 +40,23 @@ class Chooser:
             named = [it for it in found if pick in (it.label, it.fit.name, f"{it.fit.name}#1")]
             exact = [it for it in named if it.label == pick] or named
             if len(exact) != 1:
-                self._refuse(Why.PICK_UNKNOWN, pick=pick, models=self._listed(found))
+                self._refuse(CaptureWhy.PICK_UNKNOWN, pick=pick, models=self._listed(found))
             own = next((it for it in saved if self._stands_for(it, exact[0], found)), None)
             is_unsaved = bool(faulty or (saved and not own))
-            return Choice(exact[0], Why.JUDGED_AS_PICKED(is_unsaved=is_unsaved), own)
+            return Choice(exact[0], CaptureWhy.JUDGED_AS_PICKED(is_unsaved=is_unsaved), own)
         if faulty:
-            why = Why.SAVED_SHARED if faulty[0].fault == "shared" else Why.SAVED_UNFITTED
+            why = (
+                CaptureWhy.SAVED_SHARED
+                if faulty[0].fault == "shared"
+                else CaptureWhy.SAVED_UNFITTED
+            )
             self._refuse(why, place=self._place(faulty[0]), models=self._listed(found))
         if not saved:
-            return Choice(max(found, key=lambda it: it.recency), Why.JUDGED_AS_LAST(), None)
+            return Choice(max(found, key=lambda it: it.recency), CaptureWhy.JUDGED_AS_LAST(), None)
         choices = [it for fit in saved if (it := self._for_saved(fit, found))]
         if not choices:
             model = f"{saved[-1].name} ({self._place(saved[-1])})"
-            self._refuse(Why.SAVED_NOT_SCORED, model=model, models=self._listed(found))
+            self._refuse(CaptureWhy.SAVED_NOT_SCORED, model=model, models=self._listed(found))
         # A stack is saved with its base models.
         bases = {it for choice in choices for it in leaks.bases(choice.model.scorings[0])}
         return max(choices, key=lambda it: (it.model.fit not in bases, it.model.recency))
@@ -60,7 +65,7 @@ class Chooser:
         """The held-out sets, by the name of their split."""
         sets, number = model.scorings, self._wanted.test or len(model.scorings)
         if number > len(sets):
-            self._refuse(Why.TEST_UNKNOWN, number=number, sets=sets, model=model.label)
+            self._refuse(CaptureWhy.TEST_UNKNOWN, number=number, sets=sets, model=model.label)
         test = sets[number - 1]
         if not self._wanted.test:
             test = next((it for it in sets if self._was_cut_from(test, it)), test)
@@ -81,8 +86,10 @@ class Chooser:
         own = next((it for it in found if any(s.fit is fit for s in it.scorings)), None)
         if not (own and own.claims_held_out) and (earlier := like(fit, found, self._rows)):
             names = ", ".join(changed(fit, earlier.fit))
-            return Choice(earlier, Why.JUDGED_FOR_REFIT(place=self._place(fit), changed=names), fit)
-        return own and Choice(own, Why.JUDGED_AS_SAVED(), fit)
+            return Choice(
+                earlier, CaptureWhy.JUDGED_FOR_REFIT(place=self._place(fit), changed=names), fit
+            )
+        return own and Choice(own, CaptureWhy.JUDGED_AS_SAVED(), fit)
 
     def _stands_for(self, fit: Call, model: Model, found: Sequence[Model]) -> bool:
         choice = self._for_saved(fit, found)
@@ -91,5 +98,5 @@ class Chooser:
     def _listed(self, found: Sequence[Model]) -> list[str]:
         return [f"{it.label} ({self._place(it.fit)})" for it in found]
 
-    def _refuse(self, why: Why, **facts: object) -> NoReturn:
+    def _refuse(self, why: CaptureWhy, **facts: object) -> NoReturn:
         raise RefusalError(Code.CHECK_FAILED, why(name=self._name, **facts))

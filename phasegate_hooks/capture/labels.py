@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from phasegate_hooks.capture.likeness import SAMPLE, are_equal, positions_in
-from phasegate_hooks.capture.probe.cells import Array
 from phasegate_hooks.capture.rows import Rows
 from phasegate_hooks.capture.trace import Call
+from phasegate_hooks.probe.cells import Array
 
 Conversion = Callable[[Array], Array]
 _Column = Callable[[Array], Array]

@@ -7,10 +7,10 @@ import numpy as np
 
 from phasegate_hooks.capture import likeness
 from phasegate_hooks.capture.likeness import positions_in, share
-from phasegate_hooks.capture.probe.cells import Array
 from phasegate_hooks.capture.rows import Rows
 from phasegate_hooks.capture.scorings import Scoring
 from phasegate_hooks.capture.trace import Call, Table
+from phasegate_hooks.probe.cells import Array
 
 # Equal rows can lie on both sides of a split by chance.
 _BY_CHANCE = 0.05

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phasegate_hooks.capture.probe.cells import Array
 from phasegate_hooks.capture.trace import Table
+from phasegate_hooks.probe.cells import Array
 
 SAMPLE = 256
 _MOST_COLUMNS = 300

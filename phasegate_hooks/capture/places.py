@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from phasegate_hooks.capture.runs import Run
 from phasegate_hooks.capture.trace import Call
 from phasegate_hooks.contract.captures import spelled_place
 from phasegate_hooks.inputs.contents import name_in
+from phasegate_hooks.watching.runs import Run
 
 
 class Places:

@@ -7,10 +7,10 @@ import numpy as np
 
 from phasegate_hooks.capture.labels import Conversion, Labels, undoing
 from phasegate_hooks.capture.likeness import are_equal
-from phasegate_hooks.capture.probe.cells import Array
 from phasegate_hooks.capture.rows import Part, Rows
 from phasegate_hooks.capture.scorings import Scoring
 from phasegate_hooks.capture.splits import Columns
+from phasegate_hooks.probe.cells import Array
 
 
 class UncertainError(Exception):

@@ -11,8 +11,8 @@ import numpy as np
 
 from phasegate_hooks.capture import likeness
 from phasegate_hooks.capture.likeness import positions_in
-from phasegate_hooks.capture.probe.cells import Array
 from phasegate_hooks.capture.trace import Call, Table
+from phasegate_hooks.probe.cells import Array
 
 # A search makes thousands of tables and splits. A new table comes from one of the latest, or from
 # one of the first.

@@ -7,9 +7,9 @@ import numpy as np
 
 from phasegate_hooks.capture.labels import Labels, undoing
 from phasegate_hooks.capture.likeness import are_equal, positions_in
-from phasegate_hooks.capture.probe.cells import Array
 from phasegate_hooks.capture.rows import Part, Rows
 from phasegate_hooks.capture.trace import Call, Table
+from phasegate_hooks.probe.cells import Array
 
 _LATEST_PREDICTIONS = 100
 # A line that scores this many versions of one set of predictions is trying thresholds out.

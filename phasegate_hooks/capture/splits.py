@@ -8,9 +8,9 @@ import numpy as np
 
 from phasegate_hooks.capture import likeness
 from phasegate_hooks.capture.likeness import Signature, positions_in
-from phasegate_hooks.capture.probe.cells import Array
 from phasegate_hooks.capture.rows import Part, Rows
 from phasegate_hooks.capture.trace import Call, Table
+from phasegate_hooks.probe.cells import Array
 
 Columns = dict[str, Array]
 DIGEST = "row_digest"

@@ -17,12 +17,11 @@ from phasegate_hooks.capture.looks import looks
 from phasegate_hooks.capture.models import Model, models
 from phasegate_hooks.capture.places import Places
 from phasegate_hooks.capture.predictions import Predictions, UncertainError
-from phasegate_hooks.capture.probe.cells import Array
 from phasegate_hooks.capture.rows import Part, Rows
-from phasegate_hooks.capture.runs import Run
 from phasegate_hooks.capture.scorings import Scoring, Scorings
 from phasegate_hooks.capture.splits import Columns, free_name
 from phasegate_hooks.capture.trace import Call, calls_in
+from phasegate_hooks.contract.capture_reasons import CaptureWhy
 from phasegate_hooks.contract.captures import (
     MARKS,
     STEPS_FILE,
@@ -31,8 +30,11 @@ from phasegate_hooks.contract.captures import (
     captured_path,
 )
 from phasegate_hooks.contract.errors import Code, RefusalError
-from phasegate_hooks.contract.reasons import Reason, Why
+from phasegate_hooks.contract.reasons import Reason
+from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.contract.runs import Capturing
+from phasegate_hooks.probe.cells import Array
+from phasegate_hooks.watching.runs import Run
 
 
 class _Split(NamedTuple):
@@ -46,7 +48,7 @@ def write(
     """Gives what the user should be told. `runs` ends with the one that scored."""
     for spoils, cause in (failure for run in runs for failure in run.notes["failure"]):
         if spoils == "calls":
-            raise RefusalError(Code.CHECK_FAILED, Why.PROBE_FAILED(cause=cause, name=name))
+            raise RefusalError(Code.CHECK_FAILED, RunWhy.PROBE_FAILED(cause=cause, name=name))
     return _Writer(calls_in(runs), name, Places(runs, root), folder).write(wanted)
 
 
@@ -76,7 +78,7 @@ class _Writer:
             keys = self._write_folds(judged) if model.is_folded else self._write_sets(sets)
         except UncertainError:
             facts = {"model": model.label, "place": self._places.text(judged[0].by)}
-            raise RefusalError(Code.CHECK_FAILED, Why.LABELS_UNCERTAIN(**facts)) from None
+            raise RefusalError(Code.CHECK_FAILED, CaptureWhy.LABELS_UNCERTAIN(**facts)) from None
         steps = [step for scoring in judged for step in leaks.steps(scoring)]
         fits = (choice.saved, *(it.call for it in steps if it.call is not model.fit))
         files = [self._places.name(file) for fit in fits if fit for file in fit.saved_to]
@@ -85,7 +87,9 @@ class _Writer:
         (self._folder / STEPS_FILE).write_bytes(
             f"{json.dumps(capture.to_json(), indent=2)}\n".encode()
         )
-        positive = [Why.POSITIVE_CLASS(label=str(keys["positive"]))] if "positive" in keys else []
+        positive = (
+            [CaptureWhy.POSITIVE_CLASS(label=str(keys["positive"]))] if "positive" in keys else []
+        )
         return [*self._account(choice, found, sets, judged), *positive]
 
     def _write_sets(self, sets: Mapping[str, Scoring]) -> dict[str, Any]:
@@ -185,21 +189,21 @@ class _Writer:
         self, choice: Choice, found: list[Model], sets: dict[str, Scoring], judged: list[Scoring]
     ) -> Iterator[Reason]:
         model, place, first = choice.model, self._places.text, judged[0]
-        yield Why.CAPTURED_MODEL(model=model.label, place=place(model.fit), why=choice.why)
+        yield CaptureWhy.CAPTURED_MODEL(model=model.label, place=place(model.fit), why=choice.why)
         if model.is_folded:
-            yield Why.CAPTURED_FOLDS(folds=judged, is_repeated=model.is_one_of_repeats)
+            yield CaptureWhy.CAPTURED_FOLDS(folds=judged, is_repeated=model.is_one_of_repeats)
         for number, scoring in enumerate([] if model.is_folded else model.scorings, start=1):
             split = next((name for name, it in sets.items() if it is scoring), "no")
             facts = {"rows": len(scoring.truth), "place": place(scoring.by), "split": split}
-            yield Why.CAPTURED_SET(number=number, is_scored=scoring.is_scored, **facts)
+            yield CaptureWhy.CAPTURED_SET(number=number, is_scored=scoring.is_scored, **facts)
         if len(model.scorings) > 1 and not model.is_folded:
-            yield Why.OTHER_SETS(name=self._name)
+            yield CaptureWhy.OTHER_SETS(name=self._name)
         if others := [f"{it.label} ({place(it.fit)})" for it in found if it is not model]:
-            yield Why.OTHER_MODELS(name=self._name, models=others)
+            yield CaptureWhy.OTHER_MODELS(name=self._name, models=others)
         if not model.is_folded and self._predictions(first).is_thresholded():
-            yield Why.THRESHOLD_JUDGED()
+            yield CaptureWhy.THRESHOLD_JUDGED()
         if first.by.is_weighted:
-            yield Why.WEIGHTS_LEFT_OUT(place=place(first.by))
+            yield CaptureWhy.WEIGHTS_LEFT_OUT(place=place(first.by))
 
     def _why_nothing(self, unpaired: Sequence[Call]) -> Reason:
         fits = [it for it in self._calls if it.fit is it and it.predicts]
@@ -207,16 +211,16 @@ class _Writer:
             it for it in self._calls if it.kind == "predict" and it.loaded_from and not it.fit
         ]
         if loaded:
-            return Why.FIT_NOT_SEEN(path=self._places.name(loaded[-1].loaded_from))
+            return CaptureWhy.FIT_NOT_SEEN(path=self._places.name(loaded[-1].loaded_from))
         if not fits:
-            return Why.NO_FIT_SEEN()
+            return CaptureWhy.NO_FIT_SEEN()
         model = f"{fits[-1].name} ({self._places.text(fits[-1])})"
         if (labels := fits[-1].labels) and labels.width > 1:
-            return Why.SEVERAL_TARGETS(model=model)
+            return CaptureWhy.SEVERAL_TARGETS(model=model)
         if unpaired:
             place = self._places.text(unpaired[-1])
-            return Why.PAIRING_UNCERTAIN(model=model, metric=unpaired[-1].name, place=place)
-        return Why.NO_SCORING_SEEN(model=model)
+            return CaptureWhy.PAIRING_UNCERTAIN(model=model, metric=unpaired[-1].name, place=place)
+        return CaptureWhy.NO_SCORING_SEEN(model=model)
 
 
 def _stacked(tables: Sequence[Columns]) -> Columns:

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from phasegate_hooks.capture.probe import cells
-from phasegate_hooks.capture.probe.cells import Array
-from phasegate_hooks.capture.runs import Run
+from phasegate_hooks.probe import cells
+from phasegate_hooks.probe.cells import Array
+from phasegate_hooks.watching.runs import Run
 
 _Stored = tuple[str, int, str, tuple[int, ...]]
 

@@ -5,7 +5,7 @@ from enum import IntEnum, StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from phasegate_hooks.contract.reasons import Reason, Why
+from phasegate_hooks.contract.reasons import Cause, Reason
 
 Pointer = tuple[str | int, ...]
 """The keys and list positions that lead to a value in a document."""
@@ -69,7 +69,7 @@ class Problem(NamedTuple):
     is_mended: bool = False
 
     @property
-    def kind(self) -> Why | None:
+    def kind(self) -> Cause | None:
         return None if isinstance(self.reason, str) else self.reason.kind
 
 

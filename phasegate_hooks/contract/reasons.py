@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 
 
 class Reason(NamedTuple):
-    kind: "Why"
+    kind: "Cause"
     facts: tuple[tuple[str, Any], ...]
 
 
-class Why(Enum):
+class Cause(Enum):
+    """Each area lists its own causes in a subclass."""
+
     @staticmethod
     def _generate_next_value_(name: str, start: int, count: int, last_values: list[int]) -> int:
         return count  # Enum's own sorts all earlier values for each member.
@@ -17,6 +19,8 @@ class Why(Enum):
     def __call__(self, **facts: object) -> Reason:
         return Reason(self, tuple(facts.items()))
 
+
+class Why(Cause):
     # The files
     COMPUTED_KEY = auto()
     STATE_IN_CONFLICT = auto()
@@ -59,24 +63,6 @@ class Why(Enum):
     EDIT_OF_BARS = auto()
     AMEND_NEEDS_REASON = auto()
     NOT_AMENDABLE = auto()
-
-    # adopt
-    PATH_OUTSIDE_PROJECT = auto()
-    NOTHING_TO_ADOPT = auto()
-    NO_SUCH_DATA = auto()
-    NO_SUCH_COLUMN = auto()
-    NO_SUCH_TASK = auto()
-    NO_SUCH_METRIC = auto()
-    BAR_MISSPELT = auto()
-    BAR_ON_WRONG_SIDE = auto()
-    BAR_GIVEN_TWICE = auto()
-    NO_SPLITS_FOUND = auto()
-    SPLIT_UNLABELLED = auto()
-    VALIDATION_AS_TEST = auto()
-    COLUMNS_UNKNOWN = auto()
-    FLAGS_NOT_APPLIED = auto()
-    SETTINGS_KEPT = auto()
-    GATED_BY_SCRIPTS = auto()
 
     # Refusals
     NO_PROJECT = auto()
@@ -188,66 +174,6 @@ class Why(Enum):
     RUNNING = auto()
     HASHING = auto()
     FILE_IN_FLUX = auto()
-
-    # record
-    RECORD_NAME_INVALID = auto()
-    RECORD_UNKNOWN = auto()
-    RECORD_UNREADABLE = auto()
-    RECORD_LACKS_COMMAND = auto()
-    ASSUME_NEEDS_REASON = auto()
-    OUTPUT_IS_GLOB = auto()
-    OUTPUT_IS_INPUT = auto()
-    OUTPUT_TAKEN = auto()
-    RECORDS_IN_CYCLE = auto()
-    NOTHING_TO_RECORD = auto()
-    INPUT_IS_POINTER = auto()
-    COMMAND_CANNOT_START = auto()
-    COMMAND_FAILED = auto()
-    INPUT_MOVED = auto()
-    NAMED_BUT_NO_INPUT = auto()
-    OUTPUT_NOT_WRITTEN = auto()
-    RECORD_ASSUMED = auto()
-    ASSUMED_IN_PART = auto()
-    NO_PYTHON_SEEN = auto()
-    PROGRAM_UNSEEN = auto()
-    DATA_UNPINNED = auto()
-    MAYBE_CACHE = auto()
-    CAPTURE_UNUSED = auto()
-    NOTHING_WRITTEN = auto()
-    TOO_MANY_FILES = auto()
-    CACHE_IS_STALE = auto()
-    NO_LAST_RUN = auto()
-    CHANGED_SINCE_RUN = auto()
-    HOOK_TOO_OLD = auto()
-    PROBE_FAILED = auto()
-    NO_FIT_SEEN = auto()
-    NO_SCORING_SEEN = auto()
-    FIT_NOT_SEEN = auto()
-    PAIRING_UNCERTAIN = auto()
-    LABELS_UNCERTAIN = auto()
-    SAVED_NOT_SCORED = auto()
-    SAVED_UNFITTED = auto()
-    SAVED_SHARED = auto()
-    PICK_UNKNOWN = auto()
-    TEST_UNKNOWN = auto()
-    CAPTURED_MODEL = auto()
-    JUDGED_AS_SAVED = auto()
-    JUDGED_AS_LAST = auto()
-    JUDGED_AS_PICKED = auto()
-    JUDGED_FOR_REFIT = auto()
-    CAPTURED_SET = auto()
-    CAPTURED_FOLDS = auto()
-    OTHER_SETS = auto()
-    OTHER_MODELS = auto()
-    WEIGHTS_LEFT_OUT = auto()
-    THRESHOLD_JUDGED = auto()
-    POSITIVE_CLASS = auto()
-    SEVERAL_TARGETS = auto()
-    CAPTURE_UNADOPTED = auto()
-    COMMAND_MAY_REPLACE = auto()
-    METRICS_POSSIBLE = auto()
-    FLAGS_NOT_CAPTURED = auto()
-    FIT_LEAKAGE_UNLISTED = auto()
 
     # Blockers
     EMPTY_EXIT = auto()

@@ -7,7 +7,7 @@ from itertools import groupby
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.manifest import Manifest, Resource
 from phasegate_hooks.contract.progress import Progress
-from phasegate_hooks.contract.reasons import Why
+from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.git.subjects import WorkingTree
@@ -28,9 +28,9 @@ class StepFiles:
         found: list[Resource] = []
         for place in places:
             if not place.files(self.contents):
-                raise RefusalError(Code.ARTIFACT_MISSING, Why.NOTHING_TO_RECORD(path=place.name))
+                raise RefusalError(Code.ARTIFACT_MISSING, RunWhy.NOTHING_TO_RECORD(path=place.name))
             if self.contents.unfetched(place.pattern):
-                raise RefusalError(Code.ARTIFACT_MISSING, Why.INPUT_IS_POINTER(path=place.name))
+                raise RefusalError(Code.ARTIFACT_MISSING, RunWhy.INPUT_IS_POINTER(path=place.name))
             digests = (
                 it
                 for it in place.digests(self.contents)

@@ -97,10 +97,6 @@ FIXES = {
         "{file} lists your key, but its `namespaces` leave phasegate out",
         'make that namespaces="git,phasegate", and have a signer run `{phasegate:attest}`',
     ),
-    Why.HOOK_TOO_OLD: (
-        "{file} pins phasegate at {rev}, which cannot read this project's files of version 2",
-        "pin 0.2.0 or later",
-    ),
     Why.CLAIM_UNATTESTED: (
         "without the data, {names:some} cannot be confirmed: {why}",
         "where the data is, commit and run `{phasegate:attest}`",

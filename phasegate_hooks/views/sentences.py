@@ -3,7 +3,8 @@
 A sentence gives the cause, and after its first semicolon the way on.
 """
 
-from phasegate_hooks.contract.reasons import Why
+from phasegate_hooks.contract.reasons import Cause, Why
+from phasegate_hooks.views import capture_sentences, run_sentences
 
 _RECORDED = "every change is recorded:"
 _REFUTED = (
@@ -15,7 +16,9 @@ _NO_SIGN_OFF = "commit {commit:.7} adds to the history without a Signed-off-by t
 _NO_PROJECT = "{label} has no project at {folder}: found no {markers:either}"
 _ALONE = '{is_first:if:. If you work alone, take "{prefix}" out of phases.yml, and delete its file}'
 
-SENTENCES = {
+SENTENCES: dict[Cause, str] = {
+    **run_sentences.SENTENCES,
+    **capture_sentences.SENTENCES,
     # The files
     Why.COMPUTED_KEY: '"{key}" is computed from the checks and never stored; delete it '
     "(`{phasegate:status}` shows it)",
@@ -84,36 +87,6 @@ SENTENCES = {
     Why.AMEND_NEEDS_REASON: "loosening a bar needs a reason",
     Why.NOT_AMENDABLE: "phasegate cannot add to {path} without reformatting it; "
     "add this under supersedes by hand:\n{entry}",
-    # adopt
-    Why.PATH_OUTSIDE_PROJECT: "{path} is not inside the project; "
-    "make a git-ignored link to it there, and name that",
-    Why.NOTHING_TO_ADOPT: "there is no folder {path} in this repository; correct --project",
-    Why.NO_SUCH_DATA: "{path} matches no file; correct it, or make or fetch the data",
-    Why.NO_SUCH_COLUMN: '{table} has no column "{name}"; name one of {known:some}',
-    Why.NO_SUCH_TASK: '"{name}" is no task; say {known:either}',
-    Why.NO_SUCH_METRIC: '"{name}" is no metric{task:if: for }{task}; use one of {known:all}',
-    Why.BAR_MISSPELT: "{text:json} is no bar; write it as 'roc_auc>=0.85' or 'rmse<=3', "
-    "with the quotes in a shell",
-    Why.BAR_ON_WRONG_SIDE: "that bar would ask for a bad {name}; write '{name}{sign}{limit}'",
-    Why.BAR_GIVEN_TWICE: "{name} has two bars; give one",
-    Why.NO_SPLITS_FOUND: "no file or folder is named like a split"
-    "{tables:if:, among }{tables:some}; "
-    "name them under data: a file each, or some rows of one, "
-    "as in {{path: all.csv, where: {{split: train}}}}",
-    Why.SPLIT_UNLABELLED: "{path} is unlabelled, so it was not taken for the test split"
-    "{is_all:if:; hold out a part of train, or give train a column of folds}",
-    Why.VALIDATION_AS_TEST: "there is no labelled test split, so the validation split stands as "
-    "data.test; a model that was tuned on it will look better than it is",
-    Why.COLUMNS_UNKNOWN: "the columns are not known, since {cause}; {fix}",
-    Why.FLAGS_NOT_APPLIED: ".dsh-ml-phase/ml.yml exists, so the flags were not applied; "
-    "set {keys:all} there",
-    Why.SETTINGS_KEPT: ".dsh-ml-phase/config.yml was kept; "
-    "give the check that uses fresh `skipIn: [commit, push]` there"
-    "{has_review:unless:. It has attestations off, so M8 has no review}",
-    Why.GATED_BY_SCRIPTS: "this project is gated by scripts of its own, so nothing was changed\n"
-    "Built-in checks can stand beside them. To move over one check at a time, replace its script\n"
-    "by work/checks/NNN-name.check.yml with `uses: NAME`, and take its inputs out of config.yml.\n"
-    "It then says what it needs in .dsh-ml-phase/ml.yml.",
     # Refusals
     Why.NO_PROJECT: _NO_PROJECT,
     Why.PROJECT_ELSEWHERE: _NO_PROJECT + "; pass --project with one of {others:all} "
@@ -254,133 +227,6 @@ SENTENCES = {
     "on disk, so that the check runs in place, or narrow its inputs, or set isolation: off",
     Why.FILES_NOT_FETCHED: "this partial clone lacks {paths:some}, which a check may read; "
     "try again when the remote can be reached, or give each check inputs ({cause})",
-    # record
-    Why.RECORD_NAME_INVALID: "{name:json} cannot name a record; use letters, digits, - and _",
-    Why.RECORD_UNKNOWN: 'there is no record "{name}" (known: {known:all}); '
-    "a new one needs its command",
-    Why.RECORD_UNREADABLE: 'the record "{name}" cannot be read; restore it, or make it anew',
-    Why.RECORD_LACKS_COMMAND: 'the record "{name}" has no command'
-    "{is_masked:if: that can be repeated, as a secret or a local path was left out}",
-    Why.ASSUME_NEEDS_REASON: "each of --assume and --reason needs the other; "
-    'say why nothing is run, with --assume --reason "..."',
-    Why.OUTPUT_IS_GLOB: "the output {path} is a glob; name each file, or their folder",
-    Why.OUTPUT_IS_INPUT: "the input {input} overlaps the output {output}; name narrower inputs, "
-    "or write the output elsewhere",
-    Why.OUTPUT_TAKEN: "{path} is already an output of {by}; run that again, "
-    "or remove it if it is outdated ({file})",
-    Why.RECORDS_IN_CYCLE: "the records would form a cycle ({circle}); "
-    "none may read what is made from its outputs",
-    Why.NOTHING_TO_RECORD: "{path} is absent, or has no file that is not hidden; "
-    "fetch it, or correct the path",
-    Why.INPUT_IS_POINTER: "{path} is in Git LFS, and has not been fetched; run `git lfs pull`",
-    Why.COMMAND_CANNOT_START: "cannot start the command ({program}: {cause}); "
-    "give the program and each argument as a word of its own, or use `sh -c`",
-    Why.COMMAND_FAILED: "the command failed ({cause}), so nothing was recorded; "
-    "mend it, and try again",
-    Why.INPUT_MOVED: "{path} changed while the command ran, so nothing was recorded; "
-    "run it again, or if the command writes that, name it with --out and not with --in",
-    Why.NAMED_BUT_NO_INPUT: "the command names {paths:some}, which {paths:agree:is no input/are no "
-    "inputs}, so a change there would go unnoticed; to add that, run "
-    "`{phasegate:record {name} {options:words}}{needs_command:if: -- COMMAND}`",
-    Why.OUTPUT_NOT_WRITTEN: "the command did not write {path}, so nothing was recorded; "
-    "correct --out{exists:if:, or delete the old one if the command skips finished work}",
-    Why.RECORD_ASSUMED: "the record {name} is assumed, and was not seen to run: {reason}",
-    Why.ASSUMED_IN_PART: "{path} has {files} of its {before} recorded files here, and none that"
-    " git ignores; fetch the data. If they are gone for good, delete {file} and record anew",
-    Why.NO_PYTHON_SEEN: "no Python could be watched, so the command's inputs are not known. "
-    "That happens with other programs, with `python -I`, and where PYTHONPATH is replaced. Name"
-    " them, with no need to run it again: `{phasegate:record {name} --last-run --in PATH}`",
-    Why.PROGRAM_UNSEEN: "what {programs:some} {programs:agree:reads/read} cannot be seen, only "
-    "what Python does. If there is more, add it with `{phasegate:record {name} --last-run --in "
-    "PATH}`",
-    Why.DATA_UNPINNED: "the command got data from {sources:all}, so a change to that data will go "
-    "unnoticed. To pin it, keep it in the repository's folder, and name it with --in",
-    Why.MAYBE_CACHE: "the command read {paths:some}, which no record made. If an earlier run "
-    "left that as a cache, the data behind it is not on record: move it aside, and run "
-    "`{phasegate:record {name}}`",
-    Why.CAPTURE_UNUSED: "ml.yml names other splits or predictions, so this run's are not "
-    "judged; to judge them, blank `data` and `predictions` there, and run this again",
-    Why.NOTHING_WRITTEN: "the command wrote no file in the repository, so there is nothing to "
-    "record{has_cause:if:, and }{cause}",
-    Why.TOO_MANY_FILES: "the command has too many files to list one by one, such as {example},"
-    " and they lie among other files; give them a folder of their own, or delete those that "
-    "earlier runs left",
-    Why.CACHE_IS_STALE: "the command reused {caches:some}, which its last recorded run wrote, but "
-    "{path} has changed since, so nothing was recorded; delete {caches:words} or move that aside, "
-    "and run `{phasegate:record {name}}`. If it is no cache, name it with --in",
-    Why.NO_LAST_RUN: "this clone has no last run of {name} to go by; run it with "
-    "`{phasegate:record {name}} -- COMMAND`",
-    Why.CHANGED_SINCE_RUN: "{path} has changed since the last run; run it again with "
-    "`{phasegate:record {name}}`",
-    Why.HOOK_TOO_OLD: "{file} pins phasegate at {rev}, which cannot read files of version 2; "
-    "pin 0.2.0 or later in the same commit",
-    Why.PROBE_FAILED: "the command finished, but watching it failed ({cause}); please report "
-    "this as a bug in phasegate. Until then, name its files with --in and --out. Or have your "
-    "code write the splits and the predictions as files, and name those in .dsh-ml-phase/ml.yml",
-    Why.NO_FIT_SEEN: "nothing was captured: no model was fitted by scikit-learn's conventions. "
-    "Have your code write the splits and the predictions as files, and name those in "
-    ".dsh-ml-phase/ml.yml",
-    Why.NO_SCORING_SEEN: "nothing was captured yet: {model} was fitted, but not scored on rows "
-    "with labels. If another command scores it, run `{phasegate:adopt} -- THAT-COMMAND`. "
-    "Otherwise hold out some rows, and score it on those",
-    Why.FIT_NOT_SEEN: "nothing was captured: the model came from {path}, and its fitting was "
-    "not seen in this clone. Run the command that trains it under `{phasegate:record NAME}` or "
-    "`{phasegate:adopt}`, and then this one again",
-    Why.PAIRING_UNCERTAIN: "nothing was captured: {model} was fitted, but what {metric} scored "
-    "({place}) is not clearly one model's predictions, as after averaging several. Score one "
-    "model's predictions. Or have your code write the splits and the predictions as files, and "
-    "name those in .dsh-ml-phase/ml.yml",
-    Why.LABELS_UNCERTAIN: "nothing was captured: the labels that {model} was fitted on cannot "
-    "be matched with what was scored ({place}), as after fitting in batches. "
-    "Have your code write the splits and the predictions as files, and name those in "
-    ".dsh-ml-phase/ml.yml",
-    Why.SAVED_NOT_SCORED: "nothing was captured: {model} was saved, but only other models were "
-    "scored, or the same on other data: {models:all}. Score the saved one, or name the one that "
-    "stands for it: `{phasegate:record {name} --last-run --pick CLASS}`",
-    Why.SAVED_UNFITTED: "nothing was captured: the model that {place} saves was never fitted. A "
-    "search and a cross-validation fit copies. Fit it before you save it, or save the search's "
-    "best_estimator_. If that file is not your model, pick one of {models:all}: "
-    "`{phasegate:record {name} --last-run --pick CLASS}`",
-    Why.SAVED_SHARED: "nothing was captured: the pipeline that {place} saves is not as it was "
-    "scored: one of its steps has since been fitted again, alone or in another pipeline. Give each "
-    "use of a step its own copy, with sklearn.base.clone. If that was meant, pick one of "
-    "{models:all}: `{phasegate:record {name} --last-run --pick CLASS}`",
-    Why.PICK_UNKNOWN: "--pick {pick:quote} does not name just one of the models that were "
-    "scored: {models:all}; choose with `{phasegate:record {name} --last-run --pick CLASS}`",
-    Why.TEST_UNKNOWN: "--test {number} names no held-out set of {model}, which has "
-    "{sets:count:set/sets}; choose with `{phasegate:record {name} --last-run --test 1}`",
-    Why.CAPTURED_MODEL: "The model is {model} ({place}): {why}.",
-    Why.JUDGED_AS_SAVED: "the one that was saved",
-    Why.JUDGED_AS_LAST: "the last one that was scored, since none was seen to be saved",
-    Why.JUDGED_AS_PICKED: "the one that you picked{is_unsaved:if:, which is not the one that was "
-    "saved}",
-    Why.JUDGED_FOR_REFIT: "the saved model is this one, fitted again ({place})"
-    "{changed:if:, but with another }{changed}",
-    Why.CAPTURED_SET: "Set {number}, {split} split: {rows:,} rows, "
-    "{is_scored:if:scored}{is_scored:unless:labelled from the split, and predicted} at {place}.",
-    Why.CAPTURED_FOLDS: "It was cross-validated in {folds:count:fold/folds}{is_repeated:if:, of"
-    " which this is one repeat}.",
-    Why.OTHER_SETS: "To test on another set: `{phasegate:record {name} --last-run --test N}`.",
-    Why.OTHER_MODELS: "Also scored: {models:many}. To judge one of those: `{phasegate:record "
-    "{name} --last-run --pick CLASS}`.",
-    Why.WEIGHTS_LEFT_OUT: "The metric at {place} has sample weights. phasegate weighs all rows "
-    "alike.",
-    Why.THRESHOLD_JUDGED: "Its classes come from a threshold of your own. If you score several, "
-    "the last one is judged.",
-    Why.POSITIVE_CLASS: "The positive class is {label}, unless `positive` in ml.yml is another.",
-    Why.SEVERAL_TARGETS: "nothing was captured: {model} was fitted on several targets. Have your "
-    "code write the splits and the predictions of one as files, and name those in "
-    ".dsh-ml-phase/ml.yml",
-    Why.CAPTURE_UNADOPTED: "ml.yml does not name this capture yet; run `{phasegate:adopt}`",
-    Why.COMMAND_MAY_REPLACE: "running your command once. It may replace your files, as it would"
-    " on its own",
-    Why.METRICS_POSSIBLE: "{lacking:if:the run's predictions do not give a metric that you "
-    "asked for. }From them, phasegate can compute {names:all}; set a bar under `accept` in "
-    ".dsh-ml-phase/ml.yml",
-    Why.FLAGS_NOT_CAPTURED: "the captured run settles {keys:all}, so those flags were not used",
-    Why.FIT_LEAKAGE_UNLISTED: "no phase checks the captured steps yet; write `uses: "
-    'fit-leakage` into work/checks/033-fit-leakage.check.yml, and list "033" under M2 in '
-    ".dsh-ml-phase/phases.yml",
     # Blockers
     Why.EMPTY_EXIT: "{phase} has no check and no artifact, so nothing can prove it; give it one",
     Why.CHECK_FAILED: "{script} did not pass ({result:exit})"
@@ -446,10 +292,10 @@ _START_ONE = {
     "Or with scripts of your own": "{phasegate:init --template minimal}",
 }
 _DECLARE = {"Declare the first": "{phasegate:advance}"}
-_RECORD_ANEW = {"Record it": "{phasegate:record {name}} -- COMMAND"}
 _STAGE = "Or judge the working tree, and only stage it"
 
-STEPS = {
+STEPS: dict[Cause, dict[str, str]] = {
+    **run_sentences.STEPS,
     Why.NO_PROJECT: _START_ONE,
     Why.PROJECT_ELSEWHERE: _START_ONE,
     Why.NOTHING_TO_VERIFY: _START_ONE,
@@ -462,17 +308,10 @@ STEPS = {
         "Or take them all": "{to:advance:--through}",
     },
     Why.ROLLBACK_NEEDS_REASON: {"Say why": '{to:advance:--reason "..."}'},
-    Why.GATED_BY_SCRIPTS: {
-        "Or, keeping the history, take out the phases and their scripts": "git rm -r {paths:words}",
-        "And then": "{phasegate:adopt}",
-    },
     Why.AMEND_NEEDS_REASON: {"Say why": '{phasegate:amend --reason "..."}'},
     Why.DEFER_NEEDS_REASON: {"Say why": '{phasegate:defer --reason "..."}'},
     Why.NOTHING_TO_DEFER: _DECLARE,
     Why.NO_SNAPSHOT: _DECLARE,
-    Why.RECORD_UNKNOWN: _RECORD_ANEW,
-    Why.RECORD_UNREADABLE: _RECORD_ANEW,
-    Why.RECORD_LACKS_COMMAND: {"Give it": "{phasegate:record {name}} -- COMMAND"},
     Why.WRITE_CONFLICT: {
         "Nothing was written. See where things stand, then try again": "{phasegate:log}"
     },

@@ -6,7 +6,7 @@ from phasegate_hooks.actions.status import ProjectStatus
 from phasegate_hooks.contract.errors import WayOn
 from phasegate_hooks.contract.flow import BUILT_IN_FLOW, Phase
 from phasegate_hooks.contract.measurements import table
-from phasegate_hooks.contract.reasons import Why
+from phasegate_hooks.contract.reasons import Cause, Why
 from phasegate_hooks.contract.results import CheckRun, Evaluation, Source
 from phasegate_hooks.contract.text import counted
 from phasegate_hooks.project.project import Project
@@ -17,7 +17,7 @@ from phasegate_hooks.views.rail import MARKS, gap_of, rail, rail_phases
 from phasegate_hooks.views.terminal import BLANK, Line, Span, line, steps
 from phasegate_hooks.views.wording import attested_by, say, shortfall
 
-_TO_A_REVIEW = {
+_TO_A_REVIEW: dict[Cause, tuple[str, str]] = {
     Why.NOT_READY_FOR_REVIEW: ("Next, with your work committed", "attest"),
     Why.NEEDS_APPROVAL: ("Next, for a second person", "approve"),
 }

@@ -3,7 +3,9 @@ import os
 import re
 
 from phasegate_hooks.cli.main import COMMANDS
+from phasegate_hooks.contract.capture_reasons import CaptureWhy
 from phasegate_hooks.contract.reasons import Why
+from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.views.doctor import FIXES
 from phasegate_hooks.views.sentences import SENTENCES, STEPS
 from tests.support import TOP
@@ -11,7 +13,7 @@ from tests.support import TOP
 
 def test_every_reason_has_its_words_or_is_never_shown():
     silent = {Why.NOT_AFFECTED, Why.SKIP_IN, Why.BEYOND_CLAIM, Why.NO_DEFER}
-    assert set(Why) - {*SENTENCES, *STEPS, *FIXES} == silent
+    assert {*Why, *RunWhy, *CaptureWhy} - {*SENTENCES, *STEPS, *FIXES} == silent
 
 
 def test_nothing_below_the_views_spells_a_command():

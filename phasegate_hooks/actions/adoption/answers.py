@@ -10,7 +10,8 @@ from pathlib import Path
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.layout import is_within
 from phasegate_hooks.contract.metrics import METRICS, SCORES, TASKS, given_score, metric_called
-from phasegate_hooks.contract.reasons import Reason, Why
+from phasegate_hooks.contract.reasons import Reason
+from phasegate_hooks.contract.run_reasons import RunWhy
 
 Accept = dict[str, dict[str, float]]
 
@@ -19,7 +20,7 @@ def path(text: str, start: Path, folder: Path) -> str:
     """From the project's root. Links stay as they are, since data often lies behind one."""
     inside = Path(os.path.relpath(start / text, folder)).as_posix()
     if is_within(inside, "..") or inside == "." or inside[0] in "~:!":
-        raise refusal(Why.PATH_OUTSIDE_PROJECT(path=text))
+        raise refusal(RunWhy.PATH_OUTSIDE_PROJECT(path=text))
     return inside
 
 
@@ -28,13 +29,13 @@ def column(name: str, columns: Sequence[str], table: str) -> str:
     spelt = {it.casefold(): it for it in columns}
     if columns and name.casefold() not in spelt:
         close = difflib.get_close_matches(name, columns, n=len(columns), cutoff=0)
-        raise refusal(Why.NO_SUCH_COLUMN(table=table, name=name, known=close))
+        raise refusal(RunWhy.NO_SUCH_COLUMN(table=table, name=name, known=close))
     return spelt.get(name.casefold(), name)
 
 
 def task(text: str) -> str:
     if text not in TASKS:
-        raise refusal(Why.NO_SUCH_TASK(name=text, known=[*TASKS]))
+        raise refusal(RunWhy.NO_SUCH_TASK(name=text, known=[*TASKS]))
     return text
 
 
@@ -43,18 +44,20 @@ def accept(texts: Iterable[str], task: str | None) -> Accept:
     for text in texts:
         match = re.fullmatch(r"(.+?)([<>]=)(.+)", text)
         if not match or not math.isfinite(limit := _number(match[3])):
-            raise refusal(Why.BAR_MISSPELT(text=text))
+            raise refusal(RunWhy.BAR_MISSPELT(text=text))
         metric = metric_called(match[1])
         if task == SCORES:
             metric = given_score(match[1].strip(), "min" if match[2] == ">=" else "max")
         if not metric or task not in (None, metric.task):
             known = [name for name, it in METRICS.items() if task in (None, it.task)]
-            raise refusal(Why.NO_SUCH_METRIC(name=match[1].strip(), task=task or "", known=known))
+            raise refusal(
+                RunWhy.NO_SUCH_METRIC(name=match[1].strip(), task=task or "", known=known)
+            )
         sign, task = ">=" if metric.side == "min" else "<=", metric.task
         if match[2] != sign:
-            raise refusal(Why.BAR_ON_WRONG_SIDE(name=metric.name, sign=sign, limit=limit))
+            raise refusal(RunWhy.BAR_ON_WRONG_SIDE(name=metric.name, sign=sign, limit=limit))
         if metric.name in bars:
-            raise refusal(Why.BAR_GIVEN_TWICE(name=metric.name))
+            raise refusal(RunWhy.BAR_GIVEN_TWICE(name=metric.name))
         bars[metric.name] = {metric.side: limit}
     return bars
 

@@ -14,7 +14,8 @@ from phasegate_hooks.contract.errors import RefusalError
 from phasegate_hooks.contract.layout import is_within
 from phasegate_hooks.contract.metrics import METRICS, SCORES, TASKS
 from phasegate_hooks.contract.ml_keys import SPLITS, as_map, paths_at
-from phasegate_hooks.contract.reasons import Reason, Why
+from phasegate_hooks.contract.reasons import Reason
+from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.ml import files
 from phasegate_hooks.ml.survey import Outline, Survey
 
@@ -112,7 +113,7 @@ class Description:
                 self._held_out(split, train, is_only_train=layouts.named("train") in ([], [train]))
         self._without_test()
         if not self.values and not self.candidates:
-            self.notes.append(Why.NO_SPLITS_FOUND(tables=tables))
+            self.notes.append(RunWhy.NO_SPLITS_FOUND(tables=tables))
 
     def _held_out(self, split: str, train: str | None, *, is_only_train: bool) -> None:
         key, found = f"data.{split}", self._layouts.named(split)
@@ -136,18 +137,18 @@ class Description:
         validation = self.values.get("data.validation")
         if self._unlabelled:
             is_all = not validation and not self.has_folds
-            self.notes.append(Why.SPLIT_UNLABELLED(path=self._unlabelled[-1], is_all=is_all))
+            self.notes.append(RunWhy.SPLIT_UNLABELLED(path=self._unlabelled[-1], is_all=is_all))
         if validation and "data.test" not in self.candidates:
             self.values["data.test"] = self.values.pop("data.validation")
             self._is_validation_tested = True
-            self.notes.append(Why.VALIDATION_AS_TEST())
+            self.notes.append(RunWhy.VALIDATION_AS_TEST())
 
     def _first_table(self) -> Outline:
         if not (split := self.values.get("data.train") or self.values.get("data.test")):
             return Outline()
         found = self._survey.outline(split, self._joined_by)
         if fault := found.fault:
-            self.notes.append(Why.COLUMNS_UNKNOWN(cause=fault.cause, fix=fault.fix))
+            self.notes.append(RunWhy.COLUMNS_UNKNOWN(cause=fault.cause, fix=fault.fix))
         return found
 
     @property
@@ -240,4 +241,4 @@ class Description:
         path = self._path(text)
         if files.matching(path) or any(is_within(path, it) for it in self._inventory.absent):
             return path
-        raise answers.refusal(Why.NO_SUCH_DATA(path=text))
+        raise answers.refusal(RunWhy.NO_SUCH_DATA(path=text))

@@ -7,8 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from phasegate_hooks.actions.adoption.inventory import Inventory
-from phasegate_hooks.capture.litter import looks_like_data
-from phasegate_hooks.capture.runs import last_run
 from phasegate_hooks.contract.captures import STEPS_FILE, Capture, captured_path
 from phasegate_hooks.contract.layout import is_within
 from phasegate_hooks.contract.ml_keys import SPLITS, paths_at
@@ -20,6 +18,8 @@ from phasegate_hooks.lineage.graph import Lineage, all_steps
 from phasegate_hooks.lineage.places import Place
 from phasegate_hooks.lineage.records import Records
 from phasegate_hooks.lineage.steps import step_of
+from phasegate_hooks.watching.litter import looks_like_data
+from phasegate_hooks.watching.runs import last_run
 
 
 class RunInventory(Inventory):

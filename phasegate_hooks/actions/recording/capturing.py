@@ -8,7 +8,6 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from phasegate_hooks.attestations import looks
-from phasegate_hooks.capture.runs import Run, last_run
 from phasegate_hooks.contract.captures import (
     CAPTURED_FOLDER,
     STEPS_FILE,
@@ -22,6 +21,7 @@ from phasegate_hooks.contract.runs import Capturing
 from phasegate_hooks.lineage.records import Records
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.state_file import write_durably
+from phasegate_hooks.watching.runs import Run, last_run
 
 _IGNORE_ALL = b"# Your data, as it was captured.\n*\n!/.gitignore\n"
 

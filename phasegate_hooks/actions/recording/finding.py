@@ -4,11 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from phasegate_hooks.capture.files import MOST_NAMED, RunFiles
-from phasegate_hooks.capture.runs import Run
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.layout import is_within, join, normalised
-from phasegate_hooks.contract.reasons import Why
+from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.contract.runs import RunRecord, names_in
 from phasegate_hooks.git.subjects import WorkingTree
 from phasegate_hooks.lineage.code import code_run_by
@@ -18,6 +16,8 @@ from phasegate_hooks.lineage.places import Place
 from phasegate_hooks.lineage.records import Records, UnreadableError
 from phasegate_hooks.lineage.step_files import StepFiles, folded
 from phasegate_hooks.lineage.steps import step_of
+from phasegate_hooks.watching.files import MOST_NAMED, RunFiles
+from phasegate_hooks.watching.runs import Run
 
 MOST_ENTRIES = 2000
 """A record with more would pass the limit of its size."""
@@ -58,7 +58,7 @@ class Finder:
         for spoils, cause in self._run.notes["failure"]:
             if spoils == "files" and draft.is_found:
                 raise RefusalError(
-                    Code.CHECK_FAILED, Why.PROBE_FAILED(cause=cause, name=draft.name)
+                    Code.CHECK_FAILED, RunWhy.PROBE_FAILED(cause=cause, name=draft.name)
                 )
         inputs, outputs = self._found() if draft.is_found else (set(), {*self._declared_outputs()})
         inputs |= {*map(self._path, code(records, draft)), *self.seen.code}
@@ -69,7 +69,7 @@ class Finder:
         }
         if len(inputs) + len(outputs) > MOST_ENTRIES:
             example = records.name(sorted(inputs | outputs)[MOST_ENTRIES // 2])
-            raise RefusalError(Code.CHECK_FAILED, Why.TOO_MANY_FILES(example=example))
+            raise RefusalError(Code.CHECK_FAILED, RunWhy.TOO_MANY_FILES(example=example))
         return {*draft.declared_inputs, *map(records.name, inputs)}, {*map(records.name, outputs)}
 
     def changed_since(self) -> list[str]:
@@ -91,7 +91,7 @@ class Finder:
             place = Place(self._records, name, is_literal=True)
             files = place.files(self._files.contents)
             if not (written := self._files.written(place, self._run.began)):
-                why = Why.OUTPUT_NOT_WRITTEN(path=name, exists=bool(files))
+                why = RunWhy.OUTPUT_NOT_WRITTEN(path=name, exists=bool(files))
                 raise RefusalError(Code.ARTIFACT_MISSING, why)
             start = len(real := place.pattern.prefix)
             # File by file if ml.yml names some, so that a new model leaves the splits' pins alone.
@@ -102,12 +102,12 @@ class Finder:
     def _found(self) -> tuple[set[str], set[str]]:
         draft, seen, name = self._draft, self.seen, self._records.name
         if not seen.saw_python and not draft.declared_inputs:
-            raise RefusalError(Code.CHECK_FAILED, Why.NO_PYTHON_SEEN(name=draft.name))
+            raise RefusalError(Code.CHECK_FAILED, RunWhy.NO_PYTHON_SEEN(name=draft.name))
         before = (
             {self._path(it) for it in names_in(self._earlier.outputs)} if self._earlier else set()
         )
         if moved := seen.moved(before | self._made_by_dvc):
-            raise RefusalError(Code.WRITE_CONFLICT, Why.INPUT_MOVED(path=name(moved[0])))
+            raise RefusalError(Code.WRITE_CONFLICT, RunWhy.INPUT_MOVED(path=name(moved[0])))
         cached = seen.reused(before - self._made_by_dvc - {*map(self._path, draft.declared_inputs)})
         steps = (it for it in all_steps(self._records)[0] if it.label != f"record {draft.name}")
         others = {output.path for step in steps for output in step.outputs}
@@ -134,7 +134,7 @@ class Finder:
             )
             if not is_rewritten and not place.is_as_recorded(contents):
                 names = [self._records.name(it) for it in ([it.path for it in read] or cached)]
-                why = Why.CACHE_IS_STALE(caches=names, path=place.name, name=self._draft.name)
+                why = RunWhy.CACHE_IS_STALE(caches=names, path=place.name, name=self._draft.name)
                 raise RefusalError(Code.CHECK_FAILED, why)
         yield from (join(it.path, it.glob) for it in step.inputs)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.reasons import Reason, Why
+from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.contract.runs import Capturing, RunRecord
 from phasegate_hooks.contract.text import one_line
 from phasegate_hooks.lineage.places import Place
@@ -42,9 +43,9 @@ class Drafting:
         here = Path.cwd().resolve()
         self.here = here if here.is_relative_to(self.home) else self.home
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.@-]{0,99}", request.name):
-            raise refusal(Why.RECORD_NAME_INVALID(name=request.name))
+            raise refusal(RunWhy.RECORD_NAME_INVALID(name=request.name))
         if request.assume != bool(request.reason.strip()):
-            raise refusal(Why.ASSUME_NEEDS_REASON())
+            raise refusal(RunWhy.ASSUME_NEEDS_REASON())
         self.earlier = self._earlier()
 
     def draft(self) -> RunRecord:
@@ -70,12 +71,12 @@ class Drafting:
         )
         has_source = self.earlier or request.command or request.last_run or request.outputs
         if not has_source or (request.assume and not self.earlier and not request.outputs):
-            raise refusal(Why.RECORD_UNKNOWN(name=name, known=self._records.run_names()))
+            raise refusal(RunWhy.RECORD_UNKNOWN(name=name, known=self._records.run_names()))
         if globs := [it for it in draft.declared_outputs if re.search(r"[*?]", it)]:
-            raise refusal(Why.OUTPUT_IS_GLOB(path=globs[0]))
+            raise refusal(RunWhy.OUTPUT_IS_GLOB(path=globs[0]))
         is_repeat = not (request.assume or request.command or request.last_run)
         if is_repeat and (draft.is_masked or not draft.command):
-            raise refusal(Why.RECORD_LACKS_COMMAND(name=name, is_masked=draft.is_masked))
+            raise refusal(RunWhy.RECORD_LACKS_COMMAND(name=name, is_masked=draft.is_masked))
         return draft
 
     def named(self, typed: str) -> str:
@@ -99,7 +100,7 @@ class Drafting:
         except UnreadableError as error:
             if request.command or (request.outputs and request.assume):
                 return None
-            why = Why.RECORD_UNREADABLE(name=request.name)
+            why = RunWhy.RECORD_UNREADABLE(name=request.name)
             raise RefusalError(Code.CONFIG_INVALID, why, problems=error.problems) from None
 
 

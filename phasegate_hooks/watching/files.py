@@ -7,19 +7,19 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from posixpath import dirname
 
-from phasegate_hooks.capture import commands
-from phasegate_hooks.capture.litter import (
-    belongs_to_tracker,
-    is_litter,
-    looks_like_data,
-    looks_like_outside_data,
-)
-from phasegate_hooks.capture.runs import Run, Stamp
 from phasegate_hooks.contract.captures import CAPTURED_FOLDER
 from phasegate_hooks.contract.layout import folders_above, is_within, join, normalised
 from phasegate_hooks.git.subjects import WorkingTree
 from phasegate_hooks.inputs.files import is_tool_folder
 from phasegate_hooks.inputs.programs import program_digest
+from phasegate_hooks.watching import commands
+from phasegate_hooks.watching.litter import (
+    belongs_to_tracker,
+    is_litter,
+    looks_like_data,
+    looks_like_outside_data,
+)
+from phasegate_hooks.watching.runs import Run, Stamp
 
 MOST_NAMED = 20
 """More files than this from one folder are recorded as the folder."""

@@ -10,7 +10,7 @@ HERE = os.path.dirname(__file__)
 
 def start_probe() -> None:
     """Under a name of its own, since the user's environment has no phasegate, or another one."""
-    file = os.path.join(os.path.dirname(HERE), "probe", "__init__.py")
+    file = os.path.join(os.path.dirname(os.path.dirname(HERE)), "probe", "__init__.py")
     spec = spec_from_file_location("_phasegate_probe", file)
     if spec and spec.loader:
         sys.modules[spec.name] = probe = module_from_spec(spec)

@@ -242,15 +242,6 @@ def test_assuming_in_a_clone_without_the_data_keeps_the_record_whole(project):
     )
 
 
-def test_a_pinned_hook_that_is_too_old_is_warned_of(trained):
-    hook = "repos:\n- repo: x\n  rev: {}\n  hooks:\n  - id: phasegate\n"
-    trained.write(".pre-commit-config.yaml", hook.format("v0.1.0"))
-    record(trained).ok("pins phasegate at v0.1.0")
-    assert "pin 0.2.0 or later" in trained.cli("doctor").text
-    trained.write(".pre-commit-config.yaml", hook.format("v0.2.0"))
-    assert "warning" not in record(trained).ok().text
-
-
 READERS = """\
 import duckdb, h5py, numpy, pandas, pathlib, polars, pyarrow.csv, pyarrow.dataset, sqlite3
 import safetensors.numpy

@@ -10,12 +10,12 @@ from types import FrameType
 from . import log
 
 TOP = os.path.join(os.environ.get(log.TOP, ""), "")
-PROBE = os.path.dirname(os.path.dirname(__file__))
+PROBE = os.path.dirname(__file__)
 STANDARD_LIBRARY = os.path.dirname(os.__file__)
 
 
 def is_installed(path: str) -> bool:
-    is_ours = path.startswith((STANDARD_LIBRARY, PROBE))
+    is_ours = path.startswith((STANDARD_LIBRARY, os.path.dirname(PROBE)))
     return is_ours or "site-packages" in path or "dist-packages" in path
 
 

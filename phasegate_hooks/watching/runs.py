@@ -13,13 +13,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from phasegate_hooks.capture.litter import is_litter
-from phasegate_hooks.capture.probe import log
 from phasegate_hooks.contract.layout import join
 from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.inputs.files import entries, is_tool_folder
 from phasegate_hooks.inputs.programs import program_digest
+from phasegate_hooks.probe import log
 from phasegate_hooks.store import digest, edition
+from phasegate_hooks.watching.litter import is_litter
 
 Stamp = Sequence[int]
 """Size, inode and mtime."""

@@ -1,0 +1,61 @@
+"""The reasons of `record` and `adopt`. `views/run_sentences.py` words them."""
+
+from enum import auto
+
+from phasegate_hooks.contract.reasons import Cause
+
+
+class RunWhy(Cause):
+    # adopt
+    PATH_OUTSIDE_PROJECT = auto()
+    NOTHING_TO_ADOPT = auto()
+    NO_SUCH_DATA = auto()
+    NO_SUCH_COLUMN = auto()
+    NO_SUCH_TASK = auto()
+    NO_SUCH_METRIC = auto()
+    BAR_MISSPELT = auto()
+    BAR_ON_WRONG_SIDE = auto()
+    BAR_GIVEN_TWICE = auto()
+    NO_SPLITS_FOUND = auto()
+    SPLIT_UNLABELLED = auto()
+    VALIDATION_AS_TEST = auto()
+    COLUMNS_UNKNOWN = auto()
+    FLAGS_NOT_APPLIED = auto()
+    SETTINGS_KEPT = auto()
+    GATED_BY_SCRIPTS = auto()
+
+    # record
+    RECORD_NAME_INVALID = auto()
+    RECORD_UNKNOWN = auto()
+    RECORD_UNREADABLE = auto()
+    RECORD_LACKS_COMMAND = auto()
+    ASSUME_NEEDS_REASON = auto()
+    OUTPUT_IS_GLOB = auto()
+    OUTPUT_IS_INPUT = auto()
+    OUTPUT_TAKEN = auto()
+    RECORDS_IN_CYCLE = auto()
+    NOTHING_TO_RECORD = auto()
+    INPUT_IS_POINTER = auto()
+    COMMAND_CANNOT_START = auto()
+    COMMAND_FAILED = auto()
+    INPUT_MOVED = auto()
+    NAMED_BUT_NO_INPUT = auto()
+    OUTPUT_NOT_WRITTEN = auto()
+    RECORD_ASSUMED = auto()
+    ASSUMED_IN_PART = auto()
+    NO_PYTHON_SEEN = auto()
+    PROGRAM_UNSEEN = auto()
+    DATA_UNPINNED = auto()
+    MAYBE_CACHE = auto()
+    CAPTURE_UNUSED = auto()
+    NOTHING_WRITTEN = auto()
+    TOO_MANY_FILES = auto()
+    CACHE_IS_STALE = auto()
+    NO_LAST_RUN = auto()
+    CHANGED_SINCE_RUN = auto()
+    PROBE_FAILED = auto()
+    CAPTURE_UNADOPTED = auto()
+    COMMAND_MAY_REPLACE = auto()
+    METRICS_POSSIBLE = auto()
+    FLAGS_NOT_CAPTURED = auto()
+    FIT_LEAKAGE_UNLISTED = auto()

@@ -1,0 +1,1 @@
+"""Running a command: its signals, the files that it read and wrote, and its last run's notes."""
