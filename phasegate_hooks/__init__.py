@@ -1,3 +1,3 @@
 """phasegate ties an ML project's declared phase to its evidence, in git."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -7,6 +7,7 @@ from phasegate_hooks.actions.attesting_results import AttestedResults
 from phasegate_hooks.actions.committing import Files
 from phasegate_hooks.actions.signing import Signer
 from phasegate_hooks.actions.transition import StateWriter
+from phasegate_hooks.attestations.archive import malformed
 from phasegate_hooks.attestations.signatures import Signers
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.layout import SIGNERS_FILE
@@ -83,6 +84,10 @@ def attesting_project(writer: StateWriter) -> Project:
     project = writer.committed_project()
     if project.has_readable_settings and not project.settings.attestations:
         raise RefusalError(Code.CONFIG_INVALID, Why.ATTESTATIONS_OFF(label=project.subject.label))
+    # A damaged attestation is made anew. One from a later release is sound, and must stay.
+    unreadable = malformed(project.subject, project.root)
+    if newer := [problem for problem in unreadable if problem.needs_newer_release]:
+        raise refusal(project, newer)
     return project
 
 

@@ -129,4 +129,8 @@ def malformed(subject: Subject, root: str) -> Iterator[Problem]:
     """The first problem of each file: they are written by a program, and never mended by hand."""
     for format, why in ((ATTESTATION, Why.BAD_ATTESTATION), (REVIEW, Why.BAD_REVIEW)):
         for _, document in stored(subject, root, format):
-            yield from (it._replace(reason=why(cause=it.reason)) for it in document.problems[:1])
+            for problem in document.problems[:1]:
+                if problem.needs_newer_release:
+                    yield problem
+                else:
+                    yield problem._replace(reason=why(cause=problem.reason))

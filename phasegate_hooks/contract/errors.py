@@ -10,6 +10,11 @@ from phasegate_hooks.contract.reasons import Cause, Reason
 Pointer = tuple[str | int, ...]
 """The keys and list positions that lead to a value in a document."""
 
+MOVE_THE_PIN = (
+    "so a newer phasegate wrote this file; move the pin to that release in "
+    ".pre-commit-config.yaml and in CI, and upgrade the phasegate that you run"
+)
+
 
 class Code(StrEnum):
     NO_PROJECT_ROOT = "E_NO_PROJECT_ROOT"
@@ -71,6 +76,11 @@ class Problem(NamedTuple):
     @property
     def kind(self) -> Cause | None:
         return None if isinstance(self.reason, str) else self.reason.kind
+
+    @property
+    def needs_newer_release(self) -> bool:
+        """The file may well be sound, so it must be neither mended nor deleted."""
+        return isinstance(self.reason, str) and self.reason.endswith(MOVE_THE_PIN)
 
 
 class WayOn(NamedTuple):

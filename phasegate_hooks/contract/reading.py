@@ -85,6 +85,9 @@ class Reader:
         return {} if self._yaml.value is None and self.format in (CONFIG, ML) else self._yaml.value
 
     def _faults(self, value: Any, is_known_entry: Callable[[Any], bool]) -> Iterator[Problem]:
+        if newer := schema.newer_version(self.format, value):
+            yield newer
+            return
         if self.format == STATE:
             yield from _state_faults(value, is_known_entry)
             return

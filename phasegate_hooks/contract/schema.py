@@ -10,8 +10,9 @@ from typing import Any
 from jsonschema import Draft202012Validator, ValidationError, validators
 
 from phasegate_hooks.contract.builtins import check_schema
-from phasegate_hooks.contract.errors import Pointer, Problem
+from phasegate_hooks.contract.errors import MOVE_THE_PIN, Pointer, Problem
 from phasegate_hooks.contract.layout import (
+    ATTESTATION,
     CHECK,
     COMPUTED_KEYS,
     MAX_DEPTH,
@@ -52,6 +53,19 @@ def problems_in(
             yield Problem(pointer, Why.COMPUTED_KEY(key=pointer[-1]))
     for error in _validator(format).iter_errors(value):
         yield from _explain(format, error, in_file(tuple(error.absolute_path)), as_typed)
+
+
+def newer_version(format: Format, value: Any) -> Problem | None:
+    """Nothing else can be said of such a file, since its schema is not known yet."""
+    pointer = ("predicate", "version") if format == ATTESTATION else ("version",)
+    schema = _validator(format).schema
+    for key in pointer:
+        if not isinstance(value, dict) or key not in schema.get("properties", ()):
+            return None
+        value, schema = value.get(key), schema["properties"][key]
+    if type(value) is int and value > max(schema.get("enum") or [schema["const"]]):
+        return Problem(pointer, f"version must be {schema['title']}, not {value}, {MOVE_THE_PIN}")
+    return None
 
 
 @cache
