@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from phasegate_hooks.actions.doctor import Diagnosis
 from phasegate_hooks.contract.errors import Location
-from phasegate_hooks.contract.reasons import Why
+from phasegate_hooks.contract.reasons import Cause, Why
 from phasegate_hooks.contract.text import counted
 from phasegate_hooks.views.terminal import Line, Span, line
 from phasegate_hooks.views.wording import fill
 
 _OBSERVES = "mode is observe, so the hooks block nothing"
 _ONLY = "make it run only the check that -Only names, and exit 3 if there is none"
-FIXES = {
+FIXES: dict[Cause, tuple[str, str]] = {
     Why.HOOK_RUNS_TWICE: ("the {hook} hook runs phasegate twice", "phasegate uninstall"),
     Why.HOOK_NOT_CONFIGURED: (
         "the {hook} hook does not run phasegate: `id: {id}` is not configured",
