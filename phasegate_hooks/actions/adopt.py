@@ -220,8 +220,7 @@ def _fill_blanks(project: Project, known: files.Known) -> dict[str, Any]:
             values["sources"] = [
                 {"path": it, **blank, **pins.get(it, {})} for it in filled["sources"]
             ]
-        if files.version(filled) > 1:
-            values["version"] = files.version(filled)
+        values["version"] = files.ML_VERSION
         write_durably(
             file, blanks.filled_in(file.read_bytes().decode("utf-8-sig"), values).encode()
         )

@@ -78,7 +78,10 @@ class _Recorder:
         declared = declared if draft.is_found else declared._replace(inputs=before)
         run = self._last_run() if self._request.last_run else self._run(draft)
         draft = draft._replace(
-            command=tuple(run.command), is_masked=run.is_masked, folder=run.start
+            command=tuple(run.command),
+            is_masked=run.is_masked,
+            folder=run.start,
+            libraries=run.libraries,
         )
         files = self._files_now()
         finder = Finder(self._records, files, draft, self._drafting.earlier, run, self._named())

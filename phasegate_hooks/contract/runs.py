@@ -1,9 +1,12 @@
 """A run record: a command, and what it read and wrote, by content."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from phasegate_hooks.contract.layout import RUNS_FOLDER
 from phasegate_hooks.contract.manifest import Manifest, Resource
+
+RUN_VERSION = 3
 
 
 class Capturing(NamedTuple):
@@ -32,6 +35,8 @@ class RunRecord(NamedTuple):
     """Where it got data that no digest covers."""
     unseen: tuple[str, ...] = ()
     """The programs whose reading could not be seen."""
+    libraries: Mapping[str, str] = {}
+    """The version of each that it imported, by its normalised name, as `scikit-learn`."""
 
     @classmethod
     def from_json(cls, name: str, value: dict[str, Any]) -> "RunRecord":
@@ -51,24 +56,28 @@ class RunRecord(NamedTuple):
             None if capture is None else Capturing(capture.get("pick"), capture.get("test")),
             tuple(value.get("unpinned", ())),
             tuple(value.get("unseen", ())),
+            value.get("libraries", {}),
         )
 
     def to_json(self) -> dict[str, Any]:
-        """Version 1 where that says it all, since a teammate's hook may know no other."""
-        folder = None if self.folder == "." else self.folder
-        rare = {"folder": folder, "masked": self.is_masked, "assumed": self.assumed}
-        newer: dict[str, Any] = _filled({"unpinned": [*self.unpinned], "unseen": [*self.unseen]})
+        optional = {
+            "folder": None if self.folder == "." else self.folder,
+            "masked": self.is_masked,
+            "assumed": self.assumed,
+            "unpinned": [*self.unpinned],
+            "unseen": [*self.unseen],
+            "libraries": dict(self.libraries),
+        }
+        described = _filled(optional)
         declared = {"inputs": [*self.declared_inputs], "outputs": [*self.declared_outputs]}
         if declared != {"inputs": names_in(self.inputs), "outputs": names_in(self.outputs)}:
-            newer["declared"] = declared
+            described["declared"] = declared
         if self.capture:
-            newer["capture"] = _filled(self.capture._asdict())
-        has_programs = any(it.algorithm == "program" for it in self.inputs)
+            described["capture"] = _filled(self.capture._asdict())
         return {
-            "version": 2 if newer or has_programs else 1,
+            "version": RUN_VERSION,
             "command": list(self.command),
-            **_filled(rare),
-            **newer,
+            **described,
             "inputs": _entries(self.inputs),
             "outputs": _entries(self.outputs),
         }

@@ -86,6 +86,18 @@ def _loaded(path: object) -> None:
     if file := absolute(path):
         read(file)
         once("code", file)
+    elif isinstance(path, str):
+        _imported(path)
+
+
+def _imported(path: str) -> None:
+    """The first module of each package, by which its library can be looked up afterwards."""
+    folder, packages, file = path.rpartition(f"-packages{os.sep}")
+    package = file.partition(os.sep)[0]
+    if packages and ("library", package) not in _noted:
+        _noted.add(("library", package))
+        is_users = any(map(frames.is_users, frames.callers()))
+        log.note("library", f"{folder}-packages", file.replace(os.sep, "/"), is_users)
 
 
 def _renamed(source: object, target: object, *_: object) -> None:

@@ -19,6 +19,7 @@ from phasegate_hooks.inputs.files import entries, is_tool_folder
 from phasegate_hooks.inputs.programs import program_digest
 from phasegate_hooks.probe import log
 from phasegate_hooks.store import digest, edition
+from phasegate_hooks.watching import libraries
 from phasegate_hooks.watching.litter import is_litter
 
 Stamp = Sequence[int]
@@ -43,6 +44,8 @@ class Run:
     written: dict[str, Stamp] = field(default_factory=dict)
     notebooks: dict[str, str | None] = field(default_factory=dict)
     """The digest of each one's code, from before the run."""
+    libraries: dict[str, str] = field(default_factory=dict)
+    """The version of each that it imported."""
 
     @cached_property
     def notes(self) -> dict[str, list[tuple[Any, ...]]]:
@@ -111,6 +114,7 @@ def watching(repo: Repository, run: Run) -> Iterator[None]:
         run.began = _next_tick(run.folder / "whole")
         yield
         run.written, run.ended = dict(_written(run)), time.time_ns()
+        run.libraries = libraries.versions(run.notes["library"])
         facts = {key: it for key, it in asdict(run).items() if key != "folder"}
         (run.folder / f"{edition()}.json").write_text(json.dumps(facts, default=str))
         shutil.rmtree(final, ignore_errors=True)

@@ -6,6 +6,7 @@ import duckdb
 import pytest
 import yaml
 
+from phasegate_hooks.actions.adoption.files import ML_VERSION
 from tests.ml.support import check, write
 from tests.support import CONFIG, ML, PHASES, TOP, Repo, entry, posix_only, started, state
 
@@ -272,7 +273,7 @@ def test_a_layout_is_found_and_can_be_checked(repo, layout, monkeypatch):
     found = repo.cli("adopt", "--json").ok().json["found"]
     assert {key: found.get(key) for key in expected} == expected
     ml = yaml.safe_load(repo.read(ML))
-    assert ml["version"] == (2 if isinstance(found["data.train"], dict) else 1)
+    assert ml["version"] == ML_VERSION
     check("leakage", data=ml["data"], columns=ml["columns"]).passes()
 
 
@@ -308,7 +309,7 @@ def test_flags_win_and_a_second_run_changes_nothing(repo):
     for file in (it for it in before if it.suffix == ".yml"):
         first, *rest = file.read_text().splitlines()
         assert (file.parent / first.partition("$schema=")[2]).is_file()
-        assert "version: 1" in rest
+        assert f"version: {ML_VERSION if file.name == 'ml.yml' else 1}" in rest
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ def test_a_record_is_the_command_and_the_digests(trained):
         "gitBlob": trained.git("hash-object", "train.sh"),
     }
     assert json.loads(trained.read(FILE)) == {
-        "version": 1,
+        "version": 3,
         "command": ["sh", "train.sh"],
         "inputs": [
             {"name": "data", "digest": {"sha256": listing}, "annotations": {"files": 1}},
@@ -175,7 +175,7 @@ def test_a_secret_is_used_but_not_kept(project):
 
 
 def test_a_malformed_record_is_located_and_can_be_made_anew(trained):
-    trained.edit(FILE, '"version": 1,', '"version": 1')
+    trained.edit(FILE, '"version": 3,', '"version": 3')
     trained.cli("record", "train").refused(f"{FILE}:3:3", "phasegate record train -- COMMAND")
     record(trained, "echo > model", *PATHS).ok()
 

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -240,6 +241,16 @@ def test_assuming_in_a_clone_without_the_data_keeps_the_record_whole(project):
     project.cli("verify", "--no-evidence").ok(
         "assumed, and was not seen to run: ran on the cluster"
     )
+
+
+def test_the_libraries_that_the_code_imported_are_recorded_and_not_its_launchers(project):
+    project.write("train.py", f"{TRAIN}import yaml, ruamel.yaml")
+    launch = "import click, runpy; runpy.run_path('train.py', run_name='__main__')"
+    project.write("../site-packages/launcher.py", launch)
+    env = {"PYTHONPATH": "../site-packages"}
+    project.cli("record", "train", "--", "python", "-m", "launcher", env=env).ok()
+    libraries = json.loads(project.read(RECORD))["libraries"]
+    assert libraries == {"pyyaml": version("PyYAML"), "ruamel-yaml": version("ruamel.yaml")}
 
 
 READERS = """\

@@ -11,6 +11,7 @@ import jinja2
 from phasegate_hooks.contract.amendments import spell_value
 from phasegate_hooks.contract.builtins import BUILTINS
 from phasegate_hooks.contract.flow import BUILT_IN_FLOW
+from phasegate_hooks.contract.keys import VERSION
 from phasegate_hooks.contract.layout import (
     CHECK,
     CHECKS_FOLDER,
@@ -28,6 +29,7 @@ from phasegate_hooks.contract.schema import schema_text
 from phasegate_hooks.contract.text import some_of
 
 TEMPLATES = Path(__file__).parents[2] / "templates"
+ML_VERSION = max(VERSION["enum"])
 _MOST_CANDIDATES = 12
 
 
@@ -67,7 +69,7 @@ def contents(
         ML_FILE: _rendered(
             "scores" if known.values.get("task") == SCORES else "ml",
             **facts,
-            version=version(known.values),
+            version=ML_VERSION,
             tasks=[*TASKS],
             metrics=METRICS.values(),
         ),
@@ -82,13 +84,6 @@ def schemas(*formats: Format) -> dict[str, str]:
     marks = "".join(f"/{it}/** linguist-generated\n" for it in ("evidence", "runs", "schemas"))
     files = {f"{FOLDER}/schemas/{name}.json": f"{line}\n" for name, line in lines.items()}
     return {f"{FOLDER}/.gitattributes": marks, **files}
-
-
-def version(values: Mapping[str, Any]) -> int:
-    """Release 0.1.0 can read what uses none of the newer keys."""
-    tables = (value for key, value in values.items() if key.startswith(("data.", "predictions.")))
-    is_new = isinstance(values.get("model"), list) or values.get("task") == SCORES
-    return 2 if is_new or any(isinstance(table, dict) for table in tables) else 1
 
 
 def _numbered(
