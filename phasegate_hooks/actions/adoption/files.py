@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import jinja2
 
@@ -29,7 +29,7 @@ from phasegate_hooks.contract.schema import schema_text
 from phasegate_hooks.contract.text import some_of
 
 TEMPLATES = Path(__file__).parents[2] / "templates"
-ML_VERSION = max(VERSION["enum"])
+ML_VERSION = max(cast("list[int]", VERSION["enum"]))
 _MOST_CANDIDATES = 12
 
 
