@@ -13,15 +13,16 @@ from phasegate_hooks.contract.layout import CONFIG, PHASES, STATE, Format
 from phasegate_hooks.contract.settings import Settings
 from phasegate_hooks.contract.state import State
 from phasegate_hooks.git.subjects import Subject
+from phasegate_hooks.inputs.state_versions import Abridged, StateVersion
 from phasegate_hooks.store import Store, digest
 
 _TYPES: dict[Format, Callable[[Any], Any]] = {
     PHASES: Flow.from_json,
     CONFIG: Settings.from_json,
-    STATE: State.from_json,
 }
 _valid_entries: set[str] = set()
-"""Every state holds the whole history, which a walk must not validate again each time."""
+"""A merge moves entries, and a walk must not validate them again for that."""
+_last_state: StateVersion | None = None
 
 
 class LoadedDocument(NamedTuple):
@@ -50,19 +51,43 @@ def parse_document(
     store: Store, format: Format, path: str, data: bytes, blob: str | None = None
 ) -> LoadedDocument:
     key = format.name, blob or digest(data)
+    if format == STATE:
+        return _parse_state(store, key, path, data)
     if (known := store.get(*key)) is not None:
         return _valid(format, json.loads(data) if format.is_json else known)
-    from phasegate_hooks.contract.reading import Reader
-
-    # Unlike equality, `repr` tells 1 from true.
-    value, problems = Reader(format, path, data).read(lambda it: repr(it) in _valid_entries)
+    value, problems = _read(format, path, data)
     if problems:
-        return LoadedDocument(None, tuple(problems), value if format != STATE else None)
-    if format == STATE:
-        _valid_entries.update(map(repr, value["history"]))
+        return LoadedDocument(None, tuple(problems), value)
     # JSON is quick to read, and can be large, so only the fact that it is valid is kept.
     store.put(*key, value=format.is_json or _without_extensions(value))
     return _valid(format, value)
+
+
+def _parse_state(store: Store, key: tuple[str, str], path: str, data: bytes) -> LoadedDocument:
+    global _last_state
+    last = _last_state
+    abridged = last.abridge(data) if last and len(data) <= STATE.max_bytes else Abridged(data)
+    if store.get(*key):
+        value = json.loads(abridged.data)
+    else:
+        value, problems = _read(STATE, path, abridged.data)
+        if problems and abridged.skipped:
+            # A problem has to name its place in the whole file.
+            abridged = Abridged(data)
+            value, problems = _read(STATE, path, data)
+        if problems:
+            return LoadedDocument(None, tuple(problems))
+        _valid_entries.update(map(repr, value["history"]))
+        store.put(*key, value=True)
+    _last_state = version = StateVersion(data, abridged, State.from_json(value))
+    return LoadedDocument(version.state)
+
+
+def _read(format: Format, path: str, data: bytes) -> tuple[Any, list[Problem]]:
+    from phasegate_hooks.contract.reading import Reader
+
+    # Unlike equality, `repr` tells 1 from true.
+    return Reader(format, path, data).read(lambda entry: repr(entry) in _valid_entries)
 
 
 def locate(subject: Subject, format: Format, path: str, found: Iterable[Problem]) -> list[Problem]:

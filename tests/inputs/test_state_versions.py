@@ -1,0 +1,101 @@
+"""Whichever version of state.json was read before, the next gives what it gives by itself."""
+
+import json
+import random
+
+import pytest
+
+from phasegate_hooks.contract.layout import STATE
+from phasegate_hooks.contract.reading import Reader
+from phasegate_hooks.contract.state import State
+from phasegate_hooks.inputs import documents
+from phasegate_hooks.store import Store
+from tests.support import started
+
+AWKWARD = ("forward", 'é \\"history": [{', "}, {", '"history": [', "日本語")
+LAYOUTS = {
+    "ours": lambda value: json.dumps(value, indent=2, ensure_ascii=False).encode(),
+    "compact": lambda value: json.dumps(value, separators=(",", ":")).encode(),
+    "sorted": lambda value: json.dumps(value, indent=4, sort_keys=True).encode(),
+    "windows": lambda value: json.dumps(value, indent=2).replace("\n", "\r\n").encode("utf-8-sig"),
+    "wide": lambda value: json.dumps(value, ensure_ascii=False).encode("utf-16"),
+}
+DAMAGE = (
+    b"",
+    b",",
+    b"]",
+    b"}",
+    b"{",
+    b'"',
+    b"\xff",
+    b"x",
+    b" ",
+    b'],"history":[',
+    b"\n<<<<<<< a\n",
+)
+
+
+def entry(n):
+    return {"to": f"M{n}", "at": str(n), "evidenceSnapshot": [], "reason": AWKWARD[n % 5]}
+
+
+def state(numbers):
+    defer = {"reason": AWKWARD[3], "by": "me", "at": "now"} if len(numbers) % 2 else None
+    history = [entry(n) for n in numbers]
+    return {"version": 1, "declared": f"M{sum(numbers)}", "history": history, "defer": defer}
+
+
+def by_itself(data):
+    value, problems = Reader(STATE, "state.json", data).read()
+    return (None, tuple(problems)) if problems else (State.from_json(value), ())
+
+
+@pytest.fixture
+def read(tmp_path, monkeypatch):
+    monkeypatch.setattr(documents, "_last_state", None)
+    started.callback((store := Store(tmp_path)).close)
+    return lambda data: documents.parse_document(store, documents.STATE, "state.json", data)[:2]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+def test_histories_that_grow_part_merge_and_lose_entries(read, layout):
+    draw, seen = random.Random(0), [[]]
+    for n in range(120):
+        one, other = draw.choice(seen[-5:]), draw.choice(seen)
+        cut = draw.randint(0, len(one))
+        grown, merged, edited = [*one, n], sorted({*one, *other}), [*one[:cut], n, *one[cut + 1 :]]
+        seen.append(draw.choice([grown, grown, merged, edited, one[:cut], one[1:], other]))
+        data = layout(state(seen[-1]))
+        assert read(data) == by_itself(data)
+
+
+@pytest.mark.parametrize("layout", ["compact", "sorted"])
+def test_damage_at_any_byte_gives_the_same_value_or_problems(read, layout):
+    draw, whole = random.Random(0), LAYOUTS[layout](state([0, 1, 2]))
+    for at in range(len(whole)):
+        for rest in (whole[at + 1 :], whole[at:]):
+            read(whole)
+            data = whole[:at] + draw.choice(DAMAGE) + rest
+            assert read(data) == by_itself(data)
+
+
+def test_a_comma_after_the_shared_entries_is_refused(read):
+    whole = LAYOUTS["compact"](state([0, 1, 2]))
+    read(whole)
+    _, (problem,) = read(whole[: whole.index(b'{"to":"M2"')] + b"]}")
+    assert "no comma after the last item" in problem.reason
+
+
+def test_the_size_limit_is_on_the_whole_file(read, monkeypatch):
+    short, long = (LAYOUTS["ours"](state(range(length))) for length in (20, 21))
+    monkeypatch.setattr(documents, "STATE", STATE._replace(max_bytes=len(long) - 1))
+    assert read(short) == by_itself(short)
+    _, (problem,) = read(long)
+    assert "larger than the limit" in problem.reason
+
+
+def test_shared_entries_are_parsed_once(read):
+    first, _ = read(LAYOUTS["ours"](state(range(10))))
+    for length in (11, 12, 9):
+        later, _ = read(LAYOUTS["ours"](state(range(length))))
+        assert all(later.history[n] is first.history[n] for n in range(8))
