@@ -34,6 +34,7 @@ class Code(StrEnum):
     SIGNATURE = "E_SIGNATURE"
     GIT = "E_GIT"
     SYSTEM = "E_SYSTEM"
+    RUN_FAILED = "E_RUN_FAILED"
 
 
 class Exit(IntEnum):
