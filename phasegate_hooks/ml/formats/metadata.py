@@ -9,11 +9,17 @@ from phasegate_hooks.contract.captures import MARKS
 from phasegate_hooks.ml.tables.part import Column
 
 
+def marks(metadata: Mapping[bytes, bytes]) -> Mapping[str, Any]:
+    found = _at(metadata.get(MARKS.encode()))
+    return found if isinstance(found, dict) else {}
+
+
 def described(columns: list[Column], metadata: Mapping[bytes, bytes]) -> list[Column]:
     index = _at(metadata.get(b"pandas"), "index_columns") or ()
     features = _at(metadata.get(b"huggingface"), "info", "features") or {}
-    marks = (_at(metadata.get(MARKS.encode()), key) or () for key in ("unused", "received"))
-    received = {name: bool(n) for n, names in enumerate(marks) for name in names}
+    marked = marks(metadata)
+    received = dict.fromkeys(marked.get("unused") or (), False)
+    received |= dict.fromkeys(marked.get("received") or (), True)
     return [
         column._replace(
             is_index=column.name in index,

@@ -35,7 +35,8 @@ def read(engine: Engine, file: File, expected: Expected) -> Part:
     named = enumerate(zip(_top_level(fields), types, strict=True))
     columns = [Column(name, f"c{n}", type) for n, (name, type) in named]
     source = f"(FROM {scan} AS part({', '.join(column.sql for column in columns)}))"
-    return Part(engine, file, NAME, source, metadata.described(columns, notes), is_columnar=True)
+    columns, marks = metadata.described(columns, notes), metadata.marks(notes)
+    return Part(engine, file, NAME, source, columns, is_columnar=True, marks=marks)
 
 
 def write_without(table: Table, target: str, stem: Path) -> Path:

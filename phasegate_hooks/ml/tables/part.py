@@ -133,6 +133,8 @@ class Part:
     """A column is read by itself, and damage shows only when its place is read."""
     kept: NDArray[np.bool_] | None = field(default=None, repr=False)
     """Which rows of the file it has, if not all."""
+    marks: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """What a capture wrote into the file about it."""
 
     def __post_init__(self) -> None:
         names = Counter(folded(column.name) for column in self.columns)

@@ -67,6 +67,11 @@ class Table:
     def size(self) -> int:
         return sum(part.size for part in self.parts)
 
+    @property
+    def marks(self) -> Mapping[str, Any]:
+        """What a capture wrote about the table. Its names of columns are not yet folded."""
+        return self.parts[0].marks
+
     def has(self, name: str) -> bool:
         """An index counts too."""
         return any(name in part.by_name for part in self.parts)
