@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from phasegate_hooks.contract.keys import as_list
 from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.contract.ml_keys import SPLITS, has_folds, has_scores, is_served_by_folds
-from phasegate_hooks.ml import labels
+from phasegate_hooks.ml import labels, marks
 from phasegate_hooks.ml.formats import folder
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.layouts import items
@@ -44,9 +44,8 @@ class Splits:
             self._given = folder.Names()._asdict() | self._given
         self._introduce_peers()
         self.ignored = [folded(name) for name in self._given.get("ignore", ())]
-        if names := [
-            it for it in self._given.get("ignore", ()) if folded(it) in self._marked(True)
-        ]:
+        received = self._marked(True) | self._made
+        if names := [name for name in self._given.get("ignore", ()) if folded(name) in received]:
             cause = f"columns.ignore lists {quoted(names[0])}, but the captured model received it"
             raise Finding(cause, "keep it from the model in your code, and record the run again")
         if not (target := self.reader.target or self._given.get("target")):
@@ -99,7 +98,7 @@ class Splits:
 
     def unreceived(self) -> list[str]:
         """The columns of every split that a capture saw the model go without."""
-        others = {self.target, *self.roles("id"), *self.ignored}
+        others = {self.target, *self.roles("id"), *self.ignored, *self._made}
         names = sorted(self._marked(False) - others)
         return [it for it in names if all(it in table.names for table in self.tables.values())]
 
@@ -109,6 +108,9 @@ class Splits:
 
     def excepted(self, names: Iterable[str]) -> set[str]:
         first = next(iter(self.tables.values()))
+        if "made" in first.marks:
+            # Which of a matrix's columns are captured changes from run to run.
+            names = [name for name in names if first.has(folded(name))]
         columns = (first.column(name, f"except in {self._job.file}") for name in names)
         return {it for name in columns for it in self._fields.get(name, [name])}
 
@@ -177,6 +179,10 @@ class Splits:
             for name, it in part.by_name.items()
             if it.is_received is is_received
         }
+
+    @property
+    def _made(self) -> set[str]:
+        return {name for table in self.tables.values() for name in marks.columns(table, "made")}
 
     @property
     def _indexes(self) -> set[str]:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.datasets import load_iris
 
 from phasegate_hooks.ml.stats import one_feature
 from tests.ml.support import check, splits, write
@@ -127,3 +128,25 @@ def test_a_feature_that_breaks_in_test_fails(column, cause):
     labels = {"y": [0] * 99}
     check("drift", data=splits({"a": range(99)} | labels, column | labels)).fails(cause)
     check("drift", {"except": ["a"]}).fails("no feature whose distribution")
+
+
+def test_several_strong_features_pass_and_are_named():
+    x, y = load_iris(return_X_y=True)
+    rows = np.random.default_rng(0).permutation(150)[:112]
+    iris = dict(zip(("sl", "sw", "length", "width"), x[rows].T, strict=True)) | {"y": y[rows]}
+    write("train.csv", iris)
+    check("target-leakage").passes("none is perfect", '"length"', '"width"')
+    check("target-leakage", {"max": 0.7}).fails("alone removes")
+    write("train.csv", iris | {"code": y[rows] * 10})
+    result = check("target-leakage").fails('"code" alone removes 100.0%')
+    assert '"width" alone' not in result.text
+
+
+def test_other_forms_of_an_imperfect_leak_do_not_excuse_it():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=1000)
+    has_boat = y ^ (rng.random(1000) < 0.02)
+    number = has_boat * rng.integers(1, 20, 1000)
+    forms = {"has": has_boat, "minus": -number, "boat": [f"b{n}" if n else None for n in number]}
+    write("train.csv", forms | {"honest": rng.normal(3 * y), "y": y})
+    check("target-leakage").fails("3 problems")

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import reduce
+from itertools import islice
 from operator import or_
 
 from phasegate_hooks.contract.ml_keys import SPLITS
-from phasegate_hooks.ml import looks
+from phasegate_hooks.ml import looks, marks
 from phasegate_hooks.ml.job import Job
-from phasegate_hooks.ml.leaks import equal_rows, images, near_copies
+from phasegate_hooks.ml.leaks import details, equal_rows, images, near_copies
 from phasegate_hooks.ml.leaks.comparisons import Comparison, Pair, comparisons
 from phasegate_hooks.ml.leaks.extracts import Compared
 from phasegate_hooks.ml.leaks.near_duplicates import Texts
@@ -34,6 +35,8 @@ _FORECAST = (
     "in a forecast it is normal for a group to lie on both sides of the cut in time. "
     "If the model is meant for new groups, split by group too"
 )
+_MOST_REPEATS = 10
+"""Chance would show a sign of copies in one of a hundred repeats."""
 _WANTING = {
     "ids": "no columns.id that spans the splits",
     "rows": "no features",
@@ -76,7 +79,8 @@ class _Judge:
         if "groups" in kinds:
             self._judge("groups", self._in_earlier("groups"))
         if "time" in kinds:
-            self._judge("time", self._any(_not_after))
+            # Nobody said that equal times are a leak, and rows of one day may lie on both sides.
+            self._judge("time", self._any(_before if self._compared.backtest else _not_after))
         if "near_duplicates" in kinds:
             self._judge("near_duplicates", self._any(self._near_duplicates))
 
@@ -90,12 +94,51 @@ class _Judge:
     def _equal_rows(self, equal: Array) -> None:
         if not equal.any():
             self._judge("rows", equal)
-        elif sign := self._sign_of_copies():
-            self._judge("rows", equal, f"Copies, and not equal by chance: {sign.value}")
+            return
+        copies, sign = self._copies(equal)
+        if sign:
+            self._judge("rows", copies, f"Copies, and not equal by chance: {sign.value}")
         else:
             self._report.measure("leaked_rows", int(equal.sum()), split=self._comparison.split)
-            cause = self._cause("rows", equal.sum())
-            self._report.note(f"Equal by chance, with no sign of copies: {cause}")
+            why = "with no sign of copies" if copies.any() else "since their other columns differ"
+            self._report.note(f"Equal by chance, {why}: {self._cause('rows', equal.sum())}")
+
+    def _copies(self, equal: Array) -> tuple[Array, Sign | None]:
+        """Which of the equal rows may be copies, and what shows that they are."""
+        compared, sign = self._compared, self._sign_of_copies()
+        if not compared.columns.details or sign is Sign.CONTENT:
+            return equal, sign
+        if sign:
+            copies = self._any(details.may_be_copies)
+        else:
+            copies = self._in_earlier("whole")
+            sign = self._sign_with_details() if copies.any() else None
+        proofs = {
+            Sign.NAMED: compared.columns.row_names and "named",
+            Sign.CONTENT: compared.other_texts and "with_text",
+        }
+        for proof, column in proofs.items():
+            if column and (proven := self._in_earlier(column)).any():
+                copies, sign = (copies | proven, sign) if sign else (proven, proof)
+        return copies, sign if copies.any() else None
+
+    def _sign_with_details(self) -> Sign | None:
+        columns = self._compared.columns
+        width = len(columns.features) + len(columns.details)
+        pairs = map(equal_rows.with_details, self._sampled_pairs())
+        signs = (equal_rows.sign_of_copies(pair, width) for pair in pairs)
+        return self._compared.sure_sign_with_details or next(filter(None, signs), None)
+
+    def _sampled_pairs(self) -> list[Pair]:
+        comparison = self._comparison
+        if not comparison.has_repeats:
+            return comparison.pairs
+        having = (
+            pair
+            for pair in comparison.pairs
+            if pair.later.mask(f'"rows" IN ({pair.before("rows")})').any()
+        )
+        return [*islice(having, _MOST_REPEATS)]
 
     def _sign_of_copies(self) -> Sign | None:
         compared = self._compared
@@ -104,7 +147,7 @@ class _Judge:
         if compared.columns.row_names and self._in_earlier("named").any():
             return Sign.NAMED
         width = len(compared.columns.features)
-        signs = (equal_rows.sign_of_copies(pair, width) for pair in self._comparison.pairs)
+        signs = (equal_rows.sign_of_copies(pair, width) for pair in self._sampled_pairs())
         return next(filter(None, signs), None)
 
     def _near_copies(self, equal: Array) -> None:
@@ -159,6 +202,10 @@ def _not_after(pair: Pair) -> Array:
     return pair.later.mask(f"(time < {time} OR (time = {time} AND tick <= {tick}))")
 
 
+def _before(pair: Pair) -> Array:
+    return pair.later.mask(f"time < (SELECT max(time) FROM ({pair.before('time')}))")
+
+
 def _refuse_twice_named(job: Job) -> None:
     train = job.get("data.train")
     if same := [it for it in SPLITS[1:] if job.get(f"data.{it}") == train]:
@@ -174,8 +221,9 @@ def _not_compared(splits: Splits, compared: Compared) -> Iterator[str]:
         f"{_spelt(it)} ({why})" for it, why in _WANTING.items() if it not in compared.kinds
     ]:
         yield f"Not compared: {', '.join(wanting)}"
-    _, features, _, texts, content = compared.columns
+    _, features, _, texts, content, _ = compared.columns
     plain = [it for it in features if it not in (*texts, content, splits.role("time"))]
+    plain = [name for name in plain if name != marks.digest(train)]
     if nested := [it for it in plain if looks.is_nested(train, it)]:
         found = f"Holds lists or maps, compared only as a whole: {train.spelt(nested)}"
         yield f"{found}. If they hold text, name it under columns.text"
@@ -183,7 +231,8 @@ def _not_compared(splits: Splits, compared: Compared) -> Iterator[str]:
     if features[1:] and (unique := [it for it in unique if looks.never_repeats(train, it)]):
         found = f"Never repeats, so a copy that differs in it is not found: {train.spelt(unique)}"
         yield f"{found}. If the model does not use it, list it under columns.ignore"
-    declared = {splits.target, splits.role("time"), splits.role("group")}
+    declared = {splits.target, splits.role("time"), splits.role("group"), compared.backtest}
+    declared |= {*marks.columns(train, "made"), *marks.fold_columns(train)}
     others = [name for name in train.parts[0].by_name if name and name not in declared]
     for role, looks_so in (("time", looks.is_time), ("group", looks.is_group)):
         if not splits.role(role) and (names := [it for it in others if looks_so(train, it)]):

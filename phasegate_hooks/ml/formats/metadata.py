@@ -20,9 +20,10 @@ def described(columns: list[Column], metadata: Mapping[bytes, bytes]) -> list[Co
     marked = marks(metadata)
     received = dict.fromkeys(marked.get("unused") or (), False)
     received |= dict.fromkeys(marked.get("received") or (), True)
+    folds = [_within(marked, "folds", key) for key in ("heldOutIn", "trainedIn")]
     return [
         column._replace(
-            is_index=column.name in index,
+            is_index=column.name in index or column.name in folds,
             is_received=received.get(column.name),
             classes=tuple(map(str, _within(features, column.name, "names") or ())),
         )

@@ -24,7 +24,8 @@ def recognises(file: File, start: bytes) -> bool:
 
 def read(engine: Engine, file: File, expected: Expected) -> Part:
     path = file_literal(_unpacked(engine, file) if file.is_gzipped else file.path)
-    scan = f"read_parquet({path}, hive_partitioning = false)"
+    # A file's statistics leave NaN out, and DuckDB would conclude from them that there is none.
+    scan = f"read_parquet({path}, hive_partitioning = false, can_have_nan = true)"
     try:
         # DuckDB renames a repeated or empty name, so the names come from the file's own schema.
         _, *fields = engine.all(f"SELECT name, num_children FROM parquet_schema({path})")

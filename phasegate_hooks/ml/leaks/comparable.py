@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from phasegate_hooks.contract.layout import ML_FILE
-from phasegate_hooks.ml import kinds, looks
+from phasegate_hooks.ml import kinds, looks, marks
 from phasegate_hooks.ml.leaks import images
 from phasegate_hooks.ml.report import Finding, Report, quoted
 from phasegate_hooks.ml.splits import Splits
@@ -33,17 +33,23 @@ class Comparable(NamedTuple):
     texts: list[str]
     content: str | None
     """The feature that holds a file for each row."""
+    details: list[str]
+    """The other columns of a captured source, which help to tell a copy."""
 
 
 def comparable(report: Report, splits: Splits) -> Comparable:
     train, features, naming = splits["train"], _shared(report, splits), []
+    details, ids_of_source = _details(splits) if marks.knows_source(train) else ([], [])
     if train.content in features:
         # A copy of a file is one, whatever else its row says.
-        features = [str(train.content)]
+        features, details = [str(train.content)], []
     else:
         _refuse_misspelt(splits, features)
         are_numbers = not any(train.form(name) & Form.TEXT for name in features)
-        if len(features) < _FEW_FEATURES and are_numbers and (others := splits.unreceived()):
+        others = [
+            name for name in splits.unreceived() if name not in marks.columns(train, "source")
+        ]
+        if len(features) < _FEW_FEATURES and are_numbers and others:
             report.note("The model got too few features to tell rows apart, so all are compared")
             features += others
         for why, names in _telltales(splits, features):
@@ -58,13 +64,38 @@ def comparable(report: Report, splits: Splits) -> Comparable:
     _refuse_mismatches(splits, features)
     if not features:
         report.note("There is no feature column, so rows are not compared")
+    # A matrix that has only a digest was most likely made from the source's text, if it has any.
+    inputs = details if features == [marks.digest(train)] else features
     if not (texts := splits.roles("text")) and (
-        texts := [name for name in features if looks.is_prose(train, name)]
+        texts := [name for name in inputs if looks.is_prose(train, name)]
     ):
         how = " as one text" if texts[1:] else ""
         report.note(f"Is prose, so compared for near-duplicates{how}: {train.spelt(texts)}")
     content = _content(report, train, [name for name in features if name not in texts])
-    return Comparable(_ids(report, splits, features), features, naming, texts, content)
+    details = [name for name in details if features and name not in features]
+    naming = naming or (ids_of_source[:1] if features else [])
+    return Comparable(_ids(report, splits, features), features, naming, texts, content, details)
+
+
+def _details(splits: Splits) -> tuple[list[str], list[str]]:
+    """Of the columns that the model went without, those that describe a row and that name it."""
+    train, names = splits["train"], splits.unreceived()
+    telltales = {name for _, found in _telltales(splits, names) for name in found}
+    names = [name for name in names if name not in telltales]
+    numeric = [name for name in names if train.form(name) == Form.PLAIN]
+    counters = looks.counters(train, numeric, sum(table.size for table in splits.tables.values()))
+    ids = [
+        name
+        for name in names
+        if name in counters or looks.is_named_as_id(train, name) or looks.holds_codes(train, name)
+    ]
+    unique = [
+        name
+        for name in ids
+        if all(looks.never_repeats(table, name) for table in splits.tables.values())
+        and not _starts_again(splits, name)
+    ]
+    return [name for name in names if name not in ids], unique
 
 
 def _content(report: Report, train: Table, features: list[str]) -> str | None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from phasegate_hooks.ml import marks
 from phasegate_hooks.ml.stats.metrics import Array
 from phasegate_hooks.ml.tables.table import Extract, Table
 
@@ -42,16 +43,35 @@ class Comparison(NamedTuple):
     others: str
     """What they are compared with, in words."""
     pairs: list[Pair]
+    has_repeats: bool = False
+    """A row may be held out many times, and each time is another chance of a coincidence."""
 
 
 def comparisons(extracts: dict[str, Extract], *, has_time: bool) -> Iterator[Comparison]:
     train = extracts["train"]
-    if train.table.folds is not None:
+    if marks.has_own_folds(train.table):
+        yield _of_own_folds(train)
+    elif train.table.folds is not None:
         yield _of_folds(train, train.table.folds, has_time=has_time)
     sides = [Side(extract) for extract in extracts.values()]
     for n, (split, later) in list(enumerate(extracts.items()))[1:]:
         others = " or ".join(side.extract.table.shown for side in sides[:n])
         yield Comparison(split, later.table, later.table.size, others, [Pair(sides[:n], sides[n])])
+
+
+def _of_own_folds(train: Extract) -> Comparison:
+    table, engine = train.table, train.table.engine
+    marked, lists = Extract(table, engine.new_name()), table.extract(marks.fold_lists)
+    engine.run(f"CREATE TABLE {marked.name} AS FROM {train.name} POSITIONAL JOIN {lists.name}")
+    pairs = [
+        Pair(
+            [Side(marked, f"list_contains(trained, {number})")],
+            Side(marked, f"list_contains(held_out, {number})"),
+        )
+        for number in marks.fold_numbers(lists)
+    ]
+    size = marked.where("len(held_out) > 0").rows
+    return Comparison("folds", table, size, "its fold's training rows", pairs, has_repeats=True)
 
 
 def _of_folds(train: Extract, folds: Array, *, has_time: bool) -> Comparison:

@@ -22,6 +22,21 @@ def columns(splits: Splits, cells: Cells, features: list[str]) -> dict[str, str]
     return {"keys": f"[(coalesce(key, 0) >> 32)::UINTEGER FOR key IN {keys}]"}
 
 
+def with_details(pair: Pair) -> Pair:
+    """The same rows, with their details among their features."""
+    engine, widened = pair.later.extract.table.engine, {}
+    for extract in {side.extract for side in (*pair.earlier, pair.later)}:
+        widened[extract] = extract._replace(name=engine.new_name())
+        renamed = 'whole AS "rows", whole_keys AS keys, rowid AS rowid'
+        engine.run(f"""CREATE VIEW {widened[extract].name} AS
+            SELECT COLUMNS(lambda name: name NOT IN ('rows', 'keys')), {renamed}
+            FROM {extract.name}""")
+    *earlier, later = (
+        side._replace(extract=widened[side.extract]) for side in (*pair.earlier, pair.later)
+    )
+    return Pair(earlier, later)
+
+
 def sign_of_copies(pair: Pair, width: int) -> Sign | None:
     """`width` is the number of features."""
     later, engine = pair.later, pair.later.extract.table.engine

@@ -1,8 +1,9 @@
 """All that is compared, drawn from each split in one pass."""
 
-from functools import partial
+from functools import cached_property, partial
 
-from phasegate_hooks.ml.leaks import equal_rows, images
+from phasegate_hooks.ml import looks, marks
+from phasegate_hooks.ml.leaks import backtests, details, equal_rows, images
 from phasegate_hooks.ml.leaks.comparable import comparable
 from phasegate_hooks.ml.leaks.near_copies import Space
 from phasegate_hooks.ml.report import Finding, Report, rows
@@ -23,16 +24,24 @@ class Compared:
         self.columns = columns = comparable(report, splits)
         roles = {splits.role("time"), *splits.untyped()}
         self.space = Space.of(train, [name for name in columns.features if name not in roles])
+        self.backtest = None if splits.role("time") else backtests.order_of(splits)
+        """The column along which the folds step, if no time is named."""
+        if self.backtest:
+            order = train.spelt([self.backtest])
+            report.note(
+                f"The folds step along {order} as a backtest does, so it counts as the time"
+            )
+        self.other_texts = [name for name in columns.details if looks.is_prose(train, name)]
         content = columns.content
         image = content if content and images.are_in(train, content) else None
         self.embedded = content if content != train.content else None
         """The feature whose cells hold files. Equal ones are near-duplicates of their rows."""
         present = {
-            "ids": columns.ids,
+            "ids": columns.ids or marks.has_own_folds(train),
             "rows": columns.features,
             "near_copies": self.space.names,
             "groups": splits.role("group"),
-            "time": splits.role("time"),
+            "time": splits.role("time") or self.backtest,
             "near_duplicates": columns.texts or image or self.embedded,
         }
         self.kinds = [kind for kind, is_there in present.items() if is_there]
@@ -55,11 +64,20 @@ class Compared:
             return Sign.CONTENT
         return Sign.CONTINUOUS if self.space.is_continuous else None
 
+    @cached_property
+    def sure_sign_with_details(self) -> Sign | None:
+        """The same, for rows that are equal in their details too."""
+        train, names = self._splits["train"], [*self.columns.features, *self.columns.details]
+        return Sign.CONTINUOUS if Space.of(train, names).is_continuous else None
+
     def _select(self, cells: Cells) -> dict[str, str]:
-        splits, (ids, features, row_names, texts, _) = self._splits, self.columns
+        splits, (ids, features, row_names, texts, _, others) = self._splits, self.columns
         selected = self.space.columns(cells)
         if ids:
             selected["ids"] = hashed(cells.row_id(ids))
+        elif "ids" in self.kinds:
+            # A fold may train on a row that it holds out.
+            selected["ids"] = "hash(row_number() OVER ())"
         if features:
             key = partial(splits.key, cells)
             # A list costs more for each row, and less for each column.
@@ -67,11 +85,19 @@ class Compared:
             selected["rows"] = f"hash({keys})"
         if features and not self.sure_sign:
             selected |= equal_rows.columns(splits, cells, features)
+        if others:
+            selected |= details.columns(splits, cells, others)
+            selected["whole"] = f"hash({selected['rows']}, {selected['details']})"
+        if self.other_texts:
+            text = cells.prose(self.other_texts)
+            selected["with_text"] = f"if({text} IS NULL, NULL, hash({selected['rows']}, {text}))"
+        if others and not self.sure_sign_with_details:
+            selected["whole_keys"] = equal_rows.columns(splits, cells, [*features, *others])["keys"]
         if row_names:
             selected["named"] = f"hash({selected['rows']}, {cells.row_id(row_names)})"
         if name := splits.role("group"):
             selected["groups"] = hashed(cells.identifier(name))
-        if name := splits.role("time"):
+        if name := splits.role("time") or self.backtest:
             unreadable = f"if({cells.text(name)} IS NULL, NULL, 'nan'::DOUBLE)"
             selected["time"] = f"coalesce({cells.quantity(name)}, {unreadable})"
             selected["tick"] = cells.tick(name)

@@ -73,6 +73,9 @@ def find(comparison: Comparison, space: Space, equal: Array) -> NearCopies:
     masks = [pair.later.mask() & ~equal for pair in pairs]
     held_out = np.flatnonzero(np.any(masks, axis=0))
     probed = np.sort(np.random.default_rng(0).choice(held_out, min(count, len(held_out)), False))
+    if comparison.has_repeats:
+        first = np.argmax(masks, axis=0)
+        masks = [mask & (first == number) for number, mask in enumerate(masks)]
     shown: dict[Trace, Array] = {}
     for pair, mask in zip(pairs, masks, strict=True):
         if not len(rows := probed[mask[probed]]):

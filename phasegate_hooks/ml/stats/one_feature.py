@@ -31,7 +31,8 @@ class Predictability:
     """Shares of the trivial model's squared error that a feature removes."""
 
     def __init__(self, target: Array, is_class: bool, folds: Array) -> None:
-        self._folds, self._is_class = folds, is_class
+        self.folds, self._is_class = folds, is_class
+        self.classes = len(np.unique(target)) if is_class else 0
         if is_class:
             self._target = target
             self._mean = np.bincount(target) / len(target)
@@ -74,6 +75,30 @@ class Predictability:
         line = 0.0 if self._is_class else self._line(values)
         return max(line, self._gain(sums), *map(self._gain, merged)) / self.error
 
+    def of_rows(self, others: Array) -> float:
+        """Each row is given the target of another, or with -1 that of the trivial model."""
+        own, theirs = self._target, self._target[others]
+        errors = 2.0 * (own != theirs) if self._is_class else (own - theirs) ** 2
+        return 1 - float(np.where(others < 0, self._losses(slice(None)), errors).sum()) / self.error
+
+    def is_monotone_in(self, values: Array) -> bool:
+        """Then the target is a quantity that was computed from them, such as their logarithm."""
+        known = np.flatnonzero(np.isfinite(values))
+        steps = np.diff(self._target[known[np.argsort(values[known])]])
+        return not self._is_class and bool((steps >= 0).all() or (steps <= 0).all())
+
+    def within(self, mask: Array) -> "Predictability":
+        return Predictability(self._target[mask], self._is_class, self.folds[mask])
+
+    def residuals(self, cells: Array) -> Array:
+        """What the mean of each row's cell leaves of its target. Of a class, of its own 1."""
+        _, cells = np.unique(cells, return_inverse=True)
+        ones = np.ones(len(cells))
+        if self._is_class:
+            hits = _total_by(cells * len(self._mean) + self._target, ones)
+            return 1 - hits / _total_by(cells, ones)
+        return np.asarray(self._target - _total_by(cells, self._target) / _total_by(cells, ones))
+
     def _losses(self, rows: slice) -> Array:
         target = self._target[rows]
         return 1 - 2 * self._mean[target] + self._mean @ self._mean if self._is_class else target**2
@@ -108,7 +133,7 @@ class Predictability:
     def _sums(self, cells: Array, rows: Array | slice) -> Sums:
         target, ones = self._target[rows], np.ones(len(cells))
         label, total = (target, ones) if self._is_class else (np.zeros(len(cells), int), target)
-        return self._joined([Sums(cells, self._folds[rows], label, ones, total)])
+        return self._joined([Sums(cells, self.folds[rows], label, ones, total)])
 
     def _joined(self, several: list[Sums]) -> Sums:
         cell, fold, label, rows, total = map(np.concatenate, zip(*several, strict=True))
@@ -136,7 +161,7 @@ class Predictability:
         moments, centre = np.zeros((5, FOLDS)), None
         for piece in _pieces(len(values)):
             is_known = np.abs(values[piece]) < 1e150
-            x, y, folds = (it[piece][is_known] for it in (values, self._target, self._folds))
+            x, y, folds = (it[piece][is_known] for it in (values, self._target, self.folds))
             if len(x):
                 centre = x[0] if centre is None else centre
                 x = x - centre
