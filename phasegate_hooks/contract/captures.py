@@ -3,10 +3,10 @@
 import re
 from typing import Any, NamedTuple
 
-from phasegate_hooks.contract.layout import FORMAT_VERSION
-
 CAPTURED_FOLDER = "work/captured"
 STEPS_FILE = "steps.json"
+STEPS_VERSION = 2
+BLIND_FILE = "blind.json"
 MARKS = "phasegate"
 """The key, in a table's Parquet metadata, that says which columns the model received."""
 
@@ -31,6 +31,16 @@ class CapturedStep(NamedTuple):
 _STEP_KEYS = ("class", "role", "file", "cell", "line", "onTest")
 
 
+class Remark(NamedTuple):
+    """Something that a reviewer should know of a capture."""
+
+    kind: str
+    """`differs`: the script's figure is not ours. `unscored`: no scoring was seen.
+    `other`: another scoring of the test labels. `unexplained`: something is not accounted for.
+    `read-labels`: another fit read test labels. `unseen-model`: no adapter saw the model."""
+    text: str
+
+
 class Capture(NamedTuple):
     ml: dict[str, Any]
     """The keys of ml.yml that describe the tables."""
@@ -39,20 +49,27 @@ class Capture(NamedTuple):
     """A digest of the test split's labels, under which its looks are counted."""
     looks: tuple[str, ...] = ()
     """A digest for each set of predictions that was scored on those rows."""
+    remarks: tuple[Remark, ...] = ()
+    digest: str = ""
+    """Of the run's files and the captured tables. A blind run counts only for the same one."""
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> "Capture":
         steps = (CapturedStep(*(step[key] for key in _STEP_KEYS)) for step in value["steps"])
-        return cls(value["ml"], tuple(steps), value["testRows"], tuple(value["looks"]))
+        remarks = tuple(Remark(**remark) for remark in value.get("remarks", ()))
+        looks, digest = tuple(value["looks"]), value.get("digest", "")
+        return cls(value["ml"], tuple(steps), value["testRows"], looks, remarks, digest)
 
     def to_json(self) -> dict[str, Any]:
         steps = [dict(zip(_STEP_KEYS, step, strict=True)) for step in self.steps]
         return {
-            "version": FORMAT_VERSION,
+            "version": STEPS_VERSION,
             "ml": self.ml,
             "steps": steps,
             "testRows": self.test_rows,
             "looks": [*self.looks],
+            "remarks": [remark._asdict() for remark in self.remarks],
+            "digest": self.digest,
         }
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from phasegate_hooks.contract.captures import Remark
 from phasegate_hooks.contract.layout import RUNS_FOLDER
 from phasegate_hooks.contract.manifest import Manifest, Resource
 
@@ -37,6 +38,8 @@ class RunRecord(NamedTuple):
     """The programs whose reading could not be seen."""
     libraries: Mapping[str, str] = {}
     """The version of each that it imported, by its normalised name, as `scikit-learn`."""
+    remarks: tuple[Remark, ...] = ()
+    """Those of its capture, which a reviewer does not have."""
 
     @classmethod
     def from_json(cls, name: str, value: dict[str, Any]) -> "RunRecord":
@@ -57,6 +60,7 @@ class RunRecord(NamedTuple):
             tuple(value.get("unpinned", ())),
             tuple(value.get("unseen", ())),
             value.get("libraries", {}),
+            tuple(Remark(**remark) for remark in (capture or {}).get("remarks", ())),
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -73,7 +77,8 @@ class RunRecord(NamedTuple):
         if declared != {"inputs": names_in(self.inputs), "outputs": names_in(self.outputs)}:
             described["declared"] = declared
         if self.capture:
-            described["capture"] = _filled(self.capture._asdict())
+            remarks = [remark._asdict() for remark in self.remarks]
+            described["capture"] = _filled({**self.capture._asdict(), "remarks": remarks})
         return {
             "version": RUN_VERSION,
             "command": list(self.command),

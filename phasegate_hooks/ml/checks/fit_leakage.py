@@ -3,9 +3,10 @@
 import json
 from pathlib import Path
 
-from phasegate_hooks.contract.captures import Capture, CapturedStep, capturing_record
+from phasegate_hooks.contract.captures import STEPS_VERSION, Capture, CapturedStep, capturing_record
 from phasegate_hooks.contract.check_inputs import captured_steps
-from phasegate_hooks.contract.layout import FORMAT_VERSION, ML_FILE
+from phasegate_hooks.contract.errors import MOVE_THE_PIN
+from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.contract.text import counted
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.report import Finding, Report, quoted
@@ -68,8 +69,8 @@ def _capture(job: Job) -> Capture:
     again = f"run `phasegate record {capturing_record(path)}`"
     try:
         value = json.loads(Path(path).read_bytes())
-        if value["version"] != FORMAT_VERSION:
-            raise Finding(f"{path} is from a newer phasegate", f"upgrade, or {again}")
+        if value["version"] > STEPS_VERSION:
+            raise Finding(f"{path} is from a newer phasegate", MOVE_THE_PIN)
         return Capture.from_json(value)
     except FileNotFoundError:
         raise Finding(f"{path} is absent", again) from None
