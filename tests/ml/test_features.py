@@ -148,5 +148,5 @@ def test_other_forms_of_an_imperfect_leak_do_not_excuse_it():
     has_boat = y ^ (rng.random(1000) < 0.02)
     number = has_boat * rng.integers(1, 20, 1000)
     forms = {"has": has_boat, "minus": -number, "boat": [f"b{n}" if n else None for n in number]}
-    write("train.csv", forms | {"honest": rng.normal(3 * y), "y": y})
+    write("train.csv", forms | {"honest": rng.normal(2 * y), "y": y})
     check("target-leakage").fails("3 problems")
