@@ -215,6 +215,13 @@ BUILTINS = {
                 PATH, "Your figures, in JSON or YAML, which must agree", example="PATH"
             ),
             "minRows": Key(COUNT, "A smaller test split fails", is_raised, 30),
+            "unscored": Key(
+                SHARE,
+                "The share of held-out rows that a captured run may leave out",
+                is_lowered,
+                0,
+                "0.01",
+            ),
             "maxDrop": Key(
                 Kind(_DROP),
                 "How much worse than its best attested value a metric may be, without a reason",

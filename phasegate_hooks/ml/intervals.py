@@ -16,6 +16,6 @@ def ends(interval: Interval | None) -> dict[str, float]:
 
 
 def lacking(scoring: Scoring, metric: str) -> Finding:
-    units = "groups" if scoring.groups.max() + 1 < scoring.table.size else "rows"
+    units = "groups" if scoring.groups.max() + 1 < scoring.size else "rows"
     cause = f"{scoring.table.shown} has too few {units} for an interval of {metric}"
     return Finding(cause, f"give it more: at least {FEWEST_UNITS}, and several of each class")

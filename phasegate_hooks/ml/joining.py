@@ -37,9 +37,20 @@ class Join:
         found = self._matched(wanted, given)
         unused = np.ones(other.size, bool)
         unused[found] = False
-        if not may_have_more and (extra := other.marked(unused)).rows:
-            cause = f"{other.shown} has {rows(extra.rows)} whose id is not in {split.shown}"
-            raise Finding(cause, self._fix, extra.where)
+        if not may_have_more:
+            self._refuse_unknown(unused)
+        return found
+
+    def owners(self, ids: Sequence[str]) -> NDArray[Any]:
+        """For each row of the other, the index of its row in the split. Its ids may repeat."""
+        split, other = self._split, self._other
+        names = [other.column(name, "columns.id") for name in ids]
+        wanted, given = (
+            it.extract(lambda cells: {"id": cells.row_id(names)}) for it in (split, other)
+        )
+        self._require_unique(wanted, "make the ids unique")
+        found = _positions(given, wanted)
+        self._refuse_unknown(found < 0)
         return found
 
     def by_order(self, ids: Sequence[str], own: Sequence[str], target: str = "") -> NDArray[Any]:
@@ -59,22 +70,28 @@ class Join:
         return np.arange(split.size)
 
     def _matched(self, wanted: Extract, given: Extract) -> NDArray[Any]:
-        for ids in (wanted, given):
-            if (missing := ids.where("id IS NULL")).rows:
-                cause = f"the id is missing in {rows(missing.rows)} of {ids.table.shown}"
-                raise Finding(cause, "give every row an id", missing.where)
-            if (repeated := ids.repeated("id")).rows:
-                cause = f"{rows(repeated.rows)} of {ids.table.shown} share their id with another"
-                fix = self._fix if ids is given else "make the ids unique"
-                raise Finding(cause, fix, repeated.where)
-        split = self._split
-        found = split.engine.array(f"""SELECT coalesce(given.rowid, -1)::INT
-            FROM {wanted.name} wanted LEFT JOIN {given.name} given USING (id)
-            ORDER BY wanted.rowid""")
+        self._require_unique(wanted, "make the ids unique")
+        self._require_unique(given, self._fix)
+        split, found = self._split, _positions(wanted, given)
         if (lacking := split.marked(found < 0)).rows:
             cause = f"{self._other.shown} has no {self._noun} for {rows(lacking.rows)}"
             raise Finding(f"{cause} of {split.shown}", self._fix, lacking.where)
         return found
+
+    @staticmethod
+    def _require_unique(ids: Extract, fix: str) -> None:
+        if (missing := ids.where("id IS NULL")).rows:
+            cause = f"the id is missing in {rows(missing.rows)} of {ids.table.shown}"
+            raise Finding(cause, "give every row an id", missing.where)
+        if (repeated := ids.repeated("id")).rows:
+            cause = f"{rows(repeated.rows)} of {ids.table.shown} share their id with another"
+            raise Finding(cause, fix, repeated.where)
+
+    def _refuse_unknown(self, is_unknown: NDArray[Any]) -> None:
+        split, other = self._split, self._other
+        if (extra := other.marked(is_unknown)).rows:
+            cause = f"{other.shown} has {rows(extra.rows)} whose id is not in {split.shown}"
+            raise Finding(cause, self._fix, extra.where)
 
     def _refuse_disagreement(self, name: str, *, is_feature: bool) -> None:
         def key(cells: Cells) -> dict[str, str]:
@@ -115,6 +132,13 @@ class Join:
                     f"name it {split.spelt([own])}, or remove it if the rows are in the same order"
                 )
                 raise Finding(f"{cause}{split.shown} in another order", fix)
+
+
+def _positions(sought: Extract, among: Extract) -> NDArray[Any]:
+    """For each id that is sought, the index of its row among the others, or -1."""
+    return sought.table.engine.array(f"""SELECT coalesce(among.rowid, -1)::INT
+        FROM {sought.name} sought LEFT JOIN {among.name} among USING (id)
+        ORDER BY sought.rowid""")
 
 
 def _shorten_paths(split: Table, wanted: Extract, given: Extract) -> None:

@@ -1,7 +1,7 @@
 """Figures that someone wrote down, and whether they are the computed ones."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -43,8 +43,10 @@ class ReportedFigure(NamedTuple):
         slack = 0.5 * 10.0**-places + _NOISE * abs(computed)
         return abs(float(digits) - computed) <= slack
 
-    def judge(self, report: Report, computed: float, split: str) -> None:
-        if not self.agrees(computed):
+    def judge(self, report: Report, figures: Sequence[float], split: str) -> None:
+        """It may be any of the figures, such as the mean over the folds or the pooled one."""
+        if not any(map(self.agrees, figures)):
+            computed = figures[0]
             cause = f"{self.place} gives {self.metric.name} as {self.typed}"
             shown = f"{computed:.{max(4, len(self.typed))}g}"
             fix = "write the computed figure, or make the predictions again if they are stale"

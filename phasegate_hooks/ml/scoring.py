@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,25 +12,42 @@ from phasegate_hooks.contract.metrics import Metric
 from phasegate_hooks.contract.ml_keys import has_scores, predictions_key
 from phasegate_hooks.ml import predicting
 from phasegate_hooks.ml.formats import folder, opening
+from phasegate_hooks.ml.held_out import HeldOut
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.joining import Join
 from phasegate_hooks.ml.layouts import items
 from phasegate_hooks.ml.layouts.reading import Layout
 from phasegate_hooks.ml.predictions import is_expected
-from phasegate_hooks.ml.report import Finding, Report
+from phasegate_hooks.ml.report import Finding, Report, rows
 from phasegate_hooks.ml.splits import Splits
 from phasegate_hooks.ml.stats import metrics
 from phasegate_hooks.ml.stats.folds import FoldOutcomes
 from phasegate_hooks.ml.stats.metrics import Array, Outcomes
 from phasegate_hooks.ml.tables.part import Expected, folded
-from phasegate_hooks.ml.tables.table import Table
+from phasegate_hooks.ml.tables.table import Offence, Table
 from phasegate_hooks.ml.tasks.task import TrivialModel, read_truth
 
 _FEWEST_IN_FOLD = 10
 
 
+class LeftOut(NamedTuple):
+    """The held-out rows for which a captured script made no prediction."""
+
+    rows: int
+    total: int
+    place: str
+    where: str
+
+    def __str__(self) -> str:
+        return f"{self.place} leaves {self.rows:,} of {rows(self.total)} without a prediction"
+
+
 class Scoring:
-    """Reads all that the `wanted` metrics need. They are for one task."""
+    """Reads all that the `wanted` metrics need. They are for one task.
+
+    Outcomes have an entry for each of `held_out`. Ask for the model's first, since the rows that
+    it has no prediction for are left out of all that follows.
+    """
 
     def __init__(
         self, job: Job, report: Report, splits: Splits, split: str, wanted: list[Metric]
@@ -39,15 +57,16 @@ class Scoring:
         self._truth = read_truth(wanted[0].task, job, report, self.table, splits.target)
         self.predictions: Table | None = None
         """Those that were read last."""
-        self._folds = self.table.folds
-        if self._folds is not None and np.bincount(self._folds).min() < _FEWEST_IN_FOLD:
-            self.pool(f"a fold has fewer than {_FEWEST_IN_FOLD} rows")
+        self.left_out: LeftOut | None = None
+        self._folds: Array | None = None
+        self._targets, self._is_pooled = self._truth.values, False
+        self._score(HeldOut.of(self.table))
 
     def pool(self, why: str) -> None:
         """From here on, a metric is of all folds' rows together, and no mean over the folds."""
         if self._folds is not None:
             self._report.note(f"The rows of all folds are pooled, since {why}")
-        self._folds = None
+        self._folds, self._is_pooled = None, True
 
     def note_on_interval(self) -> None:
         if self.table.folds is not None:
@@ -56,11 +75,16 @@ class Scoring:
             )
 
     @cached_property
+    def size(self) -> int:
+        """How many distinct rows are scored."""
+        return int(np.count_nonzero(np.bincount(self.held_out.rows)))
+
+    @cached_property
     def groups(self) -> Array:
-        """Each row's group, numbered from 0."""
+        """Each entry's group, numbered from 0. Without groups, a row and its repeats are one."""
         if (keys := self.splits.groups(self.table)) is None:
-            return np.arange(self.table.size, dtype=np.int32)
-        return np.unique(keys, return_inverse=True)[1]
+            return _numbered(self.held_out.rows)
+        return np.unique(keys[self.held_out.rows], return_inverse=True)[1]
 
     def of_model(self) -> Outcomes:
         outcomes = self._of_model()
@@ -74,7 +98,12 @@ class Scoring:
         return folded
 
     def of_rival(self, path: str) -> Outcomes:
-        return self._by_fold(self._of_file(Layout.of("against", path)))
+        table = self._read(Layout.of("against", path))
+        order = self._order(table)
+        self._require_all(
+            table, order, "give it a prediction for each row that the model has one for"
+        )
+        return self._by_fold(self._truth.outcomes(table, order, self._wanted))
 
     def trivial_models(self) -> list[TrivialModel]:
         """Those that predict a constant, taken from train."""
@@ -87,6 +116,11 @@ class Scoring:
         cause = f"{metric.name} is undefined on {self.table.shown}"
         fix = f"mend that, or choose another metric in {ML_FILE}"
         raise Finding(f"{cause}: {outcomes.why_undefined(metric.name)}", fix)
+
+    def reportable(self, metric: Metric, outcomes: Outcomes) -> list[float]:
+        """The metric, and with folds also that of all their rows together."""
+        pooled = [outcomes.pooled] if isinstance(outcomes, FoldOutcomes) else []
+        return [self.value(metric, it) for it in (outcomes, *pooled)]
 
     def trivial_value(self, metric: Metric, model: TrivialModel) -> float:
         """What is undefined counts as 0, unless 0 would be perfect."""
@@ -101,24 +135,48 @@ class Scoring:
 
     def _of_model(self) -> Outcomes:
         job, key = self._job, predictions_key(self._job.ml, self.split)
-        if not job.get("predict") or self.table.folds is not None:
-            return self._of_file(Layout.of(key, job.need(key)))
-        file = predicting.output(job, self.split, self.table, self.splits.target)
-        table = opening.single(self.splits.engine, file, Expected(also=is_expected))
-        self.predictions = table
-        return self._truth.outcomes(table, self._order(table, is_blind=True), self._wanted)
+        if is_blind := bool(job.get("predict")) and self.table.folds is None:
+            file = predicting.output(job, self.split, self.table, self.splits.target)
+            table = opening.single(self.splits.engine, file, Expected(also=is_expected))
+        else:
+            table = self._read(Layout.of(key, job.need(key)))
+        self.predictions, order = table, self._order(table, is_blind=is_blind)
+        if (place := table.marks.get("leftOutAt")) and (order < 0).any():
+            self._leave_out(order < 0, place)
+            order = order[order >= 0]
+        self._require_all(table, order, "record the run again")
+        return self._truth.outcomes(table, order, self._wanted)
 
-    def _of_file(self, layout: Layout) -> Outcomes:
-        reader = self.splits.reader
-        self.predictions = table = (
-            reader.scores(layout, [it.name for it in self._wanted])
-            if has_scores(self._job.ml)
-            else reader.predictions(layout, is_expected)
-        )
-        return self._truth.outcomes(table, self._order(table, is_blind=False), self._wanted)
+    def _score(self, held_out: HeldOut) -> None:
+        self.held_out, self._truth.values = held_out, self._targets[held_out.rows]
+        is_folded = held_out.folds is not None and not self._is_pooled
+        self._folds = _numbered(held_out.folds) if is_folded else None
+        if self._folds is not None and np.bincount(self._folds).min() < _FEWEST_IN_FOLD:
+            self.pool(f"a fold has fewer than {_FEWEST_IN_FOLD} rows")
 
-    def _order(self, predictions: Table, *, is_blind: bool) -> Array:
-        """For each row of the split, the index of its prediction."""
+    def _leave_out(self, is_lacking: Array, place: str) -> None:
+        where = self._marked(is_lacking).where
+        self.left_out = LeftOut(int(is_lacking.sum()), len(is_lacking), place, where)
+        self._report.note(f"Only the rows that have a prediction count: {self.left_out}")
+        self._score(self.held_out.only(~is_lacking))
+
+    def _require_all(self, predictions: Table, order: Array, fix: str) -> None:
+        if (order < 0).any():
+            lacking = self._marked(order < 0)
+            cause = f"{predictions.shown} has no prediction for {rows(lacking.rows)}"
+            raise Finding(f"{cause} of {self.table.shown}", fix, lacking.where)
+
+    def _marked(self, entries: Array) -> Offence:
+        counts = np.bincount(self.held_out.rows[entries], minlength=self.table.size)
+        return self.table.marked(counts > 0)
+
+    def _read(self, layout: Layout) -> Table:
+        if has_scores(self._job.ml):
+            return self.splits.reader.scores(layout, [it.name for it in self._wanted])
+        return self.splits.reader.predictions(layout, is_expected)
+
+    def _order(self, predictions: Table, *, is_blind: bool = False) -> Array:
+        """For each entry, the index of its prediction, or -1 where a capture has none."""
         split, ids = self.table, self.splits.roles("id", self.table)
         if has_scores(self._job.ml):
             texts = [*map(folded, as_list(self._job.get("columns.text")))]
@@ -127,6 +185,17 @@ class Scoring:
                 aside = [*(self._job.get("accept") or ()), *(self._job.get("columns.ignore") or ())]
                 items.refuse_false_repeats(predictions, owners, {*map(folded, aside)})
             return owners
+        # A rival need not predict the rows that the model was spared.
+        is_partial = self.left_out and ids and all(map(predictions.has, ids))
+        if is_partial or predictions.marks.keys() & {"fold", "leftOutAt"}:
+            if not ids:
+                raise self._job.lacks("columns.id")
+            return self.held_out.matched(split, predictions, ids, may_have_more=bool(self.left_out))
+        return self._joined(predictions, ids, is_blind)[self.held_out.rows]
+
+    def _joined(self, predictions: Table, ids: list[str], is_blind: bool) -> Array:
+        """For each row of the split, the index of its one prediction."""
+        split = self.table
         join = Join(split, predictions, "prediction")
         if (order := join.by_id(ids)) is not None:
             return order
@@ -140,3 +209,8 @@ class Scoring:
 
     def _by_fold(self, outcomes: Outcomes) -> Outcomes:
         return outcomes if self._folds is None else FoldOutcomes(outcomes, self._folds)
+
+
+def _numbered(values: Any) -> Array:
+    """Whole numbers from 0, in the same order and without gaps."""
+    return np.asarray((np.cumsum(np.bincount(values) > 0, dtype=np.int32) - 1)[values])

@@ -86,6 +86,12 @@ def write(path, content):
     return str(path)
 
 
+def write_marked(path, columns, **marks):
+    """A Parquet file as a capture writes it."""
+    pq.write_table(pa.table(columns, metadata={"phasegate": json.dumps(marks)}), path)
+    return str(path)
+
+
 def splits(train, test, formats=("csv", "csv")):
     return {"train": write(f"train.{formats[0]}", train), "test": write(f"test.{formats[1]}", test)}
 

@@ -80,10 +80,10 @@ def _confirm(job: Job, report: Report, split: str, results: list[Result]) -> int
         refuse_unsuited(job, wanted := [claim.metric for claim in claims])
         scoring = Scoring(job, report, splits, split, wanted)
         outcomes = scoring.of_model()
-        values = [(claim, scoring.value(claim.metric, outcomes)) for claim in claims]
-        for claim, value in values:
-            claim.judge(report, value, split)
-        return sum(claim.agrees(value) for claim, value in values)
+        computed = [(claim, scoring.reportable(claim.metric, outcomes)) for claim in claims]
+        for claim, figures in computed:
+            claim.judge(report, figures, split)
+        return sum(any(map(claim.agrees, figures)) for claim, figures in computed)
 
     def likeness(data: str) -> tuple[bool, int]:
         """ml.yml gives the data no name, so its path tells, or else the figures."""

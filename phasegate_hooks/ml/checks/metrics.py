@@ -1,5 +1,6 @@
 """Every bar holds, for metrics computed from the test predictions and labels."""
 
+import math
 from functools import partial
 
 from phasegate_hooks.contract.measurements import figure
@@ -8,9 +9,10 @@ from phasegate_hooks.ml import identity, intervals
 from phasegate_hooks.ml.bars import bars, metric_for, refuse_unsuited
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.report import Finding, Report, rows
-from phasegate_hooks.ml.scoring import Scoring
+from phasegate_hooks.ml.scoring import LeftOut, Scoring
 from phasegate_hooks.ml.splits import Splits
 from phasegate_hooks.ml.stats.bootstrap import Bootstrap, Interval
+from phasegate_hooks.ml.stats.folds import FoldOutcomes
 from phasegate_hooks.ml.stats.scores import bounded
 
 
@@ -26,11 +28,11 @@ def check(job: Job, report: Report) -> None:
     scoring = Scoring(job, report, Splits(job, "test"), "test", wanted)
     outcomes, table = scoring.of_model(), scoring.table
     report.sighting = identity.sighting(scoring.splits, scoring.predictions)
-    if table.size < job.options["minRows"]:
-        cause = (
-            f"{table.shown} has {rows(table.size)}, fewer than minRows ({job.options['minRows']})"
-        )
-        raise Finding(cause, f"test on more, or {job.on_record(f'minRows: {table.size}')}")
+    if scoring.left_out:
+        _judge_left_out(job, report, scoring.left_out)
+    if (size := scoring.size) < job.options["minRows"]:
+        cause = f"{table.shown} has {rows(size)}, fewer than minRows ({job.options['minRows']})"
+        raise Finding(cause, f"test on more, or {job.on_record(f'minRows: {size}')}")
     values = {metric: scoring.value(metric, outcomes) for metric in wanted}
     scoring.note_on_interval()
     bootstrap = Bootstrap(scoring.groups)
@@ -38,12 +40,28 @@ def check(job: Job, report: Report) -> None:
         job.show(f"resampling {metric.name}")
         interval = bootstrap.interval_of(bounded(metric, outcomes), outcomes, value)
         report.measure(metric.name, value, split="test", **intervals.ends(interval))
-        if bar := by_metric.get(metric):
-            _judge(job, report, scoring, bar, value, interval)
+        if not (bar := by_metric.get(metric)):
+            continue
+        is_met = _judge(job, report, scoring, bar, "on test", value, interval)
+        if is_met and isinstance(outcomes, FoldOutcomes):
+            # In the mean, a few small and easy folds can outweigh most of the rows.
+            pooled = scoring.value(metric, outcomes.pooled)
+            interval = bootstrap.interval_of(metric, outcomes.pooled, pooled)
+            if not _judge(job, report, scoring, bar, "with all folds pooled", pooled, interval):
+                report.measure(
+                    f"pooled_{metric.name}", pooled, split="test", **intervals.ends(interval)
+                )
     for claim in claimed:
-        claim.judge(report, values[claim.metric], "test")
+        claim.judge(report, scoring.reportable(claim.metric, outcomes), "test")
     figures = ", ".join(f"{metric.name} {figure(values[metric])}" for metric in by_metric)
-    report.summary = f"every bar holds on {rows(table.size)} of {table.shown}: {figures}"
+    report.summary = f"every bar holds on {rows(size)} of {table.shown}: {figures}"
+
+
+def _judge_left_out(job: Job, report: Report, left_out: LeftOut) -> None:
+    report.measure("unscored", left_out.rows, split="test")
+    if (share := left_out.rows / left_out.total) > job.options["unscored"]:
+        waiver = job.on_record(f"unscored: {math.ceil(1000 * share) / 1000}")
+        report.fail(str(left_out), f"score every held-out row, or {waiver}", left_out.where)
 
 
 def _judge(
@@ -51,17 +69,21 @@ def _judge(
     report: Report,
     scoring: Scoring,
     bar: Bar,
+    where: str,
     value: float,
     interval: Interval | None,
-) -> None:
-    found = f"{bar.metric.name} on test is {intervals.described(value, interval)}"
+) -> bool:
+    """Gives whether the bar holds."""
+    found = f"{bar.metric.name} {where} is {intervals.described(value, interval)}"
     if not bar.is_met(value):
         fix = "improve the model, or move the bar on record with phasegate amend"
         report.fail(f"{found}, but must be {bar}", fix)
     elif job.options["bound"] != "interval" or (interval and all(map(bar.is_met, interval))):
         report.note(f"{found}; needs {bar}")
+        return True
     elif interval:
         fix = f"improve the model, test on more rows, or {job.on_record('bound: value')}"
         report.fail(f"{found}, but the whole interval must be {bar}", fix)
     else:
         report.findings.append(intervals.lacking(scoring, bar.metric.name))
+    return False

@@ -28,6 +28,9 @@ class Slice(NamedTuple):
     name: str
     column: str
     rows: Array
+    """Its entries among the outcomes."""
+    distinct: Array
+    """Its rows in the split, each once."""
     value: float = math.nan
     standing: Standing = Standing(math.nan, math.nan)
 
@@ -83,18 +86,22 @@ def _judge(
     for n, it in enumerate(sorted(worse, key=drop, reverse=True)):
         job.show(f"testing slice {n + 1} of {len(worse)}")
         value, reference = it.standing
-        found = f"{yardstick.name} is {figure(value)} for {quoted(it.name)} ({rows(len(it.rows))})"
+        found = (
+            f"{yardstick.name} is {figure(value)} for {quoted(it.name)} ({rows(len(it.distinct))})"
+        )
         is_clear = shuffler.is_beyond_chance(it.rows, level, _whole_groups(scoring, it))
         if is_clear and reference != yardstick.whole:
             # Random slices tell only that it differs from the whole, as the best model's would.
-            is_clear = drop(it) > spread_by_chance(metric.name, outcomes[it.rows], level)
+            spread = spread_by_chance(metric.name, outcomes[it.rows], level)
+            # The repeats of a row tell little more than one of them does.
+            is_clear = drop(it) > spread * math.sqrt(len(it.rows) / len(it.distinct))
         if is_clear:
             fix = "improve the model there"
             if scale:
                 fix += (
                     f", or {job.on_record(f'maxDrop: {math.ceil(100 * drop(it) / scale) / 100}')}"
                 )
-            where = scoring.table.places(it.rows[:5].tolist(), len(it.rows))
+            where = scoring.table.places(it.distinct[:5].tolist(), len(it.distinct))
             others = "all of test" if reference == yardstick.whole else "its column's slices"
             report.fail(f"{found}, against {figure(reference)} for {others}", fix, where)
         elif n < _MOST_SHOWN:
@@ -112,12 +119,14 @@ def _judged(
     for column in dict.fromkeys(job.options["by"]):
         slices = list(_slices(job, scoring, column))
         # A rare value, such as an e-mail address, must not be named in output that is committed.
-        if small := [it.name for it in slices if len(it.rows) < fewest]:
+        if small := [it.name for it in slices if len(it.distinct) < fewest]:
             report.note(
                 f"Not judged, with fewer than {rows(fewest)}: {counted(len(small), 'slice')}"
             )
         valued = [
-            it._replace(value=yardstick.value(it.rows)) for it in slices if len(it.rows) >= fewest
+            it._replace(value=yardstick.value(it.rows))
+            for it in slices
+            if len(it.distinct) >= fewest
         ]
         if undefined := [it.name for it in valued if math.isnan(it.value)]:
             why = f"{metric.name} is undefined or the slice lacks a class"
@@ -141,17 +150,24 @@ def _slices(job: Job, scoring: Scoring, column: str) -> Iterator[Slice]:
     if (codes := values.encode(found, "x")) is None:
         cause = f"{quoted(column)} has over {labels.MOST_CLASSES:,} values in {table.shown}"
         raise Finding(cause, "slice by a column with fewer values")
+    scored = scoring.held_out.rows
+    codes = codes[scored]
     ends = np.cumsum(np.bincount(codes + 1))
     members = np.split(np.argsort(codes, kind="stable"), ends[:-1])
-    for value, its_rows in zip(["(missing)", *values.codes], members, strict=True):
-        if len(its_rows):
-            yield Slice(shortened(one_line(f"{column}={value}"), 200), name, its_rows)
+    # The last values may occur only in rows that have no prediction.
+    for value, entries in zip(["(missing)", *values.codes], members, strict=False):
+        if len(entries):
+            its_rows = scored[entries]
+            distinct = its_rows[np.diff(its_rows, prepend=-1) > 0]
+            yield Slice(shortened(one_line(f"{column}={value}"), 200), name, entries, distinct)
 
 
 def _whole_groups(scoring: Scoring, it: Slice) -> Array | None:
-    """The groups, if the slice is made of them and does not just cut across them."""
+    """The groups, if the slice does not just cut across them. Or else each row with its repeats."""
+    scored = scoring.held_out.rows
+    repeats = scored if scoring.size < len(scored) else None
     if scoring.splits.role("group") in (None, it.column):
-        return None
+        return repeats
     groups = scoring.groups
     touched = np.bincount(groups)[np.unique(groups[it.rows])].sum()
-    return groups if len(it.rows) >= 0.75 * touched else None
+    return groups if len(it.rows) >= 0.75 * touched else repeats

@@ -221,7 +221,8 @@ def _waivers(report: ProjectReport) -> Iterator[Item]:
     told = [it.change.key for it in report.bars.moves if it.change.is_loosening]
     for it in waivers(report.project.builtins):
         own = (m for f in report.findings if f.check.prefix == it.prefix for m in f.measurements)
-        leaked = int(sum(m.value for m in own if m.name == f"leaked_{it.pointer[-1]}"))
+        counts = f"leaked_{it.pointer[-1]}", *({"unscored"} & {*it.pointer})
+        leaked = int(sum(m.value for m in own if m.name in counts))
         through = f", which lets {counted(leaked, 'row')} through" if leaked else ""
         if through or not report.base or it.key not in told:
             yield Item("Waived", waiver(it) + through, "warn")
