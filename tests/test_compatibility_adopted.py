@@ -89,8 +89,9 @@ def test_commands_answer_as_they_did(repo, session):
             old, new = promised(step["json"]), promised(result.json)
             if "measurements" in old:  # A later release may measure more.
                 assert all(it in new["measurements"] for it in old.pop("measurements"))
-            if "record" in old:  # A new record has a version of its own.
-                assert new["record"].pop("version") >= old["record"].pop("version")
+            for written in ("record", "review"):
+                if written in old:  # A new file has a version of its own.
+                    assert new[written].pop("version") >= old[written].pop("version")
             assert list(differences(old, new)) == [], step["run"]
 
 

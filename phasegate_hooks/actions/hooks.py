@@ -11,6 +11,7 @@ from phasegate_hooks.git.subjects import Tree, roots_among
 from phasegate_hooks.project.clone import clone_settings
 from phasegate_hooks.project.gate import Verdict, judge, receipt
 from phasegate_hooks.project.history import claim_at, successions
+from phasegate_hooks.project.left_alone import SinceBases
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.reach import is_reached
 from phasegate_hooks.project.validation import Validation, validate
@@ -49,6 +50,7 @@ def judge_commit(
             moves_forward=validation.moves_forward(),
             is_judged=os.environ.get(RECEIPT, "") == seen,
             branch=repo.branch(),
+            leaves_alone=SinceBases(workspace, project, parents).leaves_alone,
         )
         yield judge(workspace, validation, occasion, options, change, mode=mode)
 
@@ -76,7 +78,10 @@ def judge_push(
         has_moved = validation.moves_forward()
         at_tip = has_moved and _tip_moves_forward(workspace, push.span.tip, validation.project)
         change = Change(is_affected, at_tip, is_old_tag, push.branch, has_moved=has_moved)
-        change = change._replace(base=bases[0].oid if bases else None)
+        change = change._replace(
+            base=bases[0].oid if bases else None,
+            leaves_alone=SinceBases(workspace, validation.project, bases).leaves_alone,
+        )
         yield judge(workspace, validation, Occasion.PUSH, options, change, mode=mode)
 
 

@@ -17,6 +17,7 @@ from phasegate_hooks.project.messages import review_message
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.validation import well_formed_flow
 from phasegate_hooks.project.workspace import Workspace
+from phasegate_hooks.rules.occasion import Occasion
 from phasegate_hooks.rules.transitions import given
 
 
@@ -48,6 +49,7 @@ def review(
         raise RefusalError(Code.CHECK_FAILED, judged.objection)
     signer, phase = Signer(project), judged.check.phase
     new = Review(project.id, phase, "approve", judged.evidence, signer.identity, signer.at)
+    new = new._replace(substance=judged.current.substance)
     if stated:
         new = new._replace(verdict="reject", problems=stated)
     else:
@@ -71,7 +73,7 @@ def review(
 def _to_review(workspace: Workspace, project: Project, phase: str | None) -> UnderReview:
     """By default, the first that does not pass, or else the last."""
     well_formed_flow(project)
-    coverage = coverage_of(workspace, project)
+    coverage = coverage_of(workspace, project, occasion=Occasion.REVIEW)
     listed = [task.check for task in coverage.plan.tasks.values() if task.check.phase]
     reviews = [check for check in listed if check.traits.is_review]
     if not (chosen := [check for check in reviews if phase in (None, check.phase)]):

@@ -12,16 +12,22 @@ from phasegate_hooks.contract.layout import ATTESTATION
 from phasegate_hooks.contract.manifest import Resource
 from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.reasons import Reason, Why
+from phasegate_hooks.contract.results import UNUSED_DATA
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.subjects import Tree
 from phasegate_hooks.inputs.documents import load_document
 from phasegate_hooks.lineage import pins
-from phasegate_hooks.rules.attestations import AttestationPolicy
+from phasegate_hooks.rules.attestations import AttestationPolicy, contradicts
 
 VERSIONS_SEARCHED = 50
 
-AttestedData = tuple[Resource, Check]
-"""What some data should be, and the check whose attestation says so."""
+
+class AttestedData(NamedTuple):
+    """What some data should be, and which check's attestation says so."""
+
+    resource: Resource
+    check: Check
+    attestation: Attestation
 
 
 class Missing(NamedTuple):
@@ -36,6 +42,7 @@ class Availability:
         self._contents = manifests.contents
         self._policy = policy
         self._root = policy.project.root
+        self._on_disk: dict[str, Resource] = {}
         self._ignored_among = cache(self._contents.subject.repo.ignored_among)
         self._attested_before = cache(lambda path: self._ever(path, attested))
         self._pinned_before = cache(lambda path: self._ever(path, pinned))
@@ -58,13 +65,22 @@ class Availability:
                 causes.setdefault(why, []).append(name)
         names = tuple(name for found in causes.values() for name in found)
         # Data that is here and not used needs explaining more than data that is not here.
-        unused = (Why.DATA_IS_OTHER, Why.DATA_BEHIND, Why.DATA_OF_ANOTHER_RUN)
-        for why in (*unused, Why.DATA_ABSENT, Why.DATA_PARTLY_ABSENT):
+        for why in (*UNUSED_DATA, Why.DATA_ABSENT, Why.DATA_PARTLY_ABSENT):
             if why in causes:
                 return Missing(names, why(names=causes[why]))
         patterns = check.patterns.values() if check.files else ()
         unfetched = [path for pattern in patterns for path in self._contents.unfetched(pattern)]
         return Missing((), Why.LFS_UNFETCHED(names=unfetched)) if unfetched else None
+
+    def differing(self, check: Check, attestation: Attestation) -> list[str]:
+        """The ignored inputs that are here, and are not what was attested."""
+        attested = attestation.data
+        return [
+            name
+            for name, pattern in inputs_by_name(check).items()
+            if self._contents.files(pattern).ignored
+            and self._data(name, pattern) != attested.get(name)
+        ]
 
     def _why(
         self,
@@ -93,7 +109,7 @@ class Availability:
         if self._policy.replaces:
             return None
         # Deleting an attestation must not leave only the tracked half to be judged.
-        known = [said[0]] if said else self._lost(check)
+        known = [said.resource] if said else self._lost(check)
         ignored_then = [it for it in known if it.name == name and it.is_data]
         was_committed = ignored_then and self._contents.sha256(self._root, name) in ignored_then
         return Why.DATA_PARTLY_ABSENT if ignored_then and not was_committed else None
@@ -114,10 +130,15 @@ class Availability:
 
     def _why_not_used(self, name: str, pattern: Pattern, said: AttestedData | None) -> Why | None:
         """Only data that is just as it once was is behind. Any other is new, and is judged."""
-        if said and (found := self._data(name, pattern)) != said[0]:
+        if said and (found := self._data(name, pattern)) != said.resource:
             if self._policy.distrusts_disk:
                 return Why.DATA_IS_OTHER
-            if found in self._attested_before(attestation_path(said[1])):
+            # After a merge or a new pin, it is the attestation that is behind.
+            is_outdated = any(
+                contradicts(pin.resource, said.attestation, [name])
+                for pin in self._manifests.pins_on([name])
+            )
+            if not is_outdated and found in self._attested_before(attestation_path(said.check)):
                 return Why.DATA_BEHIND
         if self._policy.distrusts_disk or not (own := self._pins(name)):
             return None
@@ -133,7 +154,10 @@ class Availability:
         return Why.DATA_BEHIND if all(any(p.matches(f) for p in places) for f in files) else None
 
     def _data(self, name: str, pattern: Pattern) -> Resource:
-        return next(r for r in self._contents.manifest(self._root, {name: pattern}) if r.is_data)
+        if name not in self._on_disk:
+            manifest = self._contents.manifest(self._root, {name: pattern})
+            self._on_disk[name] = next(resource for resource in manifest if resource.is_data)
+        return self._on_disk[name]
 
     def _pins(self, name: str) -> list[pins.Pin]:
         return [pin for pin in self._manifests.pins_on([name]) if not pin.is_input]

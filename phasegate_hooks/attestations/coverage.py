@@ -5,12 +5,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from phasegate_hooks.attestations.archive import Archive, Stored
-from phasegate_hooks.attestations.availability import Availability, Missing
+from phasegate_hooks.attestations.availability import AttestedData, Availability, Missing
 from phasegate_hooks.attestations.manifests import Manifests, artifacts_as_check, inputs_by_name
 from phasegate_hooks.contract.attestation import Attestation
 from phasegate_hooks.contract.checks import Check
-from phasegate_hooks.contract.manifest import Resource
-from phasegate_hooks.contract.reasons import Reason
+from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.results import Draft
 from phasegate_hooks.inputs.contents import Contents
 from phasegate_hooks.rules.attestations import is_due, why_not_holding
@@ -51,7 +50,8 @@ class Coverage:
         return self._now()[0]
 
     def missing(self, check: Check) -> Missing | None:
-        return self._now()[1].missing(check, self._attested_data(check))
+        missing = self._now()[1].missing(check, self._attested_data(check))
+        return self._set_aside(check, missing) or missing
 
     def match(self, check: Check, missing: Missing | None) -> AttestationMatch:
         """Of two attestations that disagree, the one that was asked about first holds."""
@@ -84,6 +84,23 @@ class Coverage:
         outdated = tuple(dict.fromkeys(pin.file for pin in pins if pin.resource not in known))
         return Draft(check, new, self.archive.has(check), outdated) if new.subjects else None
 
+    def _set_aside(self, check: Check, missing: Missing | None) -> Missing | None:
+        """`missing` and the data that differs, where that is no evidence about the commit."""
+        is_left_alone = self.policy.is_left_alone
+        if not self.policy.ignores_disk and not is_left_alone:
+            return None
+        if not isinstance(stored := self.archive.attestation(check), Stored):
+            return None
+        absent = missing.names if missing else ()
+        differing = self._now()[1].differing(_as_attested(check, stored), stored.attestation)
+        if not (names := [name for name in differing if name not in absent]):
+            return None
+        attested = [name for name in names if name in stored.attestation.data]
+        aside = Missing((*absent, *attested), Why.DATA_NOT_ATTESTED(names=names))
+        if is_left_alone and not (is_left_alone(check) and self.match(check, aside).stored):
+            return None
+        return aside
+
     def _neighbours(self, check: Check) -> Iterable[Check]:
         """The checks that may share data with this one, and have all of theirs."""
         mine = inputs_by_name(check)
@@ -93,17 +110,17 @@ class Coverage:
             if is_near and not self.missing(other):
                 yield other
 
-    def _attested_data(self, check: Check) -> dict[str, tuple[Resource, Check]]:
+    def _attested_data(self, check: Check) -> dict[str, AttestedData]:
         """By its own attestation, or else by the newest other one that names the same data."""
         own = self.archive.attestation(check)
         if isinstance(own, Stored):
-            return {name: (found, check) for name, found in own.attestation.data.items()}
+            return _data_of(own.attestation, check)
         names = inputs_by_name(check).keys()
         sharing = (other for other in self.attestable if names & inputs_by_name(other).keys())
         stored = ((self.archive.attestation(other), other) for other in sharing)
         found = [(it.attestation, other) for it, other in stored if isinstance(it, Stored)]
         found.sort(key=lambda pair: pair[0].at)
-        return {name: (data, other) for it, other in found for name, data in it.data.items()}
+        return {name: data for pair in found for name, data in _data_of(*pair).items()}
 
     def _now(self) -> tuple[Manifests, Availability]:
         contents = self._look()
@@ -114,6 +131,10 @@ class Coverage:
                 Availability(manifests, self.policy),
             )
         return self._seen
+
+
+def _data_of(attestation: Attestation, check: Check) -> dict[str, AttestedData]:
+    return {name: AttestedData(data, check, attestation) for name, data in attestation.data.items()}
 
 
 def _as_attested(check: Check, stored: Stored) -> Check:

@@ -66,7 +66,7 @@ class Manifests:
         by_text = {name_in(self._root, p.text): p for p in (*patterns, *own)}
         code = self.contents.manifest(self._root, by_text, skip=by_text)
         # The launcher, the limits and the variables' values belong to one machine.
-        told = _settings(check.builtin) if check.builtin else check.phase
+        told = settings_of(check.builtin) if check.builtin else check.phase
         settings = sha256([told, check.without_found().inputs, check.env, check.verify_command])
         return tuple(sorted({*inputs, *code, Resource("its settings", "settings", settings)}))
 
@@ -130,7 +130,7 @@ def artifacts_as_check(root: str, phase: Phase) -> Check:
     return Check(root, "", phase.id, (), 0, inputs=literal)
 
 
-def _settings(call: BuiltinCall) -> dict[str, Any]:
+def settings_of(call: BuiltinCall) -> dict[str, Any]:
     told, declared = call.to_json(), BUILTINS[call.uses].options
     always = _ALWAYS_DIGESTED.get(call.uses, ())
     given = told["options"].items()

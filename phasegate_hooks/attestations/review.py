@@ -6,18 +6,23 @@ from typing import NamedTuple
 
 from phasegate_hooks.attestations.archive import Stored
 from phasegate_hooks.attestations.coverage import Coverage
+from phasegate_hooks.attestations.manifests import settings_of
 from phasegate_hooks.contract.attestation import Person, sha256
+from phasegate_hooks.contract.check_inputs import DATA_KEYS, sources
 from phasegate_hooks.contract.checks import Check
-from phasegate_hooks.contract.manifest import Manifest
-from phasegate_hooks.contract.ml_keys import paths_at, predicted_files
+from phasegate_hooks.contract.keys import Document
+from phasegate_hooks.contract.layout import project_path
+from phasegate_hooks.contract.manifest import Manifest, Resource
+from phasegate_hooks.contract.ml_keys import paths_at, predicted_files, without_blanks
 from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.reasons import Reason, Why
+from phasegate_hooks.rules.attestations import overlap
 from phasegate_hooks.rules.review import Evidence, ReviewTally, tally
 
 
 class UnderReview(NamedTuple):
     check: Check
-    evidence: Evidence
+    current: Evidence
     attested: list[tuple[Check, Stored]]
     unattested: list[tuple[Check, Reason]]
     attesters: list[Person]
@@ -25,6 +30,10 @@ class UnderReview(NamedTuple):
     tally: ReviewTally
     is_first: bool
     """Nobody has ever reviewed this project, so there may be nobody to ask."""
+
+    @property
+    def evidence(self) -> tuple[tuple[str, str], ...]:
+        return self.current.manifests
 
     @property
     def open_problems(self) -> tuple[tuple[str, str], ...]:
@@ -50,24 +59,54 @@ class UnderReview(NamedTuple):
 
 
 def under_review(coverage: Coverage, review: Check) -> UnderReview:
-    manifests: dict[str, Manifest] = {}
+    manifests: dict[Check, Manifest] = {}
     attested, unattested = [], []
     for check in _judged(coverage, review):
         if not check.has_inputs:
-            manifests[check.prefix] = coverage.manifests.of(check)
+            manifests[check] = coverage.manifests.of(check)
             continue
         missing = coverage.missing(check)
         stored, objection = coverage.match(check, missing)
         if stored:
             attested.append((check, stored))
-            manifests[check.prefix or f"artifacts of {check.phase}"] = stored.attestation.content
+            manifests[check] = stored.attestation.content
         elif objection and (check.files or missing or coverage.manifests.of(check)):
             unattested.append((check, objection))
-    evidence = tuple(sorted((name, sha256(manifest)) for name, manifest in manifests.items()))
+    substance = {check: _substance(coverage, check, whole) for check, whole in manifests.items()}
+    evidence = Evidence(_digests(manifests), sha256(_digests(substance)))
     attesters = _attesters(coverage, attested)
     reviews = [*coverage.archive.reviews()]
     counted = tally(reviews, evidence, attesters)
     return UnderReview(review, evidence, attested, unattested, attesters, counted, not reviews)
+
+
+def _digests(manifests: dict[Check, Manifest]) -> tuple[tuple[str, str], ...]:
+    named = {check.prefix or f"artifacts of {check.phase}": m for check, m in manifests.items()}
+    return tuple(sorted((name, sha256(manifest)) for name, manifest in named.items()))
+
+
+def _substance(coverage: Coverage, check: Check, manifest: Manifest) -> Manifest:
+    """Without what only tells how the model was made: its code, its record and its capture.
+
+    Those checks must still pass. Of a script, nobody knows which inputs decide what it measures.
+    """
+    if not check.builtin:
+        return manifest
+    # Its settings say all that its file does, without the comments.
+    kept = [resource for resource in manifest if resource.name not in check.files]
+    if not check.traits.reads_records and not check.traits.reads_capture:
+        return tuple(kept)
+    ml = without_blanks(coverage.policy.ml)
+    named = (*sources({}, ml).required, *paths_at(ml, *DATA_KEYS), *_made(ml))
+    paths = [project_path(path) for path in named if path]
+    files = [file for file in kept if file.algorithm != "settings"]
+    judged = (file for file in files if any(overlap(check.root, file.name, p) for p in paths))
+    # The attested digest of its settings also covers the names of the code's files.
+    return (*judged, Resource("its settings", "settings", sha256(settings_of(check.builtin))))
+
+
+def _made(ml: Document) -> Iterator[str]:
+    return chain(paths_at(ml, "model"), *predicted_files(ml).values())
 
 
 def _judged(coverage: Coverage, review: Check) -> Iterator[Check]:
@@ -80,8 +119,7 @@ def _judged(coverage: Coverage, review: Check) -> Iterator[Check]:
 
 def _attesters(coverage: Coverage, attested: list[tuple[Check, Stored]]) -> list[Person]:
     ml, root = coverage.policy.ml, coverage.policy.project.root
-    made = chain(paths_at(ml, "model"), *predicted_files(ml).values())
-    places = [Pattern(root, path) for path in made]
+    places = [Pattern(root, path) for path in _made(ml)]
     makers = [
         stored
         for check, stored in attested

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from phasegate_hooks.running.child import Child
 
 _EXIT_CODES = {Status.PASS: 0, Status.FAIL: 1, Status.SKIP: 2}
+_SINCE_APPROVAL = ", before a change that left the bars, data, model and predictions as they were"
 
 
 class AttestingRunner(Runner):
@@ -145,7 +146,10 @@ class AttestingRunner(Runner):
     def _reviewed(self, check: Check) -> CheckRun:
         found = under_review(self._coverage, check)
         objection = found.objection
-        said = "".join(f"approved by {p.name} at {r.at}\n" for r, p, _ in found.tally.approvals)
+        said = ""
+        for review, person, _ in found.tally.approvals:
+            since = _SINCE_APPROVAL if review.evidence != found.evidence else ""
+            said += f"approved by {person.name} at {review.at}{since}\n"
         status = Status.FAIL if objection else Status.PASS
         run = self._answer(check, status, Source.RECORDS, Why.READS_RECORDS(), said)
         return run._replace(

@@ -6,7 +6,7 @@ import posixpath
 from typing import Any, Literal, NamedTuple
 
 from phasegate_hooks.contract.checks import Check
-from phasegate_hooks.contract.layout import BUILTIN_SUFFIXES, EVIDENCE_FOLDER, FORMAT_VERSION, join
+from phasegate_hooks.contract.layout import BUILTIN_SUFFIXES, EVIDENCE_FOLDER, join
 from phasegate_hooks.contract.manifest import Manifest, Resource
 from phasegate_hooks.contract.measurements import Measurement
 from phasegate_hooks.contract.state import State
@@ -132,6 +132,8 @@ class Review(NamedTuple):
     problems: tuple[str, ...] = ()
     answers: tuple[str, ...] = ()
     """The ids of the rejections that were open when this approval was given."""
+    substance: str | None = None
+    """A digest of the evidence without the code that trained the model. Version 1 has none."""
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> "Review":
@@ -145,11 +147,17 @@ class Review(NamedTuple):
             value["reason"],
             tuple(value["problems"]),
             tuple(value["answers"]),
+            value.get("substance"),
         )
 
     def to_json(self) -> dict[str, Any]:
         plain = {"project": self.project.to_json(), "evidence": dict(self.evidence)}
-        return {"version": FORMAT_VERSION, **self._asdict(), **plain}
+        value = {"version": 2, **self._asdict(), **plain}
+        if not self.substance:
+            # Approvals name the rejections that they answer by a digest of this.
+            value["version"] = 1
+            del value["substance"]
+        return value
 
     @property
     def id(self) -> str:

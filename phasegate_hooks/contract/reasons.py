@@ -124,6 +124,7 @@ class Why(Cause):
     DATA_BEHIND = auto()
     DATA_OF_ANOTHER_RUN = auto()
     DATA_IS_OTHER = auto()
+    DATA_NOT_ATTESTED = auto()
     LFS_UNFETCHED = auto()
     UNAVAILABLE = auto()
     PASSED_OVER = auto()

@@ -11,6 +11,9 @@ from phasegate_hooks.contract.measurements import Measurement, Sighting
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.state import CheckResult, Defer, Status
 
+UNUSED_DATA = (Why.DATA_IS_OTHER, Why.DATA_NOT_ATTESTED, Why.DATA_BEHIND, Why.DATA_OF_ANOTHER_RUN)
+"""The causes for which data is here, and is not judged."""
+
 
 class Source(StrEnum):
     """Where a check's result comes from."""
@@ -41,7 +44,7 @@ class Absence(NamedTuple):
     @property
     def needs_telling(self) -> bool:
         """There is data here, and it was not used."""
-        return self.why.kind in (Why.DATA_BEHIND, Why.DATA_IS_OTHER, Why.DATA_OF_ANOTHER_RUN)
+        return self.why.kind in UNUSED_DATA
 
 
 class Draft(NamedTuple):

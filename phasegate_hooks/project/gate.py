@@ -90,13 +90,18 @@ def plan_for(
     return plan._replace(attestations=policy)
 
 
-def coverage_of(workspace: Workspace, project: Project, change: Change | None = None) -> "Coverage":
+def coverage_of(
+    workspace: Workspace,
+    project: Project,
+    change: Change | None = None,
+    occasion: Occasion = Occasion.LOOK,
+) -> "Coverage":
     """What the attestations say, with no check run. The project must have them on."""
     from phasegate_hooks.attestations.coverage import Coverage
     from phasegate_hooks.inputs.contents import Contents
 
     contents = Contents(project.subject, Disk(workspace.repo), workspace.progress)
-    plan = plan_for(project, Occasion.LOOK, Options(attested=True), change)
+    plan = plan_for(project, occasion, Options(attested=True), change)
     return Coverage(lambda: contents, plan)
 
 

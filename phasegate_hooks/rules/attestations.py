@@ -1,11 +1,12 @@
 """When an attestation holds, and what it may do on each occasion."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache
 from math import isclose
 from typing import Any, NamedTuple
 
 from phasegate_hooks.contract.attestation import Attestation, ProjectId
+from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.manifest import Manifest, Resource, changed_names
 from phasegate_hooks.contract.measurements import Measurement, figure
 from phasegate_hooks.contract.patterns import Pattern
@@ -34,6 +35,10 @@ class AttestationPolicy(NamedTuple):
     """Work out the attestations that are due."""
     fails_wrong_figures: bool = False
     """If not, an attestation whose figures are not those computed here is only due."""
+    ignores_disk: bool = False
+    """Data that differs from what was attested counts as absent."""
+    is_left_alone: Callable[[Check], bool] | None = None
+    """For such a check, it counts as absent if the attestation then holds."""
 
 
 def policy_for(
@@ -52,6 +57,8 @@ def policy_for(
         distrusts_disk=change.is_old and options.attested,
         fails_wrong_figures=occasion in (Occasion.VERIFY, Occasion.LOOK),
         drafts=not is_chosen and not change.is_old,
+        ignores_disk=occasion is Occasion.REVIEW,
+        is_left_alone=None if change.moves_forward or change.has_moved else change.leaves_alone,
     )
 
 
@@ -68,19 +75,26 @@ def why_not_holding(
     found = tuple(r for r in here if not r.is_data or r.name in data.keys() - missing)
     if changed := changed_names(expected, found) or sorted({*missing} - data.keys()):
         return Why.CHANGED_SINCE_ATTESTED(names=changed)
+    for pin, file in pins:
+        if contradicts(pin, attestation, missing):
+            return Why.PIN_DISAGREES(name=pin.name, file=file)
     known = {*attestation.subjects, *attestation.related}
     absent = [data[name] for name in missing]
-    for pin, file in pins:
-        # Some pins give no count of files.
-        is_known = any(pin[:3] == it[:3] for it in (*known, *attestation.stale_pins))
-        if not is_known and any(overlap(root, pin.name, mine.name) for mine in absent):
-            return Why.PIN_DISAGREES(name=pin.name, file=file)
     for other in others:
         for mine, theirs in ((m, t) for m in absent for t in other.data.values()):
             agree = theirs in known or mine in other.related
             if not agree and overlap(root, mine.name, theirs.name):
                 return Why.ATTESTATIONS_DISAGREE(name=mine.name, other=other.check or other.phase)
     return None
+
+
+def contradicts(pin: Resource, attestation: Attestation, names: Iterable[str]) -> bool:
+    """Does the pin give other data than was attested, under one of these names?"""
+    known = (*attestation.subjects, *attestation.related, *attestation.stale_pins)
+    # Some pins give no count of files.
+    if any(pin[:3] == resource[:3] for resource in known):
+        return False
+    return any(overlap(attestation.project.root, pin.name, name) for name in names)
 
 
 def is_due(draft: Attestation, stored: Attestation, pinned: Collection[Resource]) -> bool:

@@ -1,7 +1,10 @@
 """Who asks for evidence, about what change, and with which flags."""
 
+from collections.abc import Callable
 from enum import StrEnum, auto
 from typing import NamedTuple
+
+from phasegate_hooks.contract.checks import Check
 
 
 class Occasion(StrEnum):
@@ -16,6 +19,8 @@ class Occasion(StrEnum):
     LOOK = auto()
     """`status` and its kin, which go on past the declared phase."""
     ATTEST = auto()
+    REVIEW = auto()
+    """`approve` and `resolve`, which ask what holds for a commit, whatever is on this disk."""
     RUN = auto()
     PAST = auto()
     """A check on an old commit, which must not be taken for the present."""
@@ -41,6 +46,8 @@ class Change(NamedTuple):
     """The commit that a range starts from."""
     is_old: bool = False
     """It is a commit other than HEAD."""
+    leaves_alone: Callable[[Check], bool] | None = None
+    """Tells whether all that a check rests on is as it was before the commit or the push."""
 
 
 class Options(NamedTuple):

@@ -113,7 +113,7 @@ def _phases(
     if change.chosen:
         phase_of = {check.prefix: check.phase for check in checks}
         return tuple(Phase(phase_of[prefix], "", (prefix,)) for prefix in change.chosen)
-    if occasion is Occasion.LOOK:
+    if occasion in (Occasion.LOOK, Occasion.REVIEW):
         return flow.phases
     return flow.through(change.declaring[-1] if change.declaring else change.through or declared)
 

@@ -5,7 +5,15 @@ from typing import NamedTuple
 
 from phasegate_hooks.contract.attestation import Person, Review
 
-Evidence = tuple[tuple[str, str], ...]
+
+class Evidence(NamedTuple):
+    manifests: tuple[tuple[str, str], ...]
+    """The digest of each check's manifest, in sorted order."""
+    substance: str
+    """One digest of the bars, the data, the model and the predictions."""
+
+    def is_judged_by(self, review: Review) -> bool:
+        return review.evidence == self.manifests or review.substance == self.substance
 
 
 class Judgement(NamedTuple):
@@ -36,19 +44,21 @@ def tally(
     def answering(rejection: Judgement) -> list[Judgement]:
         return [it for it in approvals if rejection.review.id in it.review.answers]
 
+    # A rejection of version 1 names no substance, and must last as long as an approval beside it.
+    judged = {it.review.evidence for it in reviews if evidence.is_judged_by(it.review)}
     blocking = [
         rejection
         for rejection in rejections
-        if rejection.review.evidence == evidence
+        if rejection.review.evidence in judged
         and not any(
-            it.person.is_same(rejection.person) and it.review.evidence == evidence
+            it.person.is_same(rejection.person) and evidence.is_judged_by(it.review)
             for it in answering(rejection)
         )
     ]
     counted: list[Judgement] = []
     for approval in (it for it in approvals if it.is_listed):
         taken = (*attesters, *(it.person for it in counted))
-        if approval.review.evidence == evidence and not any(map(approval.person.is_same, taken)):
+        if evidence.is_judged_by(approval.review) and not any(map(approval.person.is_same, taken)):
             counted.append(approval)
     return ReviewTally(
         counted, blocking, [it for it in rejections if it in blocking or not answering(it)]

@@ -1,12 +1,13 @@
 """The gate's table: what the evidence, or the lack of it, means for a claim."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
 from phasegate_hooks.contract.flow import Flow
-from phasegate_hooks.contract.reasons import Reason, Why
-from phasegate_hooks.contract.results import Evaluation
+from phasegate_hooks.contract.reasons import Cause, Reason, Why
+from phasegate_hooks.contract.results import Evaluation, PhaseEvidence
 from phasegate_hooks.contract.state import State, parse_time
 from phasegate_hooks.rules.entries import Action, action_of
 from phasegate_hooks.rules.evaluation import excused_in, unproven
@@ -106,13 +107,22 @@ def decide(
 
 def attestation_notes(evaluation: Evaluation) -> list[Reason]:
     """Data that is here and was not used, and attestations that have gone out of date."""
-    absences = (it for phase in evaluation.evidence for it in phase.absences)
-    notes = [it.why for it in absences if it.attested and it.needs_telling]
+    notes = unused_data(evaluation.evidence)
     drafts = [draft for phase in evaluation.evidence for draft in phase.drafts if draft.is_renewal]
     if drafts:
         names, phase = [draft.name for draft in drafts], drafts[-1].check.phase
         notes.append(Why.ATTEST_IS_DUE(names=names, phase=phase))
-    return [note for n, note in enumerate(notes) if note not in notes[:n]]
+    return notes
+
+
+def unused_data(evidence: Iterable[PhaseEvidence]) -> list[Reason]:
+    """One note for each cause, however many checks share it."""
+    names: dict[Cause, dict[str, None]] = {}
+    for absence in (absence for phase in evidence for absence in phase.absences):
+        if absence.attested and absence.needs_telling:
+            own = dict(absence.why.facts)["names"]
+            names.setdefault(absence.why.kind, {}).update(dict.fromkeys(own))
+    return [why(names=[*found]) for why, found in names.items()]
 
 
 def _passed_over(evaluation: Evaluation) -> list[Reason]:

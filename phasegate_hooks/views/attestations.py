@@ -13,6 +13,7 @@ from phasegate_hooks.contract.results import Draft
 from phasegate_hooks.contract.text import counted, one_line
 from phasegate_hooks.rules.bars import waivers
 from phasegate_hooks.rules.evaluation import blockers_in, excused_in
+from phasegate_hooks.rules.verdict import unused_data
 from phasegate_hooks.views import refusals, shapes
 from phasegate_hooks.views.shapes import Json
 from phasegate_hooks.views.terminal import BLANK, Line, Span, line, steps
@@ -136,4 +137,4 @@ def _notes(result: "Attesting") -> Iterator[Reason]:
     for found in result.evidence:
         yield from (note for draft in found.drafts for note in draft_warnings(draft))
         yield from (blocker.reason for blocker in excused_in(found))
-        yield from (it.why for it in found.absences if it.attested and it.needs_telling)
+    yield from unused_data(result.evidence)

@@ -142,8 +142,10 @@ SENTENCES: dict[Cause, str] = {
     Why.DATA_BEHIND: "{names:some} here {names:agree:is/are} older than the project's, and so "
     "not used (fetch the newer data, or keep yours with `{phasegate:attest --replace}`)",
     Why.DATA_OF_ANOTHER_RUN: "{names:some} here {names:agree:is/are} from another run than the "
-    "one on record, and so not used (commit the run record if it is new, or else make the "
-    "recorded files again with `{phasegate:record NAME}` or DVC)",
+    "one on record, and so not used (commit the run record if it is new, or else see "
+    "`{phasegate:status}`)",
+    Why.DATA_NOT_ATTESTED: "{names:some} on this disk {names:agree:is/are} not what was attested, "
+    "so the attestations stand in; `{phasegate:status}` judges your files",
     Why.DATA_IS_OTHER: "{names:some} on this disk {names:agree:is/are} not what that commit "
     "attested, and so not used",
     Why.LFS_UNFETCHED: "{names:some} {names:agree:has/have} not been fetched from Git LFS",

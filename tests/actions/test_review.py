@@ -5,7 +5,17 @@ import shutil
 import pytest
 
 from tests.support import CONFIG, PHASES, posix_only
-from tests.team import INPUTS, REVIEWS, SIGNERS, act_as, change_json, clone_for, listing, pull
+from tests.team import (
+    INPUTS,
+    REVIEWS,
+    SIGNERS,
+    act_as,
+    change_json,
+    clone_for,
+    give_data,
+    listing,
+    pull,
+)
 
 
 @pytest.fixture
@@ -79,6 +89,68 @@ def test_a_retrain_reaches_its_new_approval_through_the_hooks(attesting, reviewe
     pull(reviewer, attesting)
     reviewer.cli("approve").ok()
     reviewer.cli("verify", "--attested").ok("attested at M3")
+
+
+def test_approve_judges_the_commit_whatever_is_on_the_reviewers_disk(attesting, reviewer):
+    give_data(attesting, reviewer)
+    reviewer.write("model", "an experiment")
+    reviewer.write("code", "an experiment")
+    reviewer.cli("approve").ok("accuracy  0.9300")
+    pull(attesting, reviewer)
+    assert attesting.evidenced() == "M3"
+    reviewer.commit()
+    reviewer.cli("approve").refused("(code changed since it was attested)")
+
+
+class TestWhenOnlyTheTrainingCodeChanges:
+    @staticmethod
+    def train(repo, code):
+        repo.write("train.sh", code)
+        files = ("--in", "train.sh", "--in", "data/test", "--out", "model")
+        repo.cli("record", "train", *files, "--", "sh", "train.sh").ok()
+        repo.commit()
+        act_as(repo, "maker").cli("attest", "M1").ok()
+        return act_as(repo, "reviewer")
+
+    @pytest.fixture
+    def trained(self, repo):
+        repo.flow(["010"], ["020", "021"])
+        repo.builtin("010", "acceptance")
+        repo.builtin("020", "fresh")
+        repo.builtin("021", "review")
+        repo.describe(task="regression", accept={"r2": {"min": 0.5}})
+        repo.describe(model="model", data={"train": "data/test"})
+        repo.configure(attestations=True)
+        repo.write(".gitignore", "/data\n/model\n")
+        repo.write("data/test")
+        repo.commit()
+        repo.cli("advance").ok()
+        return self.train(repo, "echo one > model")
+
+    def test_an_approval_lasts_until_the_model_the_data_or_a_bar_changes(self, trained):
+        trained.cli("approve").ok()
+        self.train(trained, "echo 'one' > model").cli("approve").ok("already")
+        trained.cli("run", "021").ok()
+        assert "before a change" in trained.cli("run", "021", "--json").json["results"][0]["stdout"]
+        assert self.train(trained, "echo two > model").evidenced() == "M0"
+        assert self.train(trained, "echo one >model").evidenced() == "M1"
+        trained.write("data/test", "more")
+        assert self.train(trained, "echo one >model").evidenced() == "M0"
+        trained.cli("approve").ok()
+        trained.describe(accept={"r2": {"min": 0.6}})
+        assert self.train(trained, "echo one >model").evidenced() == "M0"
+
+    @pytest.mark.parametrize("version", [1, 2])
+    def test_a_rejection_lasts_as_long(self, trained, version):
+        trained.cli("reject", "--problem", "leaks").ok()
+        if version == 1:
+            (path,) = reviews(trained)
+            change_json(trained, path, lambda it: it.update(version=1) or it.pop("substance"))
+            trained.commit("Reject", "--amend")
+        act_as(trained, "spare").cli("approve").ok()
+        self.train(trained, "echo 'one' > model").cli("advance").refused("rejected this evidence")
+        trained.cli("approve").ok()
+        trained.cli("advance").ok()
 
 
 def test_a_rejection_blocks_until_its_author_approves(reviewer):

@@ -1,5 +1,6 @@
 """Every cell of the table of what an unavailable check means."""
 
+import hashlib
 import json
 import shutil
 import tempfile
@@ -68,7 +69,8 @@ def test_in_a_hook_every_other_check_still_runs_and_can_block(laptop):
 def test_a_check_that_can_run_does_and_no_attestation_overrides_its_failure(attesting):
     attesting.write("model", "worse")
     attesting.cli("verify", "--attested").refused("E_CHECK_FAILED  030")
-    attesting.gate().refused()
+    attesting.write("code", "ok, changed")
+    attesting.gate().refused("E_CHECK_FAILED  030")
 
 
 def test_data_that_is_here_must_be_the_attested(laptop):
@@ -101,12 +103,71 @@ def test_nor_where_one_names_a_folder_and_the_other_a_file_in_it(attesting, lapt
     laptop.cli("verify", "--attested").refused("attested on another data/test")
 
 
+class TestDataOnDiskThatACommitDoesNotTouch:
+    @pytest.fixture
+    def experimenting(self, attesting):
+        attesting.write("model", "worse")
+        attesting.write("data/shards/9", "bad")
+        attesting.write("README")
+        return attesting
+
+    def push(self, repo, base):
+        return repo.hook("push", stdin=f"a {repo.head} refs/heads/main {base}\n")
+
+    def test_the_hooks_warn_once_and_the_commands_judge_it(self, experimenting):
+        told = experimenting.gate().ok("data/shards, model on this disk", "`phasegate status`")
+        assert told.text.count("warning") == 1
+        base = experimenting.head
+        experimenting.commit()
+        self.push(experimenting, base).ok("on this disk")
+        assert experimenting.evidenced() == "M0"
+        for command in (["verify", "--attested"], ["attest"], ["advance"]):
+            experimenting.cli(*command).refused("E_CHECK_FAILED  020")
+
+    @pytest.mark.parametrize("change", ["code", "work/checks/030-check.sh", "pin", "inputs"])
+    def test_it_is_judged_for_a_commit_that_changes_what_the_check_rests_on(
+        self, attesting, change
+    ):
+        """Even where the attestation comes with the change, and holds."""
+        base = attesting.head
+        if change == "pin":
+            digest = hashlib.sha256(b"ok\n").hexdigest()
+            attesting.describe(sources=[{"path": "model", "sha256": digest}])
+        elif change == "inputs":
+            more = {"inputs": [*INPUTS["030"]["inputs"], "CARD"]}
+            attesting.configure(attestations=True, checks=INPUTS | {"030": more})
+        else:
+            attesting.write(change, f"# ok\n{attesting.read(change)}")
+        attesting.commit()
+        attesting.cli("attest").ok()
+        attesting.write("model", "worse")
+        self.push(attesting, base).refused("E_CHECK_FAILED  030")
+        attesting.git("reset", "--soft", base)
+        attesting.gate().refused("E_CHECK_FAILED  030")
+
+    def test_or_where_no_attestation_holds(self, attesting):
+        attesting.write("code", "ok, and never attested")
+        attesting.commit()
+        attesting.write("model", "worse")
+        attesting.write("README")
+        attesting.gate().refused("E_CHECK_FAILED  030")
+
+    def test_a_merge_changes_nothing_that_it_takes_whole_from_one_side(self, attesting, laptop):
+        give_data(attesting, laptop)
+        attesting.write("code", "ok, changed")
+        attesting.commit()
+        attesting.cli("attest").ok()
+        laptop.write("model", "worse")
+        pull(laptop, attesting, "--no-ff", "--no-commit")
+        laptop.gate().ok("model on this disk")
+
+
 class TestDataThatIsBehind:
     def test_fewer_shards_are_new_data_and_are_judged(self, attesting):
         for n in (0, 1):
             (attesting.path / f"data/shards/{n}").unlink()
         attesting.write("data/shards/2", "bad, with all of test in it")
-        for answer in (attesting.gate(), *map(attesting.cli, ("attest", "verify"))):
+        for answer in map(attesting.cli, ("attest", "verify")):
             answer.refused("E_CHECK_FAILED  020")
         attesting.cli("verify", "--attested").refused("E_CHECK_FAILED  020")
         attesting.write("data/shards/2")

@@ -54,7 +54,9 @@ def without_data(repo):
 
 def test_a_worse_result_is_refused_until_it_has_a_reason(scored):
     predict(scored, 20)
+    scored.describe(accept={"accuracy": {"min": 0.7}})
     scored.gate().ok(*DROP[1:])
+    scored.git("reset", "--quiet", "--hard")
     scored.cli("verify", "--cache").refused(*DROP)
     scored.cli("attest").refused(*DROP)
     scored.cli("advance", "M0", "--reason", "again").ok()
