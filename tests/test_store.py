@@ -2,12 +2,13 @@ import os
 import shutil
 import sys
 import time
+from unittest import mock
 
 import pytest
 
 from phasegate_hooks import store
 from phasegate_hooks.store import Store
-from tests.support import LONG_AGO, TOP, Repo, started
+from tests.support import LONG_AGO, TOP, Repo, posix_only, started, wait_for
 
 
 def opened(folder):
@@ -37,6 +38,9 @@ class TestEditions:
         """Unpack a package with fixed dates, and start a process on it some time later."""
 
         def unpack(folder, code, *, restart=True):
+            clock = Repo(tmp_path)
+            before = clock.write("clock").stat().st_ctime_ns
+            wait_for(lambda: clock.write("clock").stat().st_ctime_ns > before)
             os.utime(Repo(tmp_path / folder).write("rules/a.py", code), (LONG_AGO, LONG_AGO))
             monkeypatch.setattr(store, "PACKAGE", tmp_path / folder)
             monkeypatch.setattr(store, "_LOADED_NS", time.time_ns() + 10**10 if restart else 0)
@@ -58,10 +62,22 @@ class TestEditions:
 
     def test_the_file_of_an_edition_that_is_no_longer_used_is_removed(self, install, tmp_path):
         install("a", "one").put("key", value=1)
-        (old,) = (tmp_path / "cache").iterdir()
-        os.utime(old, (LONG_AGO, LONG_AGO))
+        install("a", "one")
+        for file in (old := [*(tmp_path / "cache").iterdir()]):
+            os.utime(file, (LONG_AGO, LONG_AGO))
         install("a", "two").put("key", value=2)
-        assert not old.exists()
+        assert not any(file.exists() for file in old)
+
+    @posix_only
+    def test_the_code_is_read_again_only_when_it_changes(self, install, tmp_path, monkeypatch):
+        install("a", "one").put("key", value=1)
+        install("a", "one")
+        monkeypatch.setattr(store, "open", reading := mock.Mock(wraps=open), raising=False)
+        assert opened(tmp_path / "cache").get("key") == 1
+        assert not reading.called
+        for note in tmp_path.glob("cache/edition-*"):
+            note.write_text("../damaged")
+        assert opened(tmp_path / "cache").get("key") == 1
 
     def test_a_stricter_schema_under_the_same_version_is_applied(self, at_m2, tmp_path):
         copy = Repo(shutil.copytree(TOP / "phasegate_hooks", tmp_path / "pin/phasegate_hooks"))

@@ -13,7 +13,7 @@ from phasegate_hooks.contract.errors import WayOn
 from phasegate_hooks.git import process
 from phasegate_hooks.git.objects import Commit, Objects
 from phasegate_hooks.git.process import GitError
-from phasegate_hooks.store import Store, edition
+from phasegate_hooks.store import Store
 
 # Editors set these, and they would change what our pathspecs mean.
 _PATHSPEC_VARIABLES = [f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE")]
@@ -63,7 +63,6 @@ class Repository:
             env.pop("GIT_DIR", None)
         asked = ["--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--local-env-vars"]
         asking = process.start(["rev-parse", *asked], folder, env)
-        edition()  # The store needs it, and git is busy anyway.
         try:
             output = process.finish(asking)
         except GitError:
