@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 
 from phasegate_hooks.checkout.budgets import Copier, TooLargeError, UndeclaredBudget
@@ -13,6 +14,7 @@ from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.inputs.ctimes import Ctimes
 from phasegate_hooks.inputs.files import (
     Entry,
+    OpenFolder,
     by_folder,
     entries,
     is_tool_folder,
@@ -61,7 +63,8 @@ class Links:
     def link_tracked(self, path: str) -> None:
         """A file that the user has just as the subject does."""
         try:
-            self._ctimes.link(f"{self._source}/{path}", f"{self._target}/{path}")
+            with OpenFolder(self._source) as source, OpenFolder(self._target) as target:
+                self._ctimes.link(path, source, target)
         except OSError:
             self._substitute(path, is_needed=True)
         else:
@@ -86,25 +89,28 @@ class Links:
 
     def close(self) -> None:
         """Take the hard links away, for good."""
-        self._remove([*self._tracked, *self.hard])
+        self._remove([*self._tracked, *sorted(self.hard)])
         self._tracked, self.hard = [], set()
         self._ctimes.save()
 
     def _fill(self, folder: str, names: list[str] | None, *, is_small: bool = False) -> None:
+        files = []
         for entry in entries(f"{self._source}/{folder}", names):
-            path = join(folder, entry.name)
             if entry.name == NEVER_AN_INPUT:
                 continue
+            if not entry.is_symlink() and not entry.is_dir():
+                files.append(entry)
+                continue
+            path = join(folder, entry.name)
             if entry.is_symlink():
                 self._keep_symbolic(path, entry)
-            elif not entry.is_dir():
-                self._keep_file(path, entry.inode())
             elif path in self._folders or self._is_needed(path):
                 self._open(path, is_small=is_small)
             elif path not in self.whole and self._is_small(path, is_known=is_small):
                 self._open(path, is_small=True)
             else:
                 self._keep_symbolic(path, entry)
+        self._keep_files(folder, files)
 
     def _is_needed(self, path: str) -> bool:
         source = f"{self._source}/{path}"
@@ -162,19 +168,29 @@ class Links:
                 self.whole.add(path)
             self._inodes[path] = entry.inode()
 
-    def _keep_file(self, path: str, inode: int) -> None:
-        if self._keeps(path, inode):
-            return
-        # The subject may track this path, or the file may just have been deleted.
-        with suppress(FileExistsError, FileNotFoundError):
+    def _keep_files(self, folder: str, files: list[Entry]) -> None:
+        start = f"{folder}/" if folder else ""
+        with OpenFolder(self._source / folder) as source, OpenFolder(self._into / folder) as target:
+            # By name, as the scanner goes: a steady order is quicker on disk and in memory.
+            for entry in sorted(files, key=attrgetter("name")):
+                path, inode = start + entry.name, entry.inode()
+                if not self._keeps(path, inode) and self._link(path, entry.name, source, target):
+                    self._inodes[path] = inode
+
+    def _link(self, path: str, name: str, source: OpenFolder, target: OpenFolder) -> bool:
+        """False if the subject tracks this path, or if the file has just been deleted."""
+        try:
+            self._ctimes.link(name, source, target)
+        except (FileExistsError, FileNotFoundError):
+            return False
+        except OSError:
             try:
-                self._ctimes.link(f"{self._source}/{path}", f"{self._into}/{path}")
-                self.hard.add(path)
-            except (FileExistsError, FileNotFoundError):
-                raise
-            except OSError:
                 self._substitute(path, is_needed=False)
-            self._inodes[path] = inode
+            except (FileExistsError, FileNotFoundError):
+                return False
+        else:
+            self.hard.add(path)
+        return True
 
     def _substitute(self, path: str, *, is_needed: bool) -> None:
         """Hard links cannot cross file systems, and Linux refuses them on other users' files."""
@@ -211,8 +227,8 @@ class Links:
         for folder, names in by_folder(paths).items():
             # Deleting through a link that a check has left here could reach the user's own files.
             if os.path.realpath(place := self._target / folder) == str(place):
-                for name in names:
-                    self._ctimes.unlink(f"{self._source}/{folder}/{name}", f"{place}/{name}")
+                with OpenFolder(self._source / folder) as source, OpenFolder(place) as target:
+                    self._ctimes.unlink(names, source, target)
 
 
 def versions(*files: str | Path) -> list[object]:

@@ -175,5 +175,9 @@ class Placement:
 
 def _ignored(disk: Disk, patterns: list[Pattern]) -> set[tuple[str, int]]:
     """Each file with its inode. A hard link has that of its original."""
-    found = (it for p in patterns for it in listings(disk.repo.root, disk.ignored(p.prefix), p))
-    return {(path, entry.inode()) for listing in found for path, entry in listing.files.items()}
+    found: set[tuple[str, int]] = set()
+    for pattern in patterns:
+        for listing in listings(disk.repo.root, disk.ignored(pattern.prefix), pattern):
+            inodes = [entry.inode() for entry in listing.files.values()]
+            found.update(zip(listing.file_paths, inodes, strict=True))
+    return found

@@ -61,7 +61,9 @@ class Pattern:
         positions, end = self._positions(folder), len(self._segments)
         if end not in positions:
             names = [*filter(_test_for(self._segments[-1]), names)] if end - 1 in positions else []
-        return [name for name in names if name != NEVER_AN_INPUT]
+        if NEVER_AN_INPUT in names:
+            return [name for name in names if name != NEVER_AN_INPUT]
+        return list(names)
 
     def overlaps(self, other: "Pattern") -> bool:
         """Could both select the same file?"""

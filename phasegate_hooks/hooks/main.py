@@ -16,6 +16,8 @@ def main() -> None:
     from phasegate_hooks.views.boundary import guarded
 
     gc.freeze()
+    # So would it at the stamps of a hundred thousand files.
+    gc.set_threshold(100_000)
     gc.enable()
     arguments = parse(sys.argv[1:])
     sys.exit(guarded(lambda: gates.run(arguments)))

@@ -45,6 +45,7 @@ class Contents:
         self._progress = progress
         self._top = subject.repo.root
         self._files: dict[str, Files] = {}
+        self._digests: dict[str, dict[str, str]] = {}
 
     def files(self, pattern: Pattern) -> Files:
         if pattern.key not in self._files:
@@ -68,7 +69,7 @@ class Contents:
                     Resource(name_in(root, p), "gitBlob", id) for p, id in tracked.items()
                 )
             if ignored and text not in skip:
-                resources.add(_resource(root, text, pattern, self.hashes.of(ignored)))
+                resources.add(_resource(root, text, pattern, self._of_ignored(pattern)))
         return tuple(sorted(resources))
 
     def sha256(self, root: str, text: str) -> Resource | None:
@@ -76,8 +77,7 @@ class Contents:
         return self.by_bytes(root, text, Pattern(root, text))
 
     def by_bytes(self, root: str, text: str, pattern: Pattern) -> Resource | None:
-        tracked, ignored = self.shown(pattern)
-        digests = self.hashes.of(ignored) | self.of_tracked(tracked)
+        digests = self._of_ignored(pattern) | self.of_tracked(self.shown(pattern).tracked)
         return _resource(root, text, pattern, digests) if digests else None
 
     def as_stored(self, root: str, text: str, pattern: Pattern) -> Resource | None:
@@ -85,10 +85,9 @@ class Contents:
 
         Only this stays the same where git converts line ends.
         """
-        tracked, ignored = self.shown(pattern)
-        if not tracked:
+        if not (tracked := self.shown(pattern).tracked):
             return None
-        found = _resource(root, text, pattern, self.hashes.of(ignored) | tracked)
+        found = _resource(root, text, pattern, self._of_ignored(pattern) | tracked)
         return found._replace(algorithm="gitListing" if found.files else "gitBlob")
 
     def as_program(self, root: str, text: str, pattern: Pattern) -> Resource | None:
@@ -96,7 +95,7 @@ class Contents:
         tracked, ignored = self.shown(pattern)
         if not (code := [*filter(is_program, (*tracked, *ignored))]):
             return None
-        digests = self.hashes.of(ignored) | tracked
+        digests = self._of_ignored(pattern) | tracked
         if not (
             programs := {path: it for path in code if (it := self.program(path, digests[path]))}
         ):
@@ -164,6 +163,11 @@ class Contents:
         """The Git LFS files that stand on this disk as pointers."""
         paths = self.files(pattern).tracked
         return [path for path in paths if lfs.pointer_on_disk(f"{self._top}/{path}")]
+
+    def _of_ignored(self, pattern: Pattern) -> dict[str, str]:
+        if pattern.key not in self._digests:
+            self._digests[pattern.key] = self.hashes.of(self.files(pattern).ignored)
+        return self._digests[pattern.key]
 
     def _add(self, files: Files, pattern: Pattern, start: str, seen: tuple[str, ...]) -> None:
         """`seen` are the places that links have led to on the way, so that a loop ends."""

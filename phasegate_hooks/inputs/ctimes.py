@@ -6,10 +6,11 @@ that we cause is noted with the one that the file had before. Any other ctime is
 
 import os
 import time
-from contextlib import suppress
+from collections.abc import Iterable
 from functools import cached_property
 from operator import attrgetter
 
+from phasegate_hooks.inputs.files import OpenFolder
 from phasegate_hooks.store import Store
 
 SECOND_NS = 10**9
@@ -33,20 +34,24 @@ class Ctimes:
 
     def of(self, status: os.stat_result) -> int:
         """When anyone else last changed the file."""
-        ours = self._new.get(status.st_ino) or self._saved.get(status.st_ino)
-        return ours[1] if ours and ours[0] == status.st_ctime_ns else status.st_ctime_ns
+        ours, ctime = self._known.get(status.st_ino), status.st_ctime_ns
+        return ours[1] if ours and ours[0] == ctime else ctime
 
-    def link(self, original: str, link: str) -> None:
-        before = os.lstat(original)
-        os.link(original, link)
-        self._note(before, os.lstat(original))
+    def link(self, name: str, source: OpenFolder, target: OpenFolder) -> None:
+        original = source.start + name
+        before = os.lstat(original, dir_fd=source.fd)
+        os.link(original, target.start + name, src_dir_fd=source.fd, dst_dir_fd=target.fd)
+        self._note(before, os.lstat(original, dir_fd=source.fd))
 
-    def unlink(self, original: str, link: str) -> None:
-        """`link` may no longer lead to the original, or may be gone."""
-        with suppress(OSError):
-            before = os.lstat(link)
-            os.unlink(link)
-            self._note(before, os.lstat(original))
+    def unlink(self, names: Iterable[str], source: OpenFolder, target: OpenFolder) -> None:
+        """A link in `target` may no longer lead to its original, or may be gone."""
+        for name in names:
+            try:
+                before = os.lstat(target.start + name, dir_fd=target.fd)
+                os.unlink(target.start + name, dir_fd=target.fd)
+                self._note(before, os.lstat(source.start + name, dir_fd=source.fd))
+            except OSError:  # `suppress` is slow for a hundred thousand files.
+                continue
 
     def settle(self) -> None:
         """Wait until a write would get another ctime than the last that we caused."""
@@ -55,25 +60,29 @@ class Ctimes:
 
     def save(self) -> None:
         if self._new:
-            others = [item for item in self._load().items() if item[0] not in self._new]
-            kept = [*others, *self._new.items()][-max(MOST_FILES, len(self._new)) :]
+            notes = self._load()
+            for inode in notes.keys() & self._new.keys():
+                del notes[inode]
+            notes |= self._new
+            most = max(MOST_FILES, len(self._new))
             self.settle()
-            self._store.put("ctimes", value=kept)
+            # Flat lists of numbers are the quickest to read back.
+            columns = [*notes], *zip(*notes.values(), strict=True)
+            self._store.put("ctimes", value=[column[-most:] for column in columns])
 
     @cached_property
-    def _saved(self) -> dict[int, tuple[int, int]]:
+    def _known(self) -> dict[int, tuple[int, int]]:
         return self._load()
 
     def _load(self) -> dict[int, tuple[int, int]]:
         """By inode, oldest first: the last ctime that we caused, and the one that it hides."""
-        return dict(self._store.get("ctimes") or ())
+        inodes, caused, hidden = self._store.get("ctimes") or ((), (), ())
+        return dict(zip(inodes, zip(caused, hidden, strict=True), strict=True))
 
     def _note(self, before: os.stat_result, after: os.stat_result) -> None:
-        has_moved = 0 < before.st_ctime_ns < after.st_ctime_ns
+        caused = after.st_ctime_ns
+        has_moved = 0 < before.st_ctime_ns < caused
         # On a coarse clock, a later write would pass for ours.
-        is_ours = _all_but_ctime(before) == _all_but_ctime(after) and not is_coarse(
-            after.st_ctime_ns
-        )
-        if has_moved and is_ours:
-            self._new[after.st_ino] = after.st_ctime_ns, self.of(before)
-            self._latest_ns = after.st_ctime_ns
+        if has_moved and _all_but_ctime(before) == _all_but_ctime(after) and not is_coarse(caused):
+            self._new[after.st_ino] = self._known[after.st_ino] = caused, self.of(before)
+            self._latest_ns = caused

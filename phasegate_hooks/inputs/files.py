@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 _JUNCTION = 0xA0000003
 _TOOL_FOLDERS = (
@@ -33,6 +33,27 @@ class _Named(NamedTuple):
 
 
 Entry: TypeAlias = "os.DirEntry[str] | _Named"
+
+
+class OpenFolder:
+    """A folder whose files the system finds without going down the whole path each time.
+
+    Give it `start + name`, with `dir_fd=fd`. Windows cannot open a folder, and gets whole paths.
+    """
+
+    def __init__(self, path: str | Path) -> None:
+        self.fd: int | None = None
+        self.start = os.path.join(path, "")
+        if sys.platform != "win32":
+            with suppress(OSError):
+                self.fd, self.start = os.open(path, os.O_RDONLY | os.O_DIRECTORY), ""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.fd is not None:
+            os.close(self.fd)
 
 
 def entries(folder: str, names: list[str] | None = None) -> Sequence[Entry]:

@@ -26,6 +26,7 @@ class Hashes:
     def __init__(self, repo: Repository, progress: Progress) -> None:
         self._repo = repo
         self._progress = progress
+        self._stamps = Stamps(repo)
 
     def of(
         self,
@@ -37,7 +38,7 @@ class Hashes:
         if not files:
             return {}
         new = new or (lambda: hashlib.new(algorithm, usedforsecurity=False))
-        stamp = Stamps(self._repo).of
+        stamp = self._stamps.of
         keys = {path: (algorithm, path, stamp(status)) for path, status in files.items()}
         known = zip(keys, self._repo.store.get_many([*keys.values()]), strict=True)
         digests = {path: digest for path, digest in known if digest}

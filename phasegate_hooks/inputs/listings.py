@@ -14,11 +14,17 @@ _LEFT_OUT = (".git", NEVER_AN_INPUT)
 
 
 class Listing(NamedTuple):
+    folder: str
     files: dict[str, Entry]
-    """Those that match, by path."""
+    """Those that match, by name."""
     links: list[str]
     folders: list[str]
     """The paths of the links and folders that could lead to a match."""
+
+    @property
+    def file_paths(self) -> list[str]:
+        start = f"{self.folder}/" if self.folder else ""
+        return [start + name for name in self.files]
 
 
 def listings(root: Path, starts: Iterable[str], pattern: Pattern) -> Iterator[Listing]:
@@ -37,8 +43,8 @@ def listings(root: Path, starts: Iterable[str], pattern: Pattern) -> Iterator[Li
 
 def walk(root: Path, start: str, pattern: Pattern) -> Iterator[tuple[str, os.stat_result]]:
     """The files from `start` down that match, and the links and folders that could lead to one."""
-    for files, links, folders in listings(root, [start], pattern):
-        for path in (*folders, *links, *files):
+    for listing in listings(root, [start], pattern):
+        for path in (*listing.folders, *listing.links, *listing.file_paths):
             with suppress(OSError):
                 yield path, os.lstat(f"{root}/{path}")
 
@@ -47,10 +53,14 @@ def _select(folder: str, found: Sequence[Entry], pattern: Pattern) -> Listing:
     files: dict[str, Entry] = {}
     links: list[str] = []
     folders: list[str] = []
-    for entry in (it for it in found if it.name not in _LEFT_OUT):
+    for entry in found:
+        if entry.name in _LEFT_OUT:
+            continue
         if not entry.is_symlink() and not entry.is_dir():
             files[entry.name] = entry
         elif pattern.reaches(path := join(folder, entry.name)):
             (links if entry.is_symlink() else folders).append(path)
-    matching = {join(folder, name): files[name] for name in pattern.among(folder, files)}
-    return Listing(matching, links, folders)
+    matching = pattern.among(folder, files)
+    if len(matching) < len(files):
+        files = {name: files[name] for name in matching}
+    return Listing(folder, files, links, folders)

@@ -11,7 +11,7 @@ from phasegate_hooks.git.subjects import Tree
 from phasegate_hooks.inputs.listings import listings
 from phasegate_hooks.inputs.stamps import Stamp, Stamps
 from phasegate_hooks.inputs.tracked import tracked_files
-from phasegate_hooks.store import digest
+from phasegate_hooks.store import bulk_digest, digest
 
 
 class Matches:
@@ -22,20 +22,33 @@ class Matches:
         """The pattern, and one for each place in the repository that its links lead to."""
         self.tracked: list[str] = []
         """A digest for each of those patterns."""
-        self.files: dict[str, Stamp] = {}
-        """The files on disk that count."""
+        self._folders: dict[str, dict[str, Stamp]] = {}
+        self._digests: set[str] = set()
         self.other_paths: dict[str, str] = {}
         """The links and folders on disk, and the paths that differ there from the tree."""
         self.submodules: list[str] = []
         self.is_empty = True
+        self.unsettled: str | None = None
+        """A file whose next change might not show in its stamp."""
+
+    def add_files(self, folder: str, stamps: dict[str, Stamp]) -> None:
+        """`folder` ends with its separator. One table of all files would take twice as long."""
+        if stamps:
+            self._folders.setdefault(folder, {}).update(stamps)
+            self._digests.add(bulk_digest([folder, stamps]))
+            self.is_empty = False
+            if not self.unsettled and (name := Stamps.unsettled(stamps)):
+                self.unsettled = folder + name
+
+    @cached_property
+    def files(self) -> dict[str, Stamp]:
+        """The files on disk that count."""
+        folders = self._folders.items()
+        return {folder + name: stamp for folder, files in folders for name, stamp in files.items()}
 
     @cached_property
     def digest(self) -> str:
-        return digest(self.tracked, sorted(self.files.items()), sorted(self.other_paths.items()))
-
-    @cached_property
-    def unsettled(self) -> str | None:
-        return Stamps.unsettled(self.files)
+        return digest(self.tracked, sorted(self._digests), sorted(self.other_paths.items()))
 
 
 class Scanner:
@@ -54,7 +67,6 @@ class Scanner:
         if pattern.key not in self._matches:
             self._matches[pattern.key] = matches = Matches()
             self._add(matches, pattern)
-            matches.is_empty &= not matches.files
         return self._matches[pattern.key]
 
     def _add(self, matches: Matches, pattern: Pattern) -> None:
@@ -80,12 +92,14 @@ class Scanner:
         self, matches: Matches, pattern: Pattern, root: Path, starts: list[str]
     ) -> None:
         shown = "" if root == self._root else os.path.join(root, "")
-        for files, links, folders in listings(root, starts, pattern):
-            matches.files |= self.stamps.below(self._root, (shown + path for path in files))
+        for listing in listings(root, starts, pattern):
+            folder = f"{listing.folder}/" if listing.folder else ""
+            stamps = self.stamps.below(f"{root}/{folder}", sorted(listing.files))
+            matches.add_files(shown + folder, stamps)
             matches.other_paths |= {
-                shown + path: "folder" for path in folders if pattern.matches(path)
+                shown + path: "folder" for path in listing.folders if pattern.matches(path)
             }
-            for path in sorted(links):
+            for path in sorted(listing.links):
                 target = os.readlink(root / path)
                 if matches.other_paths.get(shown + path) != f"-> {target}":
                     matches.other_paths[shown + path] = f"-> {target}"

@@ -10,6 +10,7 @@ from phasegate_hooks.contract.layout import is_within
 from phasegate_hooks.contract.patterns import NEVER_AN_INPUT, Pattern
 from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.inputs.ctimes import SECOND_NS, TICK_NS, Ctimes, is_coarse
+from phasegate_hooks.inputs.files import OpenFolder
 from phasegate_hooks.inputs.listings import listings
 
 Stamp = tuple[int, int, int, int]
@@ -34,20 +35,23 @@ class Stamps:
     def of(self, status: os.stat_result) -> Stamp:
         return status.st_size, status.st_ino, status.st_mtime_ns, self.ctimes.of(status)
 
-    def below(self, top: Path, paths: Iterable[str]) -> dict[str, Stamp]:
+    def below(self, folder: str | Path, paths: Iterable[str]) -> dict[str, Stamp]:
         """By path, without those that have gone."""
-        found, start = {}, str(top)
-        for path in paths:
-            try:
-                found[path] = self.of(os.lstat(os.path.join(start, path)))
-            except OSError:  # `suppress` is slow for a hundred thousand files.
-                continue
+        found = {}
+        with OpenFolder(folder) as opened:
+            for path in paths:
+                try:
+                    found[path] = self.of(os.lstat(opened.start + path, dir_fd=opened.fd))
+                except OSError:  # `suppress` is slow for a hundred thousand files.
+                    continue
         return found
 
     @classmethod
     def unsettled(cls, stamps: dict[str, Stamp]) -> str | None:
         """`settle` for many, which names the first that it says no to."""
-        return next((name for name, found in stamps.items() if not cls.settle(found)), None)
+        long_ago = time.time_ns() - _COARSE_STEP_NS
+        recent = (name for name, found in stamps.items() if changed_ns(found) >= long_ago)
+        return next((name for name in recent if not cls.settle(stamps[name])), None)
 
     @staticmethod
     def settle(stamp: Stamp) -> bool:
@@ -85,7 +89,8 @@ class ChangeDetector:
     def _look(self) -> dict[str, Stamp]:
         paths: list[str] = []
         for pattern in self._patterns:
-            for files, links, folders in listings(self._root, [""], pattern):
-                paths += (path for path in (*links, *folders) if is_within(path, pattern.prefix))
-                paths += (path for path in files if path not in self._watched)
+            for listing in listings(self._root, [""], pattern):
+                on_the_way = (*listing.links, *listing.folders)
+                paths += (path for path in on_the_way if is_within(path, pattern.prefix))
+                paths += (path for path in listing.file_paths if path not in self._watched)
         return self._stamps.below(self._root, paths)

@@ -51,7 +51,7 @@ def _stamps(
 ) -> dict[str, Stamp]:
     root = disk.repo.root
     starts = (p for p in starts if pattern.reaches(p) and not is_tool_folder(f"{root}/{p}"))
-    paths = (path for listing in listings(root, starts, pattern) for path in listing.files)
+    paths = (path for listing in listings(root, starts, pattern) for path in listing.file_paths)
     return placement.stamps.below(root, paths)
 
 

@@ -5,6 +5,7 @@ import pytest
 from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.inputs import ctimes
 from phasegate_hooks.inputs.ctimes import Ctimes
+from phasegate_hooks.inputs.files import OpenFolder
 from tests.support import posix_only, wait_for
 
 pytestmark = posix_only
@@ -21,7 +22,8 @@ def test_runs_keep_each_others_notes_until_newer_ones_need_the_room(repo, git, m
         latest = max((repo.path / name).stat().st_ctime_ns for name in "abcd")
         wait_for(lambda: repo.write("links/clock").stat().st_ctime_ns > latest)
         for name in names:
-            run.link(repo.path / name, repo.path / "links" / name)
+            with OpenFolder(repo.path) as source, OpenFolder(repo.path / "links") as target:
+                run.link(name, source, target)
         return run
 
     def known():
