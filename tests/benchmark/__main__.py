@@ -15,7 +15,7 @@ from tests.benchmark.capture import capture
 from tests.benchmark.contamination import contamination
 from tests.benchmark.hashing import hashing
 from tests.benchmark.ignored import ignored
-from tests.benchmark.projects import long_history, project, stage_unrelated, with_dvc
+from tests.benchmark.projects import long_history, project, stage_unrelated, staging, with_dvc
 from tests.benchmark.retrain import retrain
 from tests.benchmark.timing import HOOK, PEAK, WRITE_TREE, medians, missed, ratio, row
 from tests.robustness.test_limits import CASES
@@ -24,8 +24,15 @@ from tests.support import PHASES, STATE, TOP, Repo, isolated_environment
 PYENV_SHIMS = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"), "shims")
 
 
-def _change_a_variable():
-    os.environ["OLDPWD"] = f"/{os.urandom(8).hex()}"
+def _as_the_next_commit(repo, path):
+    """It has another tree, and one of its environment variables differs."""
+    stage = staging(repo, path=path)
+
+    def prepare():
+        os.environ["OLDPWD"] = f"/{os.urandom(8).hex()}"
+        stage()
+
+    return prepare
 
 
 def warm(top):
@@ -51,22 +58,16 @@ def warm(top):
         cases[", under pyenv"] = repo, [*command, *HOOK[1:]]
     for name, case in cases.items():
         title = f"warm hook{name} / Python running git write-tree"
-        ratio(
-            title,
-            case,
-            (case[0], WRITE_TREE),
-            8.5 if "defer" in name else 5.5,
-            before=_change_a_variable,
-        )
+        path = "project/unrelated.txt" if case[0] is nested else "unrelated.txt"
+        ratio(title, case, (case[0], WRITE_TREE), 3, before=_as_the_next_commit(case[0], path))
     for name in ("phases", "state"):
         repo.write(f"../{name}.json", repo.cli("schema", name).out)
     schema = repo.write(
         "../either.json", '{"anyOf": [{"$ref": "phases.json"}, {"$ref": "state.json"}]}'
     )
     peer = ["check-jsonschema", "--schemafile", schema, PHASES, STATE]
-    ratio(
-        "warm hook / check-jsonschema on the two files", (repo, HOOK), (repo, peer), 0.6, rounds=15
-    )
+    title = "warm hook / check-jsonschema on the two files"
+    ratio(title, (repo, HOOK), (repo, peer), 0.4, rounds=15, before=staging(repo))
     kilobytes = int(repo.run("python", "-c", PEAK, *HOOK).out) / (
         1024 if sys.platform == "darwin" else 1
     )
@@ -130,6 +131,7 @@ def growth(top):
             (small, HOOK),
             10,
             rounds=9,
+            before=staging(large, small),
         )
         shutil.rmtree(large.path)
 
@@ -152,10 +154,10 @@ def history(top):
             ours,
             other,
             ours / (3 * other + 500),
-            limit=1.5,
+            limit=1,
         )
     for name, ours, other in cold(dense, ["log", "-p", "--", STATE], 3):
-        row(f"{name}, 2,000 transitions / git log -p", ours, other, ours / other, limit=12)
+        row(f"{name}, 2,000 transitions / git log -p", ours, other, ours / other, limit=1)
 
 
 def limits(top):

@@ -3,7 +3,7 @@
 import re
 import shutil
 
-from tests.benchmark.projects import project, stage_unrelated
+from tests.benchmark.projects import project, stage_unrelated, staging
 from tests.benchmark.timing import HOOK, WRITE_TREE, ratio
 from tests.support import ML, TOP, Repo
 from tests.team import SIGNERS, act_as, clone_for, listing, make_keys, pull
@@ -44,7 +44,7 @@ def attested(top):
     make_keys(keys := top / "keys")
     for repo, where in zip(adopted(top / "adopted", keys), ("with", "without"), strict=True):
         case = f"warm hook, adopted, M8, {where} data / write-tree"
-        ratio(case, (repo, HOOK), (repo, WRITE_TREE), 9)
+        ratio(case, (repo, HOOK), (repo, WRITE_TREE), 4, before=staging(repo))
     maker = project(top / "attesting", attestations=True)
     maker.commit()
     for kind in ("unsigned", "signed"):

@@ -1,13 +1,11 @@
 """The commit hook among as many files as real ML repositories have."""
 
-import os
 import shutil
 
-from tests.benchmark.projects import inputs_of, prefixes, project
-from tests.benchmark.timing import ratio
+from tests.benchmark.projects import inputs_of, prefixes, project, staging
+from tests.benchmark.timing import HOOK, ratio
 from tests.support import Repo
 
-HOOK = ["phasegate-hook", "commit"]
 FILES = 100_000
 
 
@@ -17,20 +15,6 @@ def copy_of(repo, name):
     return copy
 
 
-def staging(*repos, path="unrelated.txt", then_edit=False):
-    """Each round judges a tree that phasegate has not seen, as each commit does."""
-
-    def stage():
-        for repo in repos:
-            repo.write(path, os.urandom(8).hex())
-            repo.git("add", path)
-            repo.git("write-tree")
-            if then_edit:
-                repo.write(path, "not staged")
-
-    return stage
-
-
 def ignored(top):
     plain = project(top / "plain")
     wide = copy_of(plain, "wide")
@@ -38,7 +22,7 @@ def ignored(top):
     wide.configure(checks=checks | {"100": {"inputs": [*inputs_of("100"), "**/*.py"]}})
     wide.commit()
     case = "warm hook with a **/*.py input / without"
-    ratio(case, (wide, HOOK), (plain, HOOK), 2.5, rounds=15, before=staging(wide, plain))
+    ratio(case, (wide, HOOK), (plain, HOOK), 1.5, rounds=15, before=staging(wide, plain))
 
     large = copy_of(plain, "large")
     for n in range(FILES):
@@ -50,11 +34,11 @@ def ignored(top):
     (large.path / "data/images").rename(large.path / "data/100/images")
     linking = ["sh", "-c", "cp -al data/100 ../links && rm -r ../links"]
     case = f"a check apart on {FILES:,} inputs / cp -al, rm -r"
-    ratio(case, (large, HOOK), (large, linking), 6, rounds=3, before=apart)
+    ratio(case, (large, HOOK), (large, linking), 2.5, rounds=3, before=apart)
 
     # As it is in use: the files have been linked, and their ctimes are looked up.
     large.run(*HOOK).silent()
     large.git("checkout", "src/100/edited")
     find = ["find", "data", "-printf", r"%p %s %T@ %C@\n"]
     case = f"warm hook, {FILES:,} ignored inputs / find -printf"
-    ratio(case, (large, HOOK), (large, find), 7, rounds=11, before=staging(large))
+    ratio(case, (large, HOOK), (large, find), 2, rounds=11, before=staging(large))

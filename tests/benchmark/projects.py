@@ -68,6 +68,20 @@ def stage_unrelated(repo, path="unrelated.txt"):
     return repo
 
 
+def staging(*repos, path="unrelated.txt", then_edit=False):
+    """Each round judges a tree that phasegate has not seen, as each commit does."""
+
+    def stage():
+        for repo in repos:
+            repo.write(path, os.urandom(8).hex())
+            repo.git("add", path)
+            repo.git("write-tree")
+            if then_edit:
+                repo.write(path, "not staged")
+
+    return stage
+
+
 def with_dvc(repo):
     """The same 27 checks as stages, on the same inputs."""
     repo.run("dvc", "init", "--quiet").ok()

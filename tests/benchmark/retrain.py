@@ -53,7 +53,7 @@ def adopted(folder, rows):
 
 
 def retrain(top):
-    for rows, limit, rounds in ((10_000, 4.5, 11), (1_000_000, 8, 3)):
+    for rows, limit, rounds in ((10_000, 3, 11), (1_000_000, 4, 3)):
         repo = adopted(top / str(rows), rows)
 
         def forget(repo=repo):
