@@ -26,6 +26,7 @@ class Objects:
     def __init__(self, start: "Callable[..., subprocess.Popen[bytes]]") -> None:
         self._start = start
         self._batches: dict[str, subprocess.Popen[bytes]] = {}
+        self._commits: dict[str, Commit] = {}
         self.tree = lru_cache(maxsize=4096)(self._tree)
 
     def close(self) -> None:
@@ -53,6 +54,14 @@ class Objects:
         return found[1]
 
     def commit(self, revision: str) -> Commit | None:
+        """A walk meets each commit twice. Only an id is sure to name the same one again."""
+        if revision in self._commits:
+            return self._commits[revision]
+        if commit := self._read_commit(revision):
+            self._commits[commit.oid] = commit
+        return commit
+
+    def _read_commit(self, revision: str) -> Commit | None:
         # Peeling is a second request: after `:/text`, a suffix would be part of the text.
         found = self.content(revision, most=1 << 20)
         if found and found[0].type == "tag":

@@ -99,6 +99,7 @@ class Tree(Subject):
         self.commit = commit
         self.label = label
         self.revision = commit[:12] if commit else INDEX
+        self._changes: dict[str, list[str]] = {}
 
     @classmethod
     def of(cls, repo: Repository, commit: Commit) -> "Tree":
@@ -187,13 +188,44 @@ class Tree(Subject):
         return self.find(path) is not None
 
     def project_roots(self) -> list[str]:
-        folders = self.repo.records(
-            "ls-tree", "-r", "-d", "-z", "--name-only", "--full-tree", self.oid
+        paths = self.paths_containing(FOLDER)
+        nodes = {path: self.deepest(path) for path in paths if path.endswith(FOLDER)}
+        submodules = (
+            f"{path}/" for path, found in nodes.items() if found and found[1].is_submodule
         )
-        return roots_among([f"{folder}/" for folder in folders])
+        return roots_among([*paths, *submodules])
+
+    def paths_containing(self, text: str) -> list[str]:
+        """The files, links and submodules that have the text in their path, in sorted order.
+
+        A search of the whole tree is slow. So the index gets its answer from that of HEAD, which
+        is remembered from when HEAD was the index.
+        """
+        repo = self.repo
+        if (known := repo.store.get("paths", text, self.oid)) is not None:
+            return list(known)
+        if not self.commit and (head := repo.head()):
+            changed = {path for path in self.changed_from(head.tree) if text in path}
+            earlier = Tree.of(repo, head).paths_containing(text)
+            found = {*earlier} - changed | {*filter(self._has_leaf, changed)}
+        else:
+            listed = repo.records("ls-tree", "-r", "-z", "--name-only", "--full-tree", self.oid)
+            found = {path for path in listed if text in path}
+        repo.store.put("paths", text, self.oid, value=sorted(found))
+        return sorted(found)
 
     def changed_from(self, other: str) -> list[str]:
-        return self.repo.records("diff-tree", "-r", "-z", "--name-only", other, self.oid)
+        if other not in self._changes:
+            options = ("-r", "-z", "--name-only", "--ignore-submodules=none")
+            # git would read the whole index, although it compares two trees.
+            absent = self.repo.own_dir / "no-index"
+            output = self.repo.run("diff-tree", *options, other, self.oid, index=absent)
+            self._changes[other] = process.split(output)
+        return list(self._changes[other])
+
+    def _has_leaf(self, path: str) -> bool:
+        found = self.deepest(path)
+        return bool(found and found[0] == path and not found[1].is_folder)
 
 
 class WorkingTree(Subject):

@@ -40,11 +40,14 @@ class LoadedDocument(NamedTuple):
 def load_document(subject: Subject, format: Format, path: str) -> LoadedDocument:
     if not subject.exists(path):
         return LoadedDocument()
-    is_link = subject.link_target(path) is not None
+    store, blob = subject.repo.store, subject.blob_id(path)
+    if blob and not format.is_json and (known := store.get(format.name, blob)) is not None:
+        return _valid(format, known)
+    is_link = not blob and subject.link_target(path) is not None
     if is_link or (data := subject.read(path, format.max_bytes + 1)) is None:
         message = "this is a link or a folder; put the file itself here"
         return LoadedDocument(problems=(Problem((), message, format.code, path),))
-    return parse_document(subject.repo.store, format, path, data, subject.blob_id(path))
+    return parse_document(store, format, path, data, blob)
 
 
 def parse_document(
