@@ -1,36 +1,24 @@
-"""The files that a pattern selects in a subject, and what they hold, as every machine sees it."""
+"""What the files that a pattern selects hold, as every machine sees it."""
 
 import hashlib
 import os
-import stat
 import sys
 import unicodedata
-from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Mapping
 
-from phasegate_hooks.contract.layout import MIB, is_within, join
+from phasegate_hooks.contract.layout import MIB, is_within
 from phasegate_hooks.contract.manifest import Manifest, Resource
-from phasegate_hooks.contract.patterns import NEVER_AN_INPUT, Pattern
+from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.progress import Progress
-from phasegate_hooks.git import lfs, process
+from phasegate_hooks.git import lfs
 from phasegate_hooks.git.disk import Disk
-from phasegate_hooks.git.subjects import Subject, Tree, TreeEntry, WorkingTree
+from phasegate_hooks.git.subjects import Subject, Tree, WorkingTree
 from phasegate_hooks.inputs.hashes import Hasher, Hashes
 from phasegate_hooks.inputs.programs import is_program, program_digest
-from phasegate_hooks.inputs.tracked import selected
+from phasegate_hooks.inputs.selection import Files, Selection, is_hidden
 
 MOST_LISTED = 100
 _LARGEST_PROGRAM = 256 * MIB
-_GONE = TreeEntry(b"", "")
-
-
-class Files(NamedTuple):
-    """By the repository paths that a check would use, which may lead through links."""
-
-    tracked: dict[str, str]
-    """Each with its object id. In the working tree, also those that `git add` would take."""
-    ignored: dict[str, os.stat_result]
-    """Without the hidden ones below the pattern's folder, which differ between machines."""
 
 
 class Contents:
@@ -40,18 +28,14 @@ class Contents:
         assert isinstance(subject, Tree | WorkingTree)
         self.subject = subject
         self.hashes = Hashes(subject.repo, progress)
-        self._tree = subject if isinstance(subject, Tree) else subject.base
+        self._selection = Selection(subject, disk)
         self._disk = disk
         self._progress = progress
         self._top = subject.repo.root
-        self._files: dict[str, Files] = {}
         self._digests: dict[str, dict[str, str]] = {}
 
     def files(self, pattern: Pattern) -> Files:
-        if pattern.key not in self._files:
-            self._files[pattern.key] = files = Files({}, {})
-            self._add(files, pattern, pattern.prefix, ())
-        return self._files[pattern.key]
+        return self._selection.files(pattern)
 
     def manifest(
         self, root: str, patterns: Mapping[str, Pattern], skip: Collection[str] = ()
@@ -116,7 +100,7 @@ class Contents:
     def shown(self, pattern: Pattern) -> Files:
         """Without any hidden file, tracked or not."""
         tracked, ignored = self.files(pattern)
-        return Files({p: id for p, id in tracked.items() if not _is_hidden(p, pattern)}, ignored)
+        return Files({p: id for p, id in tracked.items() if not is_hidden(p, pattern)}, ignored)
 
     def read(self, path: str, most: int) -> bytes | None:
         """The first bytes of a file, whether git tracks it or ignores it."""
@@ -132,7 +116,7 @@ class Contents:
         """Does the disk hold the subject's version of this file or folder?"""
         if isinstance(self.subject, WorkingTree):
             return True
-        differing = self._disk.differences(self._tree.oid).all
+        differing = self._disk.differences(self._selection.tree.oid).all
         return not any(is_within(other, path) or is_within(path, other) for other in differing)
 
     def of_tracked(
@@ -169,73 +153,10 @@ class Contents:
             self._digests[pattern.key] = self.hashes.of(self.files(pattern).ignored)
         return self._digests[pattern.key]
 
-    def _add(self, files: Files, pattern: Pattern, start: str, seen: tuple[str, ...]) -> None:
-        """`seen` are the places that links have led to on the way, so that a loop ends."""
-        if (real := self.subject.follow(start)) is None:
-            files.ignored.update(self._walk(pattern, start, ()))  # A link leaves the repository.
-            return
-        if real in seen:
-            return
-
-        def as_named(path: str) -> str:
-            return join(start, path[len(real) :].removeprefix("/"))
-
-        found = self._tree.find(real)
-        # A submodule stands as its commit, which is the same whether or not it is checked out.
-        nodes = dict(selected(*found, pattern, start)) if found else {}
-        if isinstance(self.subject, WorkingTree):
-            differing = self._disk.differences(self._tree.oid).all
-            below = (as_named(path) for path in differing if is_within(path, real))
-            added = self._as_git_would_add([*filter(pattern.reaches, below)]).items()
-            nodes |= {p: it if it.is_link or pattern.matches(p) else _GONE for p, it in added}
-        for path in self._disk.ignored(real):
-            top = start if is_within(real, path) else as_named(path)
-            files.ignored.update(it for it in self._walk(pattern, top, ()) if it[0] not in nodes)
-        for path, node in nodes.items():
-            if node.is_link:
-                self._add(files, pattern, path, (*seen, real))
-            elif node.oid:
-                files.tracked[path] = node.oid
-
-    def _as_git_would_add(self, paths: list[str]) -> dict[str, TreeEntry]:
-        """With an empty id for a file that is gone."""
-        nodes = {
-            p: TreeEntry(b"120000" if os.path.islink(self._top / p) else b"", "") for p in paths
-        }
-        regular = [p for p in paths if not nodes[p].is_link and os.path.isfile(self._top / p)]
-        if not regular:
-            return nodes
-        quoted = "".join(f"{process.c_quoted(path)}\n" for path in regular)
-        ids = self.subject.repo.run("hash-object", "--stdin-paths", stdin=os.fsencode(quoted))
-        pairs = zip(regular, ids.decode().split(), strict=True)
-        return nodes | {path: TreeEntry(b"100644", oid) for path, oid in pairs}
-
-    def _walk(
-        self, pattern: Pattern, path: str, above: tuple[tuple[int, int], ...]
-    ) -> Iterator[tuple[str, os.stat_result]]:
-        if _is_hidden(path, pattern):
-            return
-        try:
-            status = os.stat(f"{self._top}/{path}")
-        except (FileNotFoundError, NotADirectoryError):
-            return
-        identity = status.st_dev, status.st_ino
-        if stat.S_ISREG(status.st_mode) and pattern.matches(path):
-            yield path, status
-        elif stat.S_ISDIR(status.st_mode) and pattern.reaches(path) and identity not in above:
-            for name in os.listdir(f"{self._top}/{path}"):
-                yield from self._walk(pattern, join(path, name), (*above, identity))
-
 
 def name_in(root: str, path: str) -> str:
     """A repository path, as seen from a project's root."""
     return os.path.relpath(f"/{path}", f"/{root}").replace(os.sep, "/") if root else path
-
-
-def _is_hidden(path: str, pattern: Pattern) -> bool:
-    below = f"/{path}"[len(pattern.prefix) + bool(pattern.prefix) :]
-    # Python writes these beside the code that it runs or installs.
-    return any(sign in f"{below}/" for sign in ("/.", f"/{NEVER_AN_INPUT}/", ".egg-info/"))
 
 
 def _resource(root: str, text: str, pattern: Pattern, digests: Mapping[str, str]) -> Resource:

@@ -37,7 +37,7 @@ def listings(root: Path, starts: Iterable[str], pattern: Pattern) -> Iterator[Li
         folder, names = pending.pop()
         if names is None and not is_within(folder, pattern.prefix):
             names = [pattern.prefix[len(folder) :].lstrip("/").partition("/")[0]]
-        yield (listing := _select(folder, entries(top + folder, names), pattern))
+        yield (listing := select(folder, entries(top + folder, names), pattern))
         pending += ((path, None) for path in listing.folders)
 
 
@@ -49,7 +49,8 @@ def walk(root: Path, start: str, pattern: Pattern) -> Iterator[tuple[str, os.sta
                 yield path, os.lstat(f"{root}/{path}")
 
 
-def _select(folder: str, found: Sequence[Entry], pattern: Pattern) -> Listing:
+def select(folder: str, found: Sequence[Entry], pattern: Pattern) -> Listing:
+    """What the pattern selects among the entries of one folder."""
     files: dict[str, Entry] = {}
     links: list[str] = []
     folders: list[str] = []
