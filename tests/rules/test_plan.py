@@ -16,7 +16,7 @@ OWN = {
     "040": {"inputs": ["data"]},
 }
 LETTERS = {Policy.RUN: "R", Policy.REUSE: "c", Policy.LEAVE_OUT: "-"}
-COMMIT, PUSH, STOP, VALIDATE, ADVANCE, VERIFY, LOOK, ATTEST, RUN, PAST = Occasion
+COMMIT, PUSH, STOP, VALIDATE, ADVANCE, VERIFY, LOOK, ATTEST, REVIEW, RUN, PAST = Occasion
 
 
 def plan(occasion, change=None, options=None, **settings):
