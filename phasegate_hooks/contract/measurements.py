@@ -7,6 +7,9 @@ from phasegate_hooks.contract.state import CheckResult
 from phasegate_hooks.contract.text import one_line
 
 VARIABLE = "PHASEGATE_MEASUREMENTS"
+CANDIDATES = "candidates"
+CORRECTED = "corrected_"
+"""Before a metric's name: its figure, less what picking the best candidate gained by luck."""
 
 
 class Measurement(NamedTuple):

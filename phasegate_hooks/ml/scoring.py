@@ -1,8 +1,9 @@
 """A split's targets, and how well models predict them."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -22,10 +23,10 @@ from phasegate_hooks.ml.report import Finding, Report, rows
 from phasegate_hooks.ml.splits import Splits
 from phasegate_hooks.ml.stats import metrics
 from phasegate_hooks.ml.stats.folds import FoldOutcomes
-from phasegate_hooks.ml.stats.metrics import Array, Outcomes
+from phasegate_hooks.ml.stats.metrics import Array, ModelOutcomes, Outcomes
 from phasegate_hooks.ml.tables.part import Expected, folded
 from phasegate_hooks.ml.tables.table import Offence, Table
-from phasegate_hooks.ml.tasks.task import TrivialModel, read_truth
+from phasegate_hooks.ml.tasks.task import PredictedTruth, TrivialModel, read_truth
 
 _FEWEST_IN_FOLD = 10
 
@@ -54,12 +55,15 @@ class Scoring:
     ) -> None:
         self.splits, self.split, self.table = splits, split, splits[split]
         self._job, self._report, self._wanted = job, report, wanted
-        self._truth = read_truth(wanted[0].task, job, report, self.table, splits.target)
+        self.task = wanted[0].task
+        self.truth = read_truth(self.task, job, report, self.table, splits.target)
         self.predictions: Table | None = None
         """Those that were read last."""
+        self.captured: Table | None = None
+        """The model's predictions with those of the other candidates, if there are any."""
         self.left_out: LeftOut | None = None
         self._folds: Array | None = None
-        self._targets, self._is_pooled = self._truth.values, False
+        self._targets, self._is_pooled = self.truth.values, False
         self._score(HeldOut.of(self.table))
 
     def pool(self, why: str) -> None:
@@ -73,6 +77,11 @@ class Scoring:
             self._report.note(
                 "An interval from cross-validation is too narrow, as folds share training rows"
             )
+
+    @property
+    def is_on_test(self) -> bool:
+        """Folds may stand for both test and validation."""
+        return predictions_key(self._job.ml, self.split) == predictions_key(self._job.ml, "test")
 
     @cached_property
     def size(self) -> int:
@@ -97,17 +106,33 @@ class Scoring:
         self._report.note(f"Each metric is the mean over {self._folds.max() + 1} folds")
         return folded
 
+    def of_candidate(
+        self, metric: Metric, predicted: Array | None, scores: dict[str, Array]
+    ) -> ModelOutcomes | None:
+        """From columns of `captured`."""
+        order = self._captured_order
+        outcomes = cast(PredictedTruth, self.truth).of_candidate(
+            metric,
+            None if predicted is None else predicted[order],
+            {label: score[order] for label, score in scores.items()},
+        )
+        return (
+            outcomes
+            if outcomes is None or self._folds is None
+            else FoldOutcomes(outcomes, self._folds)
+        )
+
     def of_rival(self, path: str) -> Outcomes:
         table = self._read(Layout.of("against", path))
         order = self._order(table)
         self._require_all(
             table, order, "give it a prediction for each row that the model has one for"
         )
-        return self._by_fold(self._truth.outcomes(table, order, self._wanted))
+        return self._by_fold(self.truth.outcomes(table, order, self._wanted))
 
     def trivial_models(self) -> list[TrivialModel]:
         """Those that predict a constant, taken from train."""
-        models = self._truth.trivial_models(self.splits["train"], self._wanted)
+        models = self.truth.trivial_models(self.splits["train"], self._wanted)
         return [TrivialModel(name, self._by_fold(outcomes)) for name, outcomes in models]
 
     def value(self, metric: Metric, outcomes: Outcomes) -> float:
@@ -140,15 +165,19 @@ class Scoring:
             table = opening.single(self.splits.engine, file, Expected(also=is_expected))
         else:
             table = self._read(Layout.of(key, job.need(key)))
+        if table.marks.get("candidates"):
+            self.captured, table = table, _without_candidates(table)
         self.predictions, order = table, self._order(table, is_blind=is_blind)
         if (place := table.marks.get("leftOutAt")) and (order < 0).any():
             self._leave_out(order < 0, place)
             order = order[order >= 0]
         self._require_all(table, order, "record the run again")
-        return self._truth.outcomes(table, order, self._wanted)
+        is_in_order = np.array_equal(order, np.arange(table.size))
+        self._captured_order = slice(None) if is_in_order else order
+        return self.truth.outcomes(table, order, self._wanted)
 
     def _score(self, held_out: HeldOut) -> None:
-        self.held_out, self._truth.values = held_out, self._targets[held_out.rows]
+        self.held_out, self.truth.values = held_out, self._targets[held_out.rows]
         is_folded = held_out.folds is not None and not self._is_pooled
         self._folds = _numbered(held_out.folds) if is_folded else None
         if self._folds is not None and np.bincount(self._folds).min() < _FEWEST_IN_FOLD:
@@ -209,6 +238,14 @@ class Scoring:
 
     def _by_fold(self, outcomes: Outcomes) -> Outcomes:
         return outcomes if self._folds is None else FoldOutcomes(outcomes, self._folds)
+
+
+def _without_candidates(table: Table) -> Table:
+    """Read once, since each query on a file of a thousand columns is slow to plan."""
+    part = table.parts[0]
+    own = [it for it in part.columns if not it.name.startswith("candidate_")]
+    stored = table.extract(lambda cells: {it.sql: it.sql for it in own})
+    return table.with_parts([replace(part, source=stored.name, columns=own, is_columnar=False)])
 
 
 def _numbered(values: Any) -> Array:

@@ -20,7 +20,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tests.benchmark.timing import missed, row
-from tests.ml.support import job, write
+from tests.ml.support import job, write, write_marked
 
 PEERS = Path(__file__).with_name("peers.py")
 LEAKED = 120
@@ -192,6 +192,37 @@ def intervals():
     print("  intervals: [{low:.5f} {high:.5f}] and".format(**measurement("roc_auc")), theirs.out)
 
 
+def candidates(rows=100_000):
+    """Equally good seeds, so that none can be ruled out early. The best one is judged."""
+    random = np.random.default_rng(0)
+    truth = (random.random(rows) < 0.3).astype(np.int64)
+    write("held-out.parquet", {"id": np.arange(rows), "y": truth})
+    scores = [(0.3 * truth + 0.7 * random.random(rows)).astype(np.float32) for _ in range(500)]
+    scores[0] += np.float32(0.005) * (2 * truth - 1)
+    columns = {"id": np.arange(rows), "prediction": (scores[0] > 0.5) * 1}
+    columns |= {"score_0": 1.0 - scores[0], "score_1": scores[0]}
+    one, others = write_marked("one.parquet", columns), []
+    for n, score in enumerate(scores[1:]):
+        prediction, its_score = f"candidate_{n}", f"candidate_{n}_score_1"
+        columns |= {prediction: (score > 0.5) * 1, its_score: score}
+        others.append({"class": "A", "prediction": prediction, "scores": {"1": its_score}})
+    duckdb.register("captured", columns)
+    marks = json.dumps({"judged": "A", "candidates": others})
+    duckdb.execute(f"COPY captured TO 'many.parquet' (KV_METADATA {{phasegate: '{marks}'}})")
+    duckdb.unregister("captured")
+    for metric in ("accuracy", "roc_auc"):
+        ml = {"data": {"test": "held-out.parquet"}, "accept": {metric: {"min": 0.6}}}
+        pairs = [
+            [ours("metrics", predictions={"test": it}, **ml) for it in (one, "many.parquet")]
+            for _ in range(3)
+        ]
+        assert measurement("candidates")["value"] == 500
+        assert measurement(f"corrected_{metric}")
+        few, many = zip(*pairs, strict=True)
+        compare(f"metrics, {metric} of 500 candidates / of one", many, few, 3)
+        row("  peak memory", 0, 0, max(run.megabytes for run in many), " MB", 1000)
+
+
 def duplicates():
     ml = texts()
     theirs = peer("datasketch", *ml["data"].values())
@@ -262,7 +293,7 @@ def layouts(scale=10):
             row(f"peak memory at {scale}x: {uses}, {name}", run.wall, 0, run.megabytes, " MB", 1000)
 
 
-_PARTS = joins, width, deepchecks, intervals, duplicates, memory, tenfold, layouts
+_PARTS = joins, width, deepchecks, intervals, candidates, duplicates, memory, tenfold, layouts
 PARTS = {part.__name__: part for part in _PARTS}
 
 

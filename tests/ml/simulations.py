@@ -4,6 +4,7 @@ import os
 import sys
 import tempfile
 from functools import cache
+from statistics import NormalDist
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from phasegate_hooks.ml.stats.bootstrap import Bootstrap
 from phasegate_hooks.ml.stats.classification import ClassOutcomes
 from phasegate_hooks.ml.stats.regression import NumberOutcomes
 from phasegate_hooks.ml.stats.scores import ScoreOutcomes
+from phasegate_hooks.ml.stats.selection import Selection, Standings
 from phasegate_hooks.rules.results import _slack
 from tests.ml.support import check, write
 
@@ -141,6 +143,53 @@ def false_alarms(metric, groups, size, slices, runs):
     return alarms / runs
 
 
+CHOICES = {
+    "200 models on coin flips, 100 rows": ([0.5] * 200, 100, 0),
+    "200 equally good seeds, 300 rows": ([0.75] * 200, 300, 0),
+    "30 epochs, 1,000 rows": (0.85 - 0.2 * 0.5 ** np.arange(30), 1000, 0.7),
+    "3 unlike models, 300 rows": ([0.85, 0.75, 0.65], 300, 0),
+}
+"""Each candidate's true accuracy, the number of rows, and how alike the candidates' errors are."""
+
+
+def best_of(qualities, rows, likeness, runs, metric="accuracy", by=None, size=1, knows_groups=True):
+    """Of the candidate that does best: its mean true figure, own figure and corrected figure.
+
+    A group has `size` rows, which every candidate gets right or wrong together.
+    """
+
+    def candidates(random, rows, qualities):
+        labels, shared = np.arange(rows) % 2, random.normal(size=rows)
+        for quality in qualities:
+            noise = likeness**0.5 * shared + (1 - likeness) ** 0.5 * random.normal(size=rows)
+            margin = (NormalDist().inv_cdf(quality) + noise) * (2 * labels - 1)
+            outcomes = ClassOutcomes(labels, (margin > 0) * 1, {1: margin}, 2, 1)
+            yield outcomes[np.arange(rows * size) // size]
+
+    @cache
+    def true(quality):
+        if metric == "accuracy":
+            return quality
+        return metrics.value(metric, *candidates(np.random.default_rng(0), 400_000, [quality]))
+
+    def standings(metric, some):
+        return Standings.of(METRICS[metric], [selection.influence(metric, it) for it in some])
+
+    random, found = np.random.default_rng(6), []
+    selection = Selection(np.arange(rows * size) // (size if knows_groups else 1))
+    for _ in range(runs):
+        some = [*candidates(random, rows, qualities)]
+        chosen_by = standings(by or metric, some)
+        order = np.argsort(-chosen_by.values, kind="stable")
+        chosen_by = Standings(*(it[order] for it in chosen_by))
+        measured = standings(metric, [some[n] for n in order]) if by else chosen_by
+        value = measured.values[0]
+        found.append(
+            (true(qualities[order[0]]), value, value - selection.luck(chosen_by, measured))
+        )
+    return np.mean(found, axis=0)
+
+
 def main(runs=1000):
     print("coverage: 300 rows, 5,000 rows, 40 groups of 10, the same with the groups ignored")
     for metric in ("accuracy", "f1", "roc_auc", "average_precision", "log_loss", "rmse", "r2"):
@@ -159,6 +208,16 @@ def main(runs=1000):
     for metric in ("roc_auc", "mcc", "rmse"):
         rates = (false_passes(metric, *it, runs // 2) for it in ((300, 1), (40, 10)))
         print(f"  {metric:18}", *(f"{it:6.1%}" for it in rates), flush=True)
+    print("the best of many: the truth, the script's figure, and the corrected one")
+    for label, case in CHOICES.items():
+        for metric, by in (
+            ("accuracy", None),
+            ("f1", None),
+            ("roc_auc", None),
+            ("roc_auc", "accuracy"),
+        ):
+            figures = (f"{it:.3f}" for it in best_of(*case, runs // 5, metric, by))
+            print(f"  {label:36}{metric + (f' by {by}' if by else ''):20}", *figures, flush=True)
     print("slices fails on 20 slices that are alike: 800 rows, 200 groups of 5")
     for metric in ("recall", "roc_auc", "rmse"):
         rates = (false_alarms(metric, *it, 20, runs // 2) for it in ((800, 1), (200, 5)))

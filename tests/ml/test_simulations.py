@@ -1,6 +1,8 @@
 import pytest
 
 from tests.ml.simulations import (
+    CHOICES,
+    best_of,
     coverage,
     coverage_near_an_end,
     false_alarms,
@@ -35,3 +37,22 @@ def test_no_gain_rarely_passes():
 
 def test_slices_that_are_alike_rarely_fail():
     assert false_alarms("recall", 800, 1, slices=20, runs=10) <= 0.1
+
+
+@pytest.mark.parametrize("case", CHOICES.values(), ids=CHOICES)
+def test_the_corrected_figure_is_within_a_hundredth_of_the_truth(case):
+    true, _, corrected = best_of(*case, runs=60)
+    assert corrected == pytest.approx(true, abs=0.01)
+
+
+@pytest.mark.parametrize("by", [None, "accuracy"])
+def test_so_is_that_of_a_ranking_whichever_metric_chose(by):
+    true, own, corrected = best_of([0.6] * 30, 300, 0, runs=60, metric="roc_auc", by=by)
+    assert own > true + 0.04
+    assert corrected == pytest.approx(true, abs=0.01)
+
+
+def test_the_correction_needs_whole_groups():
+    case = {"qualities": [0.5] * 30, "rows": 100, "likeness": 0, "runs": 60, "size": 5}
+    assert best_of(**case)[2] == pytest.approx(0.5, abs=0.01)
+    assert best_of(**case, knows_groups=False)[2] > 0.53

@@ -4,15 +4,17 @@ import math
 from functools import partial
 
 from phasegate_hooks.contract.measurements import figure
-from phasegate_hooks.contract.metrics import Bar
+from phasegate_hooks.contract.metrics import Bar, Metric
 from phasegate_hooks.ml import identity, intervals
 from phasegate_hooks.ml.bars import bars, metric_for, refuse_unsuited
+from phasegate_hooks.ml.correction import ADVICE, Correction, Estimate
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.report import Finding, Report, rows
 from phasegate_hooks.ml.scoring import LeftOut, Scoring
 from phasegate_hooks.ml.splits import Splits
-from phasegate_hooks.ml.stats.bootstrap import Bootstrap, Interval
+from phasegate_hooks.ml.stats.bootstrap import Bootstrap
 from phasegate_hooks.ml.stats.folds import FoldOutcomes
+from phasegate_hooks.ml.stats.metrics import Outcomes
 from phasegate_hooks.ml.stats.scores import bounded
 
 
@@ -36,25 +38,30 @@ def check(job: Job, report: Report) -> None:
     values = {metric: scoring.value(metric, outcomes) for metric in wanted}
     scoring.note_on_interval()
     bootstrap = Bootstrap(scoring.groups)
-    for metric, value in values.items():
+    correction, figures = Correction(report, scoring, [*by_metric]), []
+
+    def estimate(metric: Metric, outcomes: Outcomes, value: float) -> Estimate:
         job.show(f"resampling {metric.name}")
-        interval = bootstrap.interval_of(bounded(metric, outcomes), outcomes, value)
-        report.measure(metric.name, value, split="test", **intervals.ends(interval))
+        return Estimate(value, bootstrap.interval_of(bounded(metric, outcomes), outcomes, value))
+
+    for metric, value in values.items():
+        found = estimate(metric, outcomes, value)
+        report.measure(metric.name, value, split="test", **intervals.ends(found.interval))
         if not (bar := by_metric.get(metric)):
             continue
-        is_met = _judge(job, report, scoring, bar, "on test", value, interval)
+        luck = correction.measure(metric, found) or 0
+        corrected = f" (corrected {figure(found.less(luck, metric).value)})" if luck else ""
+        figures.append(f"{metric.name} {figure(value)}{corrected}")
+        is_met = _judge(job, report, scoring, bar, "on test", found, luck)
         if is_met and isinstance(outcomes, FoldOutcomes):
             # In the mean, a few small and easy folds can outweigh most of the rows.
-            pooled = scoring.value(metric, outcomes.pooled)
-            interval = bootstrap.interval_of(metric, outcomes.pooled, pooled)
-            if not _judge(job, report, scoring, bar, "with all folds pooled", pooled, interval):
-                report.measure(
-                    f"pooled_{metric.name}", pooled, split="test", **intervals.ends(interval)
-                )
+            pooled = estimate(metric, outcomes.pooled, scoring.value(metric, outcomes.pooled))
+            if not _judge(job, report, scoring, bar, "with all folds pooled", pooled, luck):
+                ends = intervals.ends(pooled.interval)
+                report.measure(f"pooled_{metric.name}", pooled.value, split="test", **ends)
     for claim in claimed:
         claim.judge(report, scoring.reportable(claim.metric, outcomes), "test")
-    figures = ", ".join(f"{metric.name} {figure(values[metric])}" for metric in by_metric)
-    report.summary = f"every bar holds on {rows(size)} of {table.shown}: {figures}"
+    report.summary = f"every bar holds on {rows(size)} of {table.shown}: {', '.join(figures)}"
 
 
 def _judge_left_out(job: Job, report: Report, left_out: LeftOut) -> None:
@@ -65,25 +72,24 @@ def _judge_left_out(job: Job, report: Report, left_out: LeftOut) -> None:
 
 
 def _judge(
-    job: Job,
-    report: Report,
-    scoring: Scoring,
-    bar: Bar,
-    where: str,
-    value: float,
-    interval: Interval | None,
+    job: Job, report: Report, scoring: Scoring, bar: Bar, where: str, found: Estimate, luck: float
 ) -> bool:
     """Gives whether the bar holds."""
-    found = f"{bar.metric.name} {where} is {intervals.described(value, interval)}"
+    said, improve = f"{bar.metric.name} {where} is {found}", "improve the model"
+    if luck:
+        said = f"{bar.metric.name} {where} is {figure(found.value)}, and corrected for the choice "
+        found, improve = found.less(luck, bar.metric), f"{improve}, {ADVICE}"
+        said += f"among candidates it is {found}"
+    value, interval = found
     if not bar.is_met(value):
-        fix = "improve the model, or move the bar on record with phasegate amend"
-        report.fail(f"{found}, but must be {bar}", fix)
+        fix = f"{improve}, or move the bar on record with phasegate amend"
+        report.fail(f"{said}, but must be {bar}", fix)
     elif job.options["bound"] != "interval" or (interval and all(map(bar.is_met, interval))):
-        report.note(f"{found}; needs {bar}")
+        report.note(f"{said}; needs {bar}")
         return True
     elif interval:
-        fix = f"improve the model, test on more rows, or {job.on_record('bound: value')}"
-        report.fail(f"{found}, but the whole interval must be {bar}", fix)
+        fix = f"{improve}, test on more rows, or {job.on_record('bound: value')}"
+        report.fail(f"{said}, but the whole interval must be {bar}", fix)
     else:
         report.findings.append(intervals.lacking(scoring, bar.metric.name))
     return False

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from phasegate_hooks.ml.stats.metrics import Array, Tally, average, mean_of_defined
+from phasegate_hooks.ml.stats import rankings
+from phasegate_hooks.ml.stats.metrics import Array, Influence, Tally, average, mean_of_defined
+from phasegate_hooks.ml.stats.rankings import RANKINGS
 
 DOUBLE_EPSILON, SINGLE_EPSILON = (float(np.finfo(it).eps) for it in (np.float64, np.float32))
 
@@ -31,9 +32,9 @@ class ClassOutcomes:
         return replace(self, truth=self.truth[rows], predicted=predicted, scores=scores)
 
     def tallies(self, metric: str, levels: int | None = None) -> Iterator[Tally]:
-        if metric in _RANKINGS:
+        if metric in RANKINGS:
             for label, score in self.scores.items():
-                yield _ranking(_RANKINGS[metric], self.truth == label, score, levels)
+                yield rankings.tally(metric, self.truth == label, score, levels)
         elif metric == "log_loss":
             yield average(_log_loss(self.truth, self.scores, self.epsilon))
         elif metric == "brier":
@@ -42,6 +43,14 @@ class ClassOutcomes:
             yield average(self.truth == self.predicted, ends=(0, 1))
         else:
             yield _counts(metric, self)
+
+    def influence(self, metric: str, owners: Array, count: int) -> Influence:
+        if metric not in RANKINGS:
+            return next(self.tallies(metric)).influence(owners, count)
+        return Influence.mean_of(
+            rankings.influence(metric, self.truth == label, score, owners, count)
+            for label, score in self.scores.items()
+        )
 
     def why_undefined(self, metric: str) -> str:
         if metric == "precision":
@@ -58,7 +67,7 @@ class ClassOutcomes:
 
 
 def needs_scores(metric: str) -> bool:
-    return metric in _RANKINGS or needs_probabilities(metric)
+    return metric in RANKINGS or needs_probabilities(metric)
 
 
 def needs_probabilities(metric: str) -> bool:
@@ -130,43 +139,3 @@ def _counts(metric: str, outcomes: ClassOutcomes) -> Tally:
     imagined[0, [rare, width + rare, 2 * width + rare]] = max(sizes[rare], 1) / len(truth)
     imagined[1, [rare, width + other]] = imagined[2, [other, width + rare]] = imagined[0, rare]
     return Tally(terms, 3 * width, finish, imagined)
-
-
-def _roc_auc(negatives: Array, positives: Array) -> Array:
-    beaten = negatives.cumsum(axis=1) - negatives / 2
-    pairs = positives.sum(axis=1) * negatives.sum(axis=1)
-    return np.asarray((positives * beaten).sum(axis=1) / pairs)
-
-
-def _average_precision(negatives: Array, positives: Array) -> Array:
-    negatives, positives = negatives[:, ::-1], positives[:, ::-1]
-    precisions = positives.cumsum(axis=1) / np.maximum((positives + negatives).cumsum(axis=1), 1)
-    average = (positives * precisions).sum(axis=1) / positives.sum(axis=1)
-    return np.where(negatives.any(axis=1), average, np.nan)
-
-
-_RANKINGS = {"roc_auc": _roc_auc, "average_precision": _average_precision}
-
-
-def _ranking(
-    metric: Callable[[Array, Array], Array], is_positive: Array, score: Array, levels: int | None
-) -> Tally:
-    """Counts rows at and between the scores of the rarer class, which loses nothing of ROC."""
-    is_rare = (
-        is_positive if metric is _average_precision or is_positive.mean() < 0.5 else ~is_positive
-    )
-    marks = np.unique(score[is_rare])
-    if levels and len(marks) > levels:
-        marks = np.unique(np.quantile(score[is_rare], np.linspace(0, 1, levels), method="nearest"))
-    below = np.searchsorted(marks, score)
-    level = 2 * below + (np.append(marks, np.inf)[below] == score)
-    width = 2 * len(marks) + 1
-    # A row of either class, with the lowest or the highest score.
-    imagined, share = np.zeros((4, 2 * width)), is_positive.mean()
-    imagined[range(4), [0, width - 1, width, 2 * width - 1]] = np.repeat([1 - share, share], 2)
-    terms = [(level + width * is_positive, None)]
-    return Tally(terms, 2 * width, partial(_halves, metric), imagined)
-
-
-def _halves(metric: Callable[[Array, Array], Array], sums: Array) -> Array:
-    return metric(*np.split(sums, 2, axis=1))

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import cast
 
 from phasegate_hooks.ml.stats import metrics
-from phasegate_hooks.ml.stats.metrics import Array, Outcomes, Tally
+from phasegate_hooks.ml.stats.metrics import Array, Influence, ModelOutcomes, Outcomes, Tally
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,12 @@ class FoldOutcomes:
         for members in self._members():
             for tally in self.pooled[members].tallies(metric, levels):
                 yield tally._replace(members=members)
+
+    def influence(self, metric: str, owners: Array, count: int) -> Influence:
+        pooled = cast(ModelOutcomes, self.pooled)
+        return Influence.mean_of(
+            pooled[members].influence(metric, owners[members], count) for members in self._members()
+        )
 
     def is_defined(self, metric: str) -> bool:
         return all(math.isfinite(metrics.value(metric, self.pooled[it])) for it in self._members())

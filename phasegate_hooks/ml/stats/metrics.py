@@ -3,7 +3,7 @@
 Sums add up, so one matrix product gives a metric for a thousand resamples at once.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -27,6 +27,27 @@ class Outcomes(Protocol):
 
     def narrowed_to(self, other: Any) -> Self:
         """These outcomes, in a form that can be compared with another model's."""
+
+
+class ModelOutcomes(Outcomes, Protocol):
+    """Those of a model's own predictions, which can be compared with other candidates'."""
+
+    def influence(self, metric: str, owners: Array, count: int) -> "Influence": ...
+
+
+class Influence(NamedTuple):
+    value: float
+    by_owner: Array
+    """How much higher the metric would be if all rows were like those of each owner."""
+
+    @classmethod
+    def mean_of(cls, several: Iterable["Influence"]) -> "Influence":
+        """Over the classes or folds for which the metric is defined."""
+        found = [*several]
+        values, by_owner = zip(
+            *([it for it in found if np.isfinite(it.value)] or found), strict=True
+        )
+        return cls(float(np.mean(values)), np.mean(by_owner, axis=0))
 
 
 class Tally(NamedTuple):
@@ -57,6 +78,14 @@ class Tally(NamedTuple):
             cells += column if isinstance(column, int) else column[rows]
             sums += np.bincount(cells, None if amount is None else amount[rows], len(sums))
         return sums.reshape(count, self.width)
+
+    def influence(self, owners: Array, count: int) -> Influence:
+        """By the jackknife, which leaves out each owner in turn."""
+        sums = self.sums(owners, count)
+        whole = sums.sum(axis=0, keepdims=True)
+        (value,) = self.finish(whole)
+        steps = value - self.finish(whole - sums)
+        return Influence(value, (count - 1) * np.where(np.isfinite(steps), steps, 0))
 
 
 def value(metric: str, outcomes: Outcomes) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phasegate_hooks.ml.stats.metrics import Array, Tally, average
+from phasegate_hooks.ml.stats.metrics import Array, Influence, Tally, average
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,13 @@ class NumberOutcomes:
 
     def tallies(self, metric: str, levels: int | None = None) -> Iterator[Tally]:
         yield _ERRORS[metric](self.truth, self.predicted)
+
+    def influence(self, metric: str, owners: Array, count: int) -> Influence:
+        if metric == "r2":
+            # The spread of the targets is the same for every candidate, and erratic in few rows.
+            shares = (self.truth - self.predicted) ** 2 / self.truth.var()
+            return average(1 - shares).influence(owners, count)
+        return next(self.tallies(metric)).influence(owners, count)
 
     def why_undefined(self, metric: str) -> str:
         return "a target is 0" if metric == "mape" else "every row has the same target"

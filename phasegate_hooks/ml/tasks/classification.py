@@ -54,6 +54,30 @@ class Truth:
         found = self._outcomes(None if predicted is None else predicted[order], ordered, wanted)
         return replace(found, epsilon=SINGLE_EPSILON) if columns.are_single(predictions) else found
 
+    def code(self, label: str) -> int:
+        return self._classes.code(label)
+
+    def of_candidate(
+        self, metric: Metric, predicted: Array | None, scores: dict[str, Array]
+    ) -> ClassOutcomes | None:
+        by_code = {self.code(label): score for label, score in scores.items()}
+        lowest = min((score.min() for score in scores.values()), default=0)
+        highest = max((score.max() for score in scores.values()), default=1)
+        are_margins = lowest < 0 or highest > 1
+        if not np.isfinite(lowest + highest) or (are_margins and needs_probabilities(metric.name)):
+            return None
+        if predicted is None and not needs_scores(metric.name):
+            predicted = self._likeliest(by_code, 0 if are_margins else 0.5)
+        if (not scores) if needs_scores(metric.name) else predicted is None:
+            return None
+        try:
+            if metric.name == "average_precision" and len(scores) == 1:
+                ((label, score),) = by_code.items()
+                by_code = {self._positive(): score if label == self._positive() else -score}
+            return replace(self._outcomes(predicted, by_code, [metric]), epsilon=SINGLE_EPSILON)
+        except Finding:  # The script computed a metric of one class, and ml.yml names none.
+            return None
+
     def trivial_models(self, train: Table, wanted: list[Metric]) -> Iterator[TrivialModel]:
         def constant(value: float) -> Array:
             return np.broadcast_to(value, self.values.shape)
@@ -133,7 +157,7 @@ class Truth:
             raise Finding(cause, f"in {ML_FILE}, spell positive as the target does")
         return self._classes.code(name)
 
-    def _likeliest(self, scores: dict[int, Array]) -> Array | None:
+    def _likeliest(self, scores: dict[int, Array], threshold: float = 0.5) -> Array | None:
         if len(scores) > 1:
             return np.asarray(np.take(list(scores), np.argmax(list(scores.values()), axis=0)))
         if not scores or self._known > 2:
@@ -142,4 +166,4 @@ class Truth:
         if len(self._classes) == 1:
             # Only positive rows are here, so the other class has no name.
             self._classes.code("")
-        return np.where(score > 0.5, positive, 0 if positive else 1)
+        return np.where(score > threshold, positive, 0 if positive else 1)

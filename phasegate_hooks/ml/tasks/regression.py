@@ -25,6 +25,11 @@ class Truth:
         column = predictions.column("prediction", "the predicted number")
         return NumberOutcomes(self.values, numbers(predictions, column)[order])
 
+    def of_candidate(
+        self, metric: Metric, predicted: Array | None, scores: dict[str, Array]
+    ) -> NumberOutcomes | None:
+        return None if predicted is None else NumberOutcomes(self.values, predicted)
+
     def trivial_models(self, train: Table, wanted: list[Metric]) -> Iterator[TrivialModel]:
         seen = numbers(train, self._target)
         for name, value in (("the mean", seen.mean()), ("the median", np.median(seen))):

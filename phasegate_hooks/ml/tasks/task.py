@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 from phasegate_hooks.contract.metrics import Metric
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.report import Report
-from phasegate_hooks.ml.stats.metrics import Array, Outcomes
+from phasegate_hooks.ml.stats.metrics import Array, ModelOutcomes, Outcomes
 from phasegate_hooks.ml.tables.table import Table
 
 
@@ -31,6 +31,18 @@ class Truth(Protocol):
 
     def check_later(self, split: Table) -> None:
         """Report the targets of a later split that a model of this one could not predict."""
+
+
+class PredictedTruth(Truth, Protocol):
+    """Of a task whose predictions can be captured."""
+
+    def code(self, label: str) -> int:
+        """The number of a class."""
+
+    def of_candidate(
+        self, metric: Metric, predicted: Array | None, scores: dict[str, Array]
+    ) -> ModelOutcomes | None:
+        """None if the metric cannot be computed from what the candidate has."""
 
 
 def read_truth(task: str, job: Job, report: Report, table: Table, target: str) -> Truth:
