@@ -154,6 +154,12 @@ BUILTINS = {
                 SHARE, "How much of a trivial model's error one may remove", is_lowered, 0.8
             ),
             "except": Key(COLUMNS, "Those known at prediction time", has_shrunk, [], "[COLUMN]"),
+            "unseen": Key(
+                TEXT,
+                "Why it may pass where the model's inputs were not captured",
+                lambda old, new: new is None,
+                example="REASON",
+            ),
         },
         needs_target=True,
     ),
