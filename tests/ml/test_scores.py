@@ -1,7 +1,7 @@
 """Given scores, and the logs that hold them.
 
 Inspect 0.3.298 and lm-evaluation-harness 0.4.13 wrote the files in logs/, with their mock models.
-Transcripts and local paths were then taken out. promptfoo's follow its documented layout.
+promptfoo 0.126 wrote its own with the provider echo. Transcripts and local paths were then taken out.
 """
 
 import json
@@ -138,13 +138,13 @@ def promptfoo_row(index, question, provider, success, **more):
 
 
 def test_promptfoo():
-    tries = [("x", True), ("x", False), ("x", False), ("y", True)]
+    tries = [("x", True), ("x", False), ("y", True), ("y", True)]
     rows = [promptfoo_row(n, q, it, ok) for n, (q, ok) in enumerate(tries) for it in "ab"]
     rows[1] |= {"failureReason": 2}
     write("out.json", json.dumps({"evalId": "e", "results": {"results": rows[::-1]}}))
     scored("out.json", "success").fails('more than one provider: "a", "b"')
     result = scored({"path": "out.json", "where": {"provider": "a"}}, "success", "tone")
-    assert (result["success"], result["tone"]) == pytest.approx((2 / 3, 0.5))
+    assert (result.passes("on 2 rows")["success"], result["tone"]) == (0.75, 0.5)
     scored({"path": "out.json", "where": {"provider": "b"}}, "success").fails("after an error")
     write("out.jsonl", "".join(json.dumps(it) + "\n" for it in rows[::2] * 2))
     scored("out.jsonl", "success").fails("holds several runs")

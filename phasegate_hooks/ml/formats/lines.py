@@ -6,22 +6,29 @@ import re
 import zlib
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TextIO
 
 from phasegate_hooks.ml.files import not_utf8
+from phasegate_hooks.ml.report import Finding
 from phasegate_hooks.ml.tables.part import File, damaged
 
 _UNDECODED = re.compile("[\0\udc80-\udcff]")
+_LONGEST_MEGABYTES = 64
 
 
 def lines(file: File) -> Generator[str]:
-    """With any line end as a newline."""
+    """With any line end as a newline. A longer line is refused before it fills the memory."""
+    most = _LONGEST_MEGABYTES * 2**20
     with (
         opened(file) as stream,
         io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape") as text,
     ):
-        for number, line in enumerate(text, 1):
+        for number, line in enumerate(iter(partial(text.readline, most), ""), 1):
+            if len(line) == most:
+                cause = f"{file.shown} holds more than {_LONGEST_MEGABYTES} MB in line {number}"
+                raise Finding(cause, "write a table with a short line for each row, or Parquet")
             if ("\0" in line or not line.isascii()) and _UNDECODED.search(line):
                 raise not_utf8(file.shown, number)
             yield line

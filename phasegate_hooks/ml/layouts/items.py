@@ -1,7 +1,7 @@
 """The items of an evaluation, and which of them each given score is for."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.ml.logs import opening as logs
-from phasegate_hooks.ml.report import Finding, listed, rows
+from phasegate_hooks.ml.logs.attempts import Group
+from phasegate_hooks.ml.report import Finding, listed, quoted, rows
 from phasegate_hooks.ml.tables.forms import Form
+from phasegate_hooks.ml.tables.part import folded
 from phasegate_hooks.ml.tables.table import Table
 
 _SHORTENED = 900
@@ -27,17 +29,44 @@ def is_log(table: Table) -> bool:
     return table.parts[0].format == logs.FORMAT
 
 
-def refuse_several(attempts: Table, key: str) -> None:
+def with_tasks_of_group(log: Table, wanted: Mapping[str, Any]) -> Mapping[str, Any]:
+    """`where`, with a group's name under `task` standing for its tasks."""
+    tasks = {group.name: sorted(group.tasks) for group in logs.groups(log)}
+    return {
+        name: tasks.get(str(value), value) if folded(name) == "task" else value
+        for name, value in wanted.items()
+    }
+
+
+def refuse_several(attempts: Table, key: str, scores: Collection[str]) -> None:
     """Two filters, providers or runs would otherwise be averaged as if they were repeats."""
-    for name in filter(attempts.has, logs.VARIANTS):
-        values = sorted({*_texts(attempts, name)})
-        if values[1:] and attempts.parts[0].by_name[name].is_index:
-            fix = f"in {ML_FILE}, pick one: {key}: {{path: PATH, where: {{{name}: NAME}}}}"
-            raise Finding(f"{attempts.shown} has more than one {name}: {listed(values, 20)}", fix)
-    if attempts.parts[1:]:
+    group = _whole_group(attempts)
+    for spelt in logs.VARIANTS:
+        column = attempts.parts[0].by_name.get(name := folded(spelt))
+        if not column or not column.is_index or (group and name == "task"):
+            continue
+        if (values := sorted({*_texts(attempts, name)}))[1:]:
+            fix = f"in {ML_FILE}, pick one: {key}: {{path: PATH, where: {{{spelt}: NAME}}}}"
+            if name == "task" and (names := sorted({it.name for it in logs.groups(attempts)})):
+                fix += f". NAME may also be a group: {listed(names)}"
+            raise Finding(f"{attempts.shown} has more than one {spelt}: {listed(values, 20)}", fix)
+    if attempts.parts[1:] and not group:
         found = listed([part.file.shown for part in attempts.parts])
         fix = "run the evaluation with phasegate record, which notes its log, or name one"
         raise Finding(f"{attempts.shown} matches the logs of several runs: {found}", fix)
+    for (score, filter), refusal in group.refusals.items() if group else ():
+        if folded(score) in map(folded, scores) and filter in _texts(attempts, "filter"):
+            raise Finding(f"{quoted(score)} of {attempts.shown} {refusal.what}", refusal.fix)
+
+
+def _whole_group(attempts: Table) -> Group | None:
+    """The group of which these are all the tasks, from one run."""
+    groups = logs.groups(attempts)
+    if not attempts.parts[1:] or len({group.run for group in groups}) != 1:
+        return None
+    tasks = {*_texts(attempts, "task")}
+    is_once_each = len(tasks) == len(attempts.parts)
+    return next((group for group in groups if group.tasks == tasks and is_once_each), None)
 
 
 def refuse_false_repeats(attempts: Table, owners: NDArray[Any], aside: Collection[str]) -> None:
@@ -83,7 +112,7 @@ def owners(items: Table, attempts: Table, ids: Sequence[str], texts: Sequence[st
     """For each attempt, the index of its item."""
     ids = ids or ["id"]
     theirs = _keys(attempts, ids)
-    if all(map(items.has, ids)) and _id_of(attempts, ids):
+    if _are_joined_by_id(items, attempts, ids):
         found = _by_id(items, attempts, _keys(items, ids), theirs)
     else:
         _, first, inverse = np.unique(theirs, return_index=True, return_inverse=True)
@@ -93,7 +122,8 @@ def owners(items: Table, attempts: Table, ids: Sequence[str], texts: Sequence[st
             )
             raise Finding(cause, "give both an id, or evaluate exactly the items of data.test")
         found = np.argsort(np.argsort(first))[inverse]
-        if is_log(attempts) and all(map(str.isdigit, numbers := _texts(attempts, "id"))):
+        is_one_log = is_log(attempts) and not attempts.parts[1:]
+        if is_one_log and all(map(str.isdigit, numbers := _texts(attempts, "id"))):
             # The tool numbered them as it read them, and may have shuffled them since.
             found = np.unique([*map(int, numbers)], return_inverse=True)[1]
     if is_log(attempts) and not is_log(items):
@@ -101,10 +131,32 @@ def owners(items: Table, attempts: Table, ids: Sequence[str], texts: Sequence[st
     return found
 
 
+def _are_joined_by_id(items: Table, attempts: Table, ids: Sequence[str]) -> bool:
+    """A tool may have evaluated items that share an id. Those are joined in their order."""
+    if is_log(attempts) and not is_log(items):
+        is_unique = _has_all(items, ids) and _count(items, ids) == items.size
+        return is_unique and len(_id_of(attempts, ids)) == len(ids)
+    return _has_all(items, ids) and bool(_id_of(attempts, ids))
+
+
+def _has_all(table: Table, names: Sequence[str]) -> bool:
+    return all(map(table.has, names))
+
+
 def _id_of(table: Table, ids: Sequence[str]) -> Sequence[str]:
-    if ids and all(map(table.has, ids)):
+    """In a log, rows are repeats only if the tool says so, whatever columns.id names."""
+    if not (ids and _has_all(table, ids)):
+        ids = ["id"] if table.has("id") and len(ids) < 2 else []
+    if not is_log(table):
         return ids
-    return ["id"] if table.has("id") and len(ids) < 2 else []
+    own = ["task", "id"] if table.parts[1:] else ["id"]
+    return ids if ids and _count(table, ids) == _count(table, [*ids, *own]) else own
+
+
+def _count(table: Table, names: Sequence[str]) -> int:
+    """Of the different ids."""
+    found = table.extract(lambda cells: {"id": cells.row_id(names)})
+    return int(found.one("count(DISTINCT id)")[0])
 
 
 def _keys(table: Table, ids: Sequence[str]) -> NDArray[Any]:

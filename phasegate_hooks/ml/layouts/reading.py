@@ -88,9 +88,12 @@ class Reader:
         path = layout.given["path"]
         log = self._engine.kept(files.version(path), partial(logs.table, self._engine, path))
         whole = log or self._whole(layout, [*names, *self._ids, "id"])
+        if log and (wanted := layout.given.get("where")):
+            where = items.with_tasks_of_group(log, wanted)
+            layout = layout._replace(given={**layout.given, "where": where})
         _, table = self._selected(whole, layout)
         if items.is_log(table):
-            items.refuse_several(table, layout.key)
+            items.refuse_several(table, layout.key, names)
         return table
 
     def _whole(self, layout: Layout, named: Iterable[str], also: IsExpected | None = None) -> Table:

@@ -1,7 +1,9 @@
 """Scores that each item already has. A metric is their mean."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from phasegate_hooks.contract.metrics import Metric
 from phasegate_hooks.ml.stats.metrics import Array, Outcomes, Tally, average
@@ -13,16 +15,27 @@ class ScoreOutcomes:
     """By name, each item's mean over its repeats."""
     shares: frozenset[str] = frozenset()
     """Those that run from 0 to 1."""
+    weights: dict[str, Array] = field(default_factory=dict)
+    """For the scores that some items lack, or that count more in some."""
 
     @property
     def truth(self) -> Array:
         return next(iter(self.scores.values()))
 
     def __getitem__(self, rows: Array) -> "ScoreOutcomes":
-        return ScoreOutcomes({name: it[rows] for name, it in self.scores.items()}, self.shares)
+        scores, weights = (
+            {name: values[rows] for name, values in by_name.items()}
+            for by_name in (self.scores, self.weights)
+        )
+        return ScoreOutcomes(scores, self.shares, weights)
 
     def tallies(self, metric: str, levels: int | None = None) -> Iterator[Tally]:
-        yield average(self.scores[metric], ends=(0, 1) if metric in self.shares else ())
+        tally = average(self.scores[metric], ends=(0, 1) if metric in self.shares else ())
+        if (weights := self.weights.get(metric)) is not None:
+            # An item of ordinary weight must count as one row, as an imagined one does.
+            weights = weights * np.count_nonzero(weights) / (weights.sum() or 1)
+            tally = tally._replace(terms=[(0, weights), (1, weights * self.scores[metric])])
+        yield tally
 
     def why_undefined(self, metric: str) -> str:
         return "its scores are too large to add up"

@@ -104,7 +104,9 @@ class Cells:
             return f"if(isnan({number}), NULL, {number})" if column.type[0] in "FD" else number
         cell = column.text
         if form == Form.PLAIN and not self.part.hints:
-            return f"try_cast({cell} AS DOUBLE)"
+            has_words = self.part.text_forms[self.part.by_name[name]] & Form.UNTIDY
+            number = f"try_cast({cell} AS DOUBLE)"
+            return f"nullif({number}, 'nan'::DOUBLE)" if has_words else number
         readings = self._formatted(name, cell) if self.part.hints else {}
         readings[forms.is_plain(cell)] = cell
         if form & Form.WORD:
