@@ -2,8 +2,12 @@
 
 from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.ml.report import Finding
-from phasegate_hooks.ml.tables.forms import KINDS
+from phasegate_hooks.ml.tables.forms import KINDS, NUMBER, Form, fits
 from phasegate_hooks.ml.tables.table import Table
+
+_DECORATED = r"[^\d<>+]*\d[\d.,' ]*[^\d<>+]*"
+"""Such as (0.477), $5 or 12%. Not 5+ or <0.1, which have no plainer spelling."""
+_BY_CHANCE = 0.001
 
 
 def kinds(table: Table, name: str) -> list[str]:
@@ -23,6 +27,17 @@ def mismatch(name: str, earlier: Table, later: Table, where: str = "") -> Findin
         f"write it the same way in both, or list it under columns.ignore in {ML_FILE}",
         where,
     )
+
+
+def refuse_decorated(name: str, plain: Table, other: Table) -> None:
+    """A number that only one split writes as (0.477) would never equal its copy, -0.477."""
+    is_plain = plain.form(name) & NUMBER and not plain.form(name) & Form.TEXT
+    if not is_plain or not other.form(name) & Form.TEXT:
+        return
+    found = other.extract(lambda cells: {"cell": cells.text(name), "x": cells.quantity(name)})
+    decorated = found.where(f"x IS NULL AND {fits('cell', _DECORATED)}")
+    if (1 - decorated.rows / other.size) ** plain.size < _BY_CHANCE:
+        raise mismatch(name, plain, other, decorated.where)
 
 
 def is_filled(table: Table, name: str) -> bool:

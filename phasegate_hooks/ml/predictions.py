@@ -32,6 +32,9 @@ def predicted_classes(report: Report, table: Table, classes: Classes, known: int
     if strange.rows == table.size or has_fractions:
         fix = "spell predictions as the labels are spelt, and put probabilities under score"
         raise Finding(cause, fix, strange.where)
+    if strange.rows and _are_numbered(classes, {*np.unique(predicted).tolist()}, known):
+        cause = f"{table.shown} predicts classes that count from 0, but the labels are others"
+        raise Finding(cause, "write each prediction as the label that it stands for")
     if strange.rows:
         report.note(f"Counted as wrong: {cause}: {strange.where}")
     return predicted
@@ -50,6 +53,11 @@ def scores_by_class(
             columns[classes.code(label) if code is None else code] = name
     if not columns:
         return {}
+    if _are_numbered(classes, {*columns}, known):
+        cause = f"the scores of {table.shown} are for classes that count from 0, "
+        fix = "name each column score_LABEL. For a file without names, such as a .npy, write "
+        fix += f"{{path: PATH, header: [score_LABEL, ...]}} in {ML_FILE}, in the model's order"
+        raise Finding(f"{cause}but the labels are others", fix)
     scores = {code: score(table, name, wanted) for code, name in columns.items()}
     total = sum(scores.values(), np.zeros(table.size))
     off = table.marked(np.abs(total - 1) > _SUM_TOLERANCE + 1e-4 * len(scores))
@@ -65,6 +73,13 @@ def scores_by_class(
         cause = f"the scores do not add up to 1 in {rows(off.rows)} of {table.shown}"
         raise Finding(cause, "write the probability of each class", off.where)
     return scores
+
+
+def _are_numbered(classes: Classes, given: set[int], known: int) -> bool:
+    """0, 1 and 2 for the labels 1, 2 and 3: a class that no row has, and a label left out."""
+    names = {name for name, code in classes.codes.items() if code in given}
+    is_shifted = max(given) >= known and not given.issuperset(range(known))
+    return is_shifted and len(given) >= max(known, 2) and names == {*map(str, range(len(given)))}
 
 
 def score(table: Table, name: str, wanted: list[Metric]) -> Array:

@@ -107,6 +107,20 @@ def smote(table, random):
     return pd.concat([common, rare, made.assign(y=random.choice(rare.y, len(made)))])
 
 
+def with_jittered_test_rows(table, random):
+    """In train, copies of 22% of the test rows, with noise of 3% of each feature's spread."""
+    table, cut, names = (
+        table.iloc[random.permutation(len(table))],
+        len(table) // 5,
+        continuous(table),
+    )
+    copy = table.head(round(0.22 * cut)).copy()
+    copy[names] += random.normal(size=copy[names].shape) * 0.03 * table[names].std().to_numpy()
+    pd.concat([table.iloc[cut:], copy]).to_parquet("train.parquet", index=False)
+    table.iloc[:cut].to_parquet("test.parquet", index=False)
+    return check("leakage", data={it: f"{it}.parquet" for it in ("train", "test")})
+
+
 FORMULAS = {"sum": np.add, "difference": np.subtract, "product": np.multiply, "ratio": np.divide}
 
 
@@ -128,6 +142,8 @@ def trials(name, table):
         first, second = random.choice(names, 2, replace=False)
         made = table.assign(y=formula(table[first].astype(float), table[second]))
         yield "formula", run("target-leakage", made[np.isfinite(made.y)], random)
+    if len(names) >= 3:
+        yield "jittered test rows", with_jittered_test_rows(table, random)
 
 
 def main(wanted):

@@ -1,7 +1,7 @@
 """Given scores, and the logs that hold them.
 
 Inspect 0.3.298 and lm-evaluation-harness 0.4.13 wrote the files in logs/, with their mock models.
-promptfoo 0.126 wrote its own with the provider echo. Transcripts and local paths were then taken out.
+promptfoo 0.126 wrote its own with local providers. Transcripts and paths were then taken out.
 """
 
 import json

@@ -43,7 +43,12 @@ FILE_FORMATS: dict[str, FileFormat] = {
 _BY_SUFFIX = {suffix: it for it in FILE_FORMATS.values() for suffix in it.SUFFIXES}
 TABLE = re.compile(rf"(?is).*\.({'|'.join(_BY_SUFFIX)})(\.gz|\.gzip)?")
 _SHARD = re.compile(r"(?is)(part[-_.]\d[^.]*|\d+\.part|.*\d-of-\d+)(\.json|\.txt)?(\.gz)?")
-_LITTER = re.compile(r"(?i)thumbs\.db|desktop\.ini|.*\.dvc|_success|_(common_)?metadata")
+_LITTER = re.compile(
+    r"(?i)thumbs\.db|desktop\.ini|.*\.dvc|_success|_(common_)?metadata|_(started|committed)_\w+"
+)
+_SPARKS_OWN = re.compile(r"(.*/)?_(temporary|spark_metadata)/.*")
+_HIDDEN = re.compile(r"(?i)(.*/)?_([^/=]*/.*|[^/]*\.parquet)")
+"""Spark, Arrow and pandas leave such a file out of a table. An image may well lie there."""
 _PAPERWORK = re.compile(r"(?i)_.*|(readme|licen[cs]e)(\..*)?|dataset_infos?\.json")
 
 
@@ -110,9 +115,11 @@ def _sorted_out(found: list[str], base: str) -> tuple[list[str], list[str]]:
     for path in found:
         inner = path.removeprefix(f"{base}/")
         is_paperwork = _PAPERWORK.fullmatch(inner) and not TABLE.fullmatch(inner)
-        if not is_paperwork and not _LITTER.fullmatch(os.path.basename(path)):
+        is_litter = _LITTER.fullmatch(os.path.basename(path)) or _SPARKS_OWN.fullmatch(inner)
+        if not is_paperwork and not is_litter:
             (tables if _is_table(path, inner) else others).append(path)
-    return tables, others
+    shown = [path for path in tables if not _HIDDEN.fullmatch(path.removeprefix(f"{base}/"))]
+    return (shown if shown and not others else tables), others
 
 
 def _is_table(path: str, inner: str) -> bool:

@@ -1,5 +1,6 @@
 """Some rows of a table: those with certain values, those that a file lists, and the folds."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -13,7 +14,7 @@ from phasegate_hooks.ml.formats import folder, opening
 from phasegate_hooks.ml.formats.csv_header import NoHeader
 from phasegate_hooks.ml.labels import MOST_CLASSES, Classes, class_name
 from phasegate_hooks.ml.report import Finding, quoted, rows
-from phasegate_hooks.ml.tables.part import Expected
+from phasegate_hooks.ml.tables.part import Expected, folded
 from phasegate_hooks.ml.tables.table import NoRows, Table
 
 
@@ -28,11 +29,28 @@ def where(table: Table, wanted: Mapping[str, Any], key: str) -> NDArray[Any]:
             if classes.code(str(value)) >= known:
                 cause = f"no row of {table.shown} has {quoted(str(value))} in {quoted(column)}"
                 raise Finding(cause, f"in {ML_FILE}, spell {key}.where as the table does")
-        mask &= np.isin(codes, [classes.code(str(value)) for value in as_list(values)])
+        chosen = [classes.code(str(value)) for value in as_list(values)]
+        if (others := table.marked(np.isin(codes, _respellings(classes, chosen)))).rows:
+            cause = f"{quoted(column)} spells a value of {key}.where in another way, "
+            fix = f"spell it in one way, or list each spelling under {key}.where in {ML_FILE}"
+            raise Finding(f"{cause}in {rows(others.rows)} of {table.shown}", fix, others.where)
+        mask &= np.isin(codes, chosen)
     if not mask.any():
         cause = f"no row of {table.shown} has all the values of {key}.where"
         raise Finding(cause, f"correct them in {ML_FILE}")
     return mask
+
+
+def _respellings(classes: Classes, chosen: list[int]) -> list[int]:
+    """Such as Test for test. A single letter in another case is likelier to be another code."""
+
+    def plain(name: str) -> str:
+        visible = (char for char in name if unicodedata.category(char) != "Cf")
+        return folded("".join(visible).strip("'\""))
+
+    wanted = {plain(name) for name, code in classes.codes.items() if code in chosen and name[1:]}
+    found = (code for name, code in classes.codes.items() if plain(name) in wanted)
+    return [code for code in found if code not in chosen]
 
 
 def listed(table: Table, path: str, ids: Sequence[str]) -> tuple[NDArray[Any], bool]:

@@ -113,8 +113,12 @@ def _refuse_mismatches(splits: Splits, features: list[str]) -> None:
     untyped = splits.untyped()
     for name in filter(None, [*features, splits.role("time")]):
         for pair in combinations(splits.tables.values(), 2):
-            if name not in untyped and kinds.are_disjoint(name, *pair):
+            if name in untyped:
+                continue
+            if kinds.are_disjoint(name, *pair):
                 raise kinds.mismatch(name, *pair)
+            kinds.refuse_decorated(name, *pair)
+            kinds.refuse_decorated(name, *pair[::-1])
 
 
 def _ids(report: Report, splits: Splits, features: list[str]) -> list[str]:

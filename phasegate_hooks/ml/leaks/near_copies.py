@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from phasegate_hooks.ml import looks
-from phasegate_hooks.ml.leaks.comparisons import Comparison, Side
-from phasegate_hooks.ml.stats import neighbours
+from phasegate_hooks.ml.leaks.comparisons import Comparison, Pair, Side
+from phasegate_hooks.ml.stats import coincidence, neighbours
 from phasegate_hooks.ml.stats.metrics import Array
-from phasegate_hooks.ml.stats.neighbours import FEWEST_FEATURES, Search, Trace
+from phasegate_hooks.ml.stats.neighbours import FEWEST_FEATURES, Nearest, Search, Trace
 from phasegate_hooks.ml.tables import forms
 from phasegate_hooks.ml.tables.cells import Cells
 from phasegate_hooks.ml.tables.table import Table
@@ -21,6 +21,9 @@ _DISTANCES = 10**8
 _FEWEST_PROBES, _MOST_PROBES = 100, 1000
 _FEWEST_EARLIER = 30
 _ROWS_AT_ONCE = 2**18
+_LEADS = (4, 2, 1.5)
+_FEWEST_TWINS = 10
+_OWN_NEIGHBOURS = 5
 
 
 class Space(NamedTuple):
@@ -77,6 +80,7 @@ def find(comparison: Comparison, space: Space, equal: Array) -> NearCopies:
         first = np.argmax(masks, axis=0)
         masks = [mask & (first == number) for number, mask in enumerate(masks)]
     shown: dict[Trace, Array] = {}
+    leads = np.ones(size)
     for pair, mask in zip(pairs, masks, strict=True):
         if not len(rows := probed[mask[probed]]):
             continue
@@ -84,13 +88,42 @@ def find(comparison: Comparison, space: Space, equal: Array) -> NearCopies:
         search = Search(probes, -space.means / space.spreads)
         for block in (block for side in pair.earlier for block in _blocks(side, space)):
             search.show(block)
+        leads[rows] = search.leads()
         for trace, has_it in search.traces(is_on_grid=space.is_on_grid).items():
             shown.setdefault(trace, np.zeros(size, bool))[rows[has_it]] = True
     for trace, found in shown.items():
         expected = trace.by_chance * len(probed)
         if found.sum() > expected + 2 * math.sqrt(expected) + 1:
             return NearCopies(found, len(probed), trace.made_by)
+    # Between folds, the earlier rows have as many twins among themselves.
+    if comparison.split != "folds" and (lead := _surplus(leads[probed], pairs[0], space, count)):
+        return NearCopies(leads > lead, len(probed), neighbours.NOISE.made_by)
     return NearCopies(np.zeros(size, bool), len(probed))
+
+
+def _surplus(leads: Array, pair: Pair, space: Space, count: int) -> float | None:
+    """A lead that far more of the later rows have than of the earlier among themselves."""
+    # Evenly spread rows have a lead with this chance, and real ones more often.
+    likely = [
+        lead
+        for lead in _LEADS
+        if (leads > lead).sum() >= max(_FEWEST_TWINS, 1.5 * len(leads) / lead ** len(space.names))
+    ]
+    if not likely:
+        return None
+    train = pair.earlier[0]
+    size = train.extract.table.size
+    rows = np.sort(np.random.default_rng(0).choice(size, min(count, size), replace=False))
+    nearest = Nearest(_numbers(train, space, f"rowid IN {rows.tolist()}")[0], _OWN_NEIGHBOURS)
+    for block in (block for side in pair.earlier for block in _blocks(side, space)):
+        nearest.show(block)
+    own = neighbours.leads(nearest.offsets())
+    for lead in likely:
+        later, earlier = int((leads > lead).sum()), int((own > lead).sum())
+        is_twice = later / len(leads) > 2 * earlier / len(own)
+        if is_twice and coincidence.is_surplus(later, len(leads), earlier + 1, len(own)):
+            return lead
+    return None
 
 
 def _blocks(side: Side, space: Space) -> Iterator[Array]:

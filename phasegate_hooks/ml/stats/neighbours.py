@@ -121,6 +121,10 @@ class Search:
                 FAINT_NOISE: jump > 12,
             }
 
+    def leads(self) -> Array:
+        """Of each probe: see `leads`."""
+        return leads(self._by_place.offsets())
+
     def _on_a_ray(self, nearest: Array) -> Array:
         """A row that is all but equal points the same way too, and does not count."""
         angles = np.linalg.norm(self._by_direction.offsets(), axis=2)
@@ -139,6 +143,20 @@ class Search:
         rays = rows - self._origin
         lengths = np.sqrt(np.einsum("ij,ij->i", rays, rays))[:, np.newaxis]
         return np.asarray(rays / np.maximum(lengths, np.float32(_SAME)))
+
+
+def leads(offsets: Array) -> Array:
+    """How many times nearer each probe's nearest row is than the next, if noise may have made it.
+
+    A probe that is among the rows does not count as its own neighbour.
+    """
+    distances = np.nan_to_num(np.linalg.norm(offsets, axis=2), nan=np.inf)
+    distances[distances <= _SAME] = np.inf
+    probes, (first, second, *_) = np.arange(len(offsets)), np.argsort(distances, axis=1).T
+    moved = (np.abs(offsets[probes, first]) > _SAME / 10).sum(axis=1)
+    with np.errstate(all="ignore"):
+        ratios = distances[probes, second] / distances[probes, first]
+    return np.where(np.isfinite(ratios) & (moved >= FEWEST_FEATURES), ratios, 1)
 
 
 def _on_a_line(offsets: Array) -> Array:
