@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 
 import pytest
 
@@ -9,8 +10,10 @@ from phasegate_hooks.contract.layout import STATE
 from phasegate_hooks.contract.reading import Reader
 from phasegate_hooks.contract.state import State
 from phasegate_hooks.inputs import documents
+from phasegate_hooks.inputs.state_versions import Abridged, StateVersion
 from phasegate_hooks.store import Store
-from tests.support import started
+from tests.support import STATE as STATE_FILE
+from tests.support import entry, started
 
 AWKWARD = ("forward", 'é \\"history": [{', "}, {", '"history": [', "日本語")
 LAYOUTS = {
@@ -35,13 +38,13 @@ DAMAGE = (
 )
 
 
-def entry(n):
+def numbered(n):
     return {"to": f"M{n}", "at": str(n), "evidenceSnapshot": [], "reason": AWKWARD[n % 5]}
 
 
 def state(numbers):
     defer = {"reason": AWKWARD[3], "by": "me", "at": "now"} if len(numbers) % 2 else None
-    history = [entry(n) for n in numbers]
+    history = [numbered(n) for n in numbers]
     return {"version": 1, "declared": f"M{sum(numbers)}", "history": history, "defer": defer}
 
 
@@ -99,3 +102,38 @@ def test_shared_entries_are_parsed_once(read):
     for length in (11, 12, 9):
         later, _ = read(LAYOUTS["ours"](state(range(length))))
         assert all(later.history[n] is first.history[n] for n in range(8))
+
+
+TAMPERING = {
+    "nothing": lambda history: history,
+    "an edited entry": lambda history: [history[0], history[1] | {"at": "then"}, *history[2:]],
+    "a lost entry": lambda history: [*history[:2], *history[3:]],
+    "an invalid entry": lambda history: [*history[:2], history[2] | {"to": 1}, *history[3:]],
+}
+
+
+@pytest.mark.parametrize("name", TAMPERING)
+def test_log_and_verify_say_what_they_do_without_reuse(repo, monkeypatch, name):
+    def step(history, label, *parents):
+        history = [*history, entry("M0", "M0", "merge: x", at=label)]
+        repo.state = {"version": 1, "declared": "M0", "history": history}
+        repo.git("add", "--all")
+        links = (f"-p{parent}" for parent in parents)
+        return history, repo.git("commit-tree", "-m", label, *links, repo.git("write-tree"))
+
+    def answers():
+        shutil.rmtree(repo.path / ".git/phasegate", ignore_errors=True)
+        return repo.cli("verify", "--no-evidence"), repo.cli("log", "--json")
+
+    repo.standard_project()
+    history, fork = step([], "first")
+    for n in range(3):
+        history, fork = step(history, f"shared {n}", fork)
+    ours, left = step(history, "ours", fork)
+    theirs, right = step(TAMPERING[name](history), "theirs", fork)
+    merged, merge = step([*theirs, ours[-1]], "merge", left, right)
+    repo.git("reset", "--hard", step(merged, "last", merge)[1])
+    verified, logged = answers()
+    verified.ok() if name == "nothing" else verified.refused(STATE_FILE)
+    monkeypatch.setattr(StateVersion, "abridge", lambda _, other: Abridged(other))
+    assert answers() == (verified, logged)
