@@ -1,6 +1,7 @@
 """Where a check runs: in the user's tree where that is as good, else in the private checkout."""
 
 import time
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack
 from threading import Lock
 from typing import TYPE_CHECKING
@@ -103,8 +104,8 @@ class Placement:
         checkout = self.checkout()
         if fingerprint.affected_by(checkout.altered()):
             return True
-        ours, theirs = (_ignored(d, fingerprint.patterns) for d in (checkout.disk, self.disk))
-        return not all(checkout.links.stands_for(path) for path, _ in ours ^ theirs)
+        differing = _differing_ignored(checkout.disk, self.disk, fingerprint.patterns)
+        return not all(map(checkout.links.stands_for, differing))
 
     def matches_subject(self, fingerprint: Fingerprint, *, private: bool) -> bool:
         if private:
@@ -173,11 +174,20 @@ class Placement:
         return tracked | (untracked & counted)
 
 
-def _ignored(disk: Disk, patterns: list[Pattern]) -> set[tuple[str, int]]:
-    """Each file with its inode. A hard link has that of its original."""
-    found: set[tuple[str, int]] = set()
+def _differing_ignored(one: Disk, other: Disk, patterns: list[Pattern]) -> Iterator[str]:
+    """The files that only one disk has. A hard link has the inode of its original."""
+    ours, theirs = _inodes(one, patterns), _inodes(other, patterns)
+    for folder in ours.keys() | theirs.keys():
+        here, there = ours.get(folder, {}), theirs.get(folder, {})
+        if here != there:
+            yield from (join(folder, name) for name, _ in here.items() ^ there.items())
+
+
+def _inodes(disk: Disk, patterns: list[Pattern]) -> dict[str, dict[str, int]]:
+    """Of the ignored files, by folder and name."""
+    found: dict[str, dict[str, int]] = {}
     for pattern in patterns:
         for listing in listings(disk.repo.root, disk.ignored(pattern.prefix), pattern):
-            inodes = [entry.inode() for entry in listing.files.values()]
-            found.update(zip(listing.file_paths, inodes, strict=True))
+            inodes = {name: entry.inode() for name, entry in listing.files.items()}
+            found.setdefault(listing.folder, {}).update(inodes)
     return found

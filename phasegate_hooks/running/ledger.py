@@ -23,7 +23,7 @@ class FileVersions(NamedTuple):
     def of(
         cls, tree: Tree, differing: Iterable[str], ignored: Mapping[str, Stamp]
     ) -> "FileVersions":
-        paths = list(dict.fromkeys([*sorted(differing), *sorted(ignored)]))
+        paths = list(dict.fromkeys([*sorted(differing), *sorted(ignored)[:MOST_PATHS]]))
         return cls(
             tree.oid, {it: _identify(tree, it, ignored.get(it)) for it in paths[:MOST_PATHS]}
         )
