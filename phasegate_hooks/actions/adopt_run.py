@@ -5,14 +5,20 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from phasegate_hooks.actions import run as run_action
-from phasegate_hooks.actions.adopt import Adoption, adopt, refuse_if_scripted
+from phasegate_hooks.actions.adopt import Adoption, adopt, refuse_if_scripted, refuse_if_unreadable
 from phasegate_hooks.actions.adoption import answers
 from phasegate_hooks.actions.adoption.description import Ask
 from phasegate_hooks.actions.record import Recorded, record
 from phasegate_hooks.actions.recording import capturing
-from phasegate_hooks.actions.recording.request import RecordRequest
-from phasegate_hooks.contract.metrics import SCORES
-from phasegate_hooks.contract.ml_keys import has_scores, predicted_files, value_at, without_blanks
+from phasegate_hooks.actions.recording.request import RecordRequest, refusal
+from phasegate_hooks.contract.errors import RefusalError
+from phasegate_hooks.contract.ml_keys import (
+    SPLITS,
+    has_scores,
+    predicted_files,
+    value_at,
+    without_blanks,
+)
 from phasegate_hooks.contract.results import CheckRun
 from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.contract.runs import Capturing
@@ -22,8 +28,10 @@ from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.occasion import Options
 from phasegate_hooks.running.masking import masked
+from phasegate_hooks.watching import last_runs, runs
 
-_ON_DATA = ("schema", "leakage", "target-leakage", "fit-leakage", "contamination")
+_ON_DATA = ("schema", "leakage", "target-leakage", "contamination")
+_ON_PREDICTIONS = ("fit-leakage",)
 _ON_BARS = ("baseline", "beats-baseline", "metrics")
 
 
@@ -42,39 +50,79 @@ def adopt_run(
     request: RecordRequest,
 ) -> RunAdoption:
     project = workspace.on_disk(root := workspace.relative(folder))
-    # Before an hour of training, and not after it.
-    bars = given.get("accept", ())
-    answers.accept(bars, given.get("task") or (SCORES if answers.may_name_scores(bars) else None))
     refuse_if_scripted(project, folder)
-    name = _name(project, request.command)
-    workspace.progress.note(RunWhy.COMMAND_MAY_REPLACE())
-    request = request._replace(name=name, capture=Capturing(), is_afresh=True)
-    recorded = record(workspace, root, request)
-    adoption = adopt(workspace, folder, given, ask, recorded.record)
-    if has_scores(adoption.project.builtins.ml):
-        # An evaluation fits no model, so there was nothing to capture.
+    refuse_if_unreadable(project)
+    request = request._replace(capture=request.capture or Capturing(), is_afresh=True)
+    if request.last_run:
+        given, request = _from_last_run(workspace, project, given, request)
+    else:
+        _check_flags(project, folder, given)
+        words = masked(request.command, Path.cwd(), workspace.repo.root)[0]
+        request = request._replace(name=_name(project, words))
+        workspace.progress.note(RunWhy.COMMAND_MAY_REPLACE())
+    asked = {"flags": dict(given), "capture": request.capture}
+    recorded = record(workspace, root, request._replace(asked=asked))
+    try:
+        adoption = adopt(workspace, folder, given, ask, recorded.whole)
+    except RefusalError as error:
+        error.steps += (RunWhy.TRAINED_ALREADY(),)
+        raise
+    project = adoption.project
+    # It names the outputs that ml.yml has just come to depend on.
+    stored = (made for made in run_records(project.subject, root) if made.name == request.name)
+    recorded = recorded._replace(record=next(stored))
+    if has_scores(project.builtins.ml) or predicted_files(project.builtins.ml):
+        # An evaluation fits no model, and a script that writes its predictions needs no capture.
         recorded = recorded._replace(not_captured=None)
-    elif recorded.captured and not capturing.is_wanted(adoption.project, name):
+    if recorded.captured and not capturing.is_wanted(project, request.name):
         adoption = adoption._replace(notes=[*adoption.notes, RunWhy.CAPTURE_UNUSED()])
-    return RunAdoption(recorded, adoption, _first_findings(workspace, adoption.project))
+    return RunAdoption(recorded, adoption, _first_findings(workspace, project))
+
+
+def _check_flags(project: Project, folder: Path, given: Mapping[str, Any]) -> None:
+    """Before an hour of training, and not after it."""
+    task = given.get("task") or without_blanks(project.builtins.ml).get("task")
+    answers.accept_before_run(given.get("accept", ()), task)
+    for key in ("model", *(f"data.{split}" for split in SPLITS)):
+        if key in given:
+            answers.path(given[key], Path.cwd(), folder)
+
+
+def _from_last_run(
+    workspace: Workspace, project: Project, given: Mapping[str, Any], request: RecordRequest
+) -> tuple[Mapping[str, Any], RecordRequest]:
+    """With what was asked then, unless it is asked otherwise now."""
+    repo, root = workspace.repo, project.root
+    if not (run := runs.latest_run(repo, root)):
+        raise refusal(RunWhy.NOTHING_RAN(command="adopt"))
+    name = run.name or _name(project, run.command)
+    if not run.name:
+        with last_runs.exclusive(repo, root, ""), last_runs.exclusive(repo, root, name):
+            runs.rename(repo, run, name)
+    assert request.capture is not None
+    capture = request.capture.after(Capturing(*run.asked.get("capture", ())))
+    return {**run.asked.get("flags", {}), **given}, request._replace(name=name, capture=capture)
 
 
 def _name(project: Project, command: Sequence[str]) -> str:
     """That of the record which runs the same script. Otherwise `train`, and then `evaluate`."""
     records = run_records(project.subject, project.root)
-    words = masked(command, Path.cwd(), project.subject.repo.root)[0]
-    scripts = {*filter(is_program, words)}
-    same = (it.name for it in records if it.command == words or scripts.intersection(it.command))
-    free = ("train", "evaluate", *(f"step{n}" for n in range(3, len(records) + 2)))
-    return next(same, None) or next(it for it in free if all(it != r.name for r in records))
+    scripts = {*filter(is_program, command)}
+    for earlier in records:
+        if earlier.command == tuple(command) or scripts.intersection(earlier.command):
+            return earlier.name
+    taken = {earlier.name for earlier in records}
+    names = ("train", "evaluate", *(f"step{n}" for n in range(3, len(records) + 2)))
+    return next(name for name in names if name not in taken)
 
 
 def _first_findings(workspace: Workspace, project: Project) -> list[CheckRun]:
     ml = without_blanks(project.builtins.ml)
     if project.unreadable or not (value_at(ml, "data.train") or has_scores(ml)) or "task" not in ml:
         return []
-    has_predictions = bool(predicted_files(ml)) or "predict" in ml
-    wanted = [it for it in _ON_DATA if has_predictions or it != "fit-leakage"]
-    wanted += _ON_BARS if has_predictions and "accept" in ml else ()
-    prefixes = [prefix for prefix, it in project.builtins.files.items() if it["uses"] in wanted]
-    return [*run_action.run(workspace, project, sorted(prefixes), Options())] if prefixes else []
+    wanted = [*_ON_DATA]
+    if predicted_files(ml) or "predict" in ml:
+        wanted += (*_ON_PREDICTIONS, *(_ON_BARS if "accept" in ml else ()))
+    checks = project.builtins.files
+    prefixes = sorted(prefix for prefix, check in checks.items() if check["uses"] in wanted)
+    return [*run_action.run(workspace, project, prefixes, Options())] if prefixes else []

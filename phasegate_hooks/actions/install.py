@@ -17,6 +17,7 @@ from phasegate_hooks.git import lfs_hook
 from phasegate_hooks.git.hooks import KEPT, SIGNATURE, hooks_for
 from phasegate_hooks.git.process import GitError, literal
 from phasegate_hooks.git.repository import Repository
+from phasegate_hooks.watching import last_runs
 
 HOOK_TYPES = ("pre-commit", "pre-merge-commit", "pre-push")
 _OWN_NAME = rb"\$\{?0|argv\[0\]|\$PROGRAM_NAME"
@@ -76,6 +77,7 @@ def install(repo: Repository) -> Installation:
 
 def uninstall(repo: Repository) -> Installation:
     folder = repo.hooks_dir
+    last_runs.clear(repo)
     changed, restored = [], []
     for name in HOOK_TYPES:
         # A later `pre-commit install` moves our hook aside, and goes on running it.

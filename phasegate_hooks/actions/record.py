@@ -1,56 +1,61 @@
 """Running a command, and writing down what it made from what."""
 
 import os
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from phasegate_hooks.actions.recording import capturing, finding
+from phasegate_hooks.actions.recording import (
+    caches,
+    capturing,
+    finding,
+    running,
+    sources,
+    warnings,
+    withholding,
+    writing,
+)
 from phasegate_hooks.actions.recording.finding import Finder
 from phasegate_hooks.actions.recording.request import Drafting, RecordRequest, refusal
-from phasegate_hooks.contract.captures import captured_path
+from phasegate_hooks.contract.captures import captured_path, capturing_record
 from phasegate_hooks.contract.errors import Code, RefusalError
-from phasegate_hooks.contract.layout import FOLDER
+from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.contract.manifest import Manifest, Resource
-from phasegate_hooks.contract.ml_keys import SPLITS, paths_at, predicted_files
+from phasegate_hooks.contract.ml_keys import predicted_files
 from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.contract.run_reasons import RunWhy
-from phasegate_hooks.contract.runs import Capturing, RunRecord, names_in, run_file
-from phasegate_hooks.contract.text import compact_json
+from phasegate_hooks.contract.runs import Capturing, RunRecord, names_in
 from phasegate_hooks.git.subjects import WorkingTree
-from phasegate_hooks.inputs.programs import is_program
 from phasegate_hooks.lineage.graph import Lineage, all_steps, without_later_outputs
 from phasegate_hooks.lineage.places import Place
-from phasegate_hooks.lineage.records import Records
 from phasegate_hooks.lineage.step_files import StepFiles
 from phasegate_hooks.lineage.steps import Step, step_of
-from phasegate_hooks.project.state_file import write_durably
 from phasegate_hooks.project.workspace import Workspace
-from phasegate_hooks.running import foreground
-from phasegate_hooks.running.environment import user_environment
 from phasegate_hooks.running.interrupts import interrupts_held
-from phasegate_hooks.watching import runs
+from phasegate_hooks.watching import last_runs, runs
+from phasegate_hooks.watching.ledger import Ledger
 from phasegate_hooks.watching.runs import Run
-
-# Many a .gitignore has `runs/` for TensorBoard's logs, or `*.json`.
-_KEEP_RECORDS = "!/runs/\n!/runs/*.json\n"
 
 
 class Recorded(NamedTuple):
     record: RunRecord
+    """As it is in git."""
+    whole: RunRecord
+    """With the outputs that it withholds."""
     written: list[str]
     """The files to commit, from the current folder. Empty if the record is as it was."""
     notes: list[Reason]
     captured: Sequence[Reason] = ()
     """Which model and which rows were captured."""
     not_captured: Reason | None = None
+    moved_pins: Sequence[sources.MovedPin] = ()
 
 
 def record(workspace: Workspace, root: str, request: RecordRequest) -> Recorded:
-    return _Recorder(workspace, root, request).record()
+    with last_runs.exclusive(workspace.repo, root, request.name):
+        return _Recorder(workspace, root, request).record()
 
 
 class _Recorder:
@@ -59,7 +64,8 @@ class _Recorder:
         self._repo = workspace.repo
         self._request = request
         self._project = workspace.on_disk(root)
-        self._records = Records(WorkingTree(self._repo), root)
+        self._ledger = Ledger(self._repo, root)
+        self._records = withholding.WholeRecords(WorkingTree(self._repo), root, self._ledger)
         self._drafting = Drafting(self._records, request)
         self._home = self._drafting.home
         self._needs_capture = capturing.is_wanted(self._project, request.name)
@@ -72,7 +78,8 @@ class _Recorder:
         self._refuse_tangles(declared)
         if self._request.assume:
             made = self._assumed(declared)
-            return Recorded(made, self._write(made), [])
+            self._ledger.add(made, ())
+            return self._publish(made, None)
         # Where outputs are found, they may turn up inside a declared folder.
         before = self._files_now().manifest(self._step(declared).inputs)
         declared = declared if draft.is_found else declared._replace(inputs=before)
@@ -83,28 +90,27 @@ class _Recorder:
             folder=run.start,
             libraries=run.libraries,
         )
-        files = self._files_now()
-        finder = Finder(self._records, files, draft, self._drafting.earlier, run, self._named())
+        files, earlier = self._files_now(), self._drafting.earlier
+        finder = Finder(self._records, files, draft, earlier, run, self._named(), self._ledger)
         self._refuse_moved(declared, run, files, finder)
         inputs, outputs = finder.names()
         if draft.is_found:
             draft = draft._replace(
                 unpinned=tuple(finder.unpinned()), unseen=tuple(finder.seen.unseen())
             )
-        return self._finish(draft, run, files, inputs, outputs)
+        draft = draft._replace(unknown_caches=finder.caches.unknown_names())
+        return self._finish(draft, run, finder, inputs, outputs)
 
     def _finish(
-        self, draft: RunRecord, run: Run, files: StepFiles, inputs: set[str], outputs: set[str]
+        self, draft: RunRecord, run: Run, finder: Finder, inputs: set[str], outputs: set[str]
     ) -> Recorded:
+        files = finder.files
         with TemporaryDirectory(dir=run.folder) as scratch, ExitStack() as stack:
             tables = Path(scratch, "tables")
             account, failure = self._capture(draft, run, tables)
             own = {captured_path(draft.name, it.name) for it in tables.glob("*") if not failure}
             if not outputs and not own:
-                why = RunWhy.NOTHING_WRITTEN(
-                    name=draft.name, cause=failure or "", has_cause=failure
-                )
-                raise RefusalError(Code.ARTIFACT_MISSING, why)
+                raise RefusalError(Code.ARTIFACT_MISSING, failure or RunWhy.NOTHING_WRITTEN())
             step = self._step(listed := self._listing(draft, inputs, outputs | own))
             self._refuse_tangles(listed)
             # A folder that holds nothing but outputs is no input.
@@ -120,10 +126,49 @@ class _Recorder:
             if own:
                 stack.enter_context(capturing.replacing(self._home, draft.name, tables))
             made = made._replace(outputs=self._files_now().manifest(step.outputs))
-            written = [*self._write(made), *map(os.path.relpath, rules)]
+            self._refuse_overwritten(made, run)
+            made = made._replace(unread=self._unread(made))
+            self._ledger.add(made, finder.seen.stored())
+            recorded = self._publish(made, run, rules)
+        if self._request.asked:
+            run.asked = dict(self._request.asked)
+            run.save()
+        notes = [*warnings.about(self._records, self._drafting, made, finder)]
+        has_predictions = bool(predicted_files(self._project.builtins.ml))
+        is_chosen = self._request.capture and any(self._request.capture)
+        if is_chosen and not has_predictions and not self._request.is_afresh:
+            notes.append(RunWhy.CAPTURE_UNADOPTED())
         # A command that writes its own predictions has no need of a capture.
-        failure = None if predicted_files(self._project.builtins.ml) else failure
-        return Recorded(made, written, [*self._notes(made)], account, failure)
+        failure = None if has_predictions else failure
+        return recorded._replace(notes=notes, captured=account, not_captured=failure)
+
+    def _publish(self, made: RunRecord, run: Run | None, more: Sequence[Path] = ()) -> Recorded:
+        """Writes the record, and whatever else in git has to follow it."""
+        dependents = withholding.Dependents(self._records, self._project, made)
+        root, contents = self._records.root, self._files_now().contents
+        public = dependents.published(made, run, contents) if made.is_found else made
+        records = [*dependents.updated(self._ledger), public]
+        written = [file for record in records for file in writing.write(self._repo, root, record)]
+        moved = sources.move_pins(self._records, self._project, made, contents) if run else []
+        if moved:
+            written.append(self._home / ML_FILE)
+        paths = [os.path.relpath(file) for file in (*written, *more)]
+        return Recorded(public, made, paths, [], moved_pins=moved)
+
+    def _unread(self, made: RunRecord) -> tuple[str, ...]:
+        if not made.is_found:
+            return ()
+        records, earlier = self._records, self._drafting.earlier
+        may_be_cached = bool(made.unpinned or warnings.likely_caches(records, made))
+        return sources.unread(records, self._project, made, earlier, may_be_cached=may_be_cached)
+
+    def _refuse_overwritten(self, made: RunRecord, run: Run) -> None:
+        """An output that matters must be as this run left it."""
+        dependents = withholding.Dependents(self._records, self._project, made)
+        changed = (path for path, stamp in run.written.items() if run.stamp(path) != stamp)
+        for name in map(self._records.name, (*run.shared, *changed)):
+            if not capturing_record(name) and dependents.need(Resource(name, "sha256", "")):
+                raise RefusalError(Code.WRITE_CONFLICT, RunWhy.OUTPUT_OVERWRITTEN(path=name))
 
     def _capture(
         self, draft: RunRecord, run: Run, folder: Path
@@ -166,30 +211,32 @@ class _Recorder:
                     Code.ARTIFACT_MISSING, RunWhy.ASSUMED_IN_PART(path=found.name, **facts)
                 )
         if not made.outputs:
+            path = step.outputs[0].name if step.outputs else "its output"
             raise RefusalError(
-                Code.ARTIFACT_MISSING, RunWhy.NOTHING_TO_RECORD(path=step.outputs[0].name)
+                Code.ARTIFACT_MISSING,
+                RunWhy.NOTHING_TO_RECORD(path=path),
             )
         self._refuse_tangles(made)
         return made
 
     def _run(self, draft: RunRecord) -> Run:
-        command, root = self._request.command or draft.command, self._records.root
-        folder = runs.last_run_folder(self._repo, root, draft.name)
-        facts = [*draft.command], draft.is_masked, draft.folder, bool(draft.capture)
-        with runs.watching(self._repo, run := Run(folder, self._repo.root, *facts)):
-            env, to_stderr = (
-                run.environment(user_environment(self._repo, root)),
-                self._request.keeps_stdout,
-            )
-            try:
-                code = foreground.run(command, self._home / draft.folder, env, to_stderr=to_stderr)
-            except OSError as error:
-                program = error.filename or command[0]
-                why = RunWhy.COMMAND_CANNOT_START(program=program, cause=error.strerror)
-                raise RefusalError(Code.CHECK_FAILED, why) from None
-            if code:
-                cause = f"exit {code}" if code > 0 else f"signal {-code}"
-                raise RefusalError(Code.CHECK_FAILED, RunWhy.COMMAND_FAILED(cause=cause))
+        request, records = self._request, self._records
+        contents = self._files_now().contents
+        for warning in caches.forewarnings(records, contents, self._ledger, draft.name):
+            self._workspace.progress.note(warning)
+        run = Run(
+            last_runs.folder_of(self._repo, records.root, draft.name),
+            self._repo.root,
+            [*draft.command],
+            draft.is_masked,
+            draft.folder,
+            bool(draft.capture),
+            name=draft.name,
+            root=records.root,
+            asked=dict(request.asked),
+        )
+        command = request.command or draft.command
+        running.watch(self._workspace, run, command, to_stderr=request.keeps_stdout)
         return run
 
     def _last_run(self) -> Run:
@@ -231,48 +278,7 @@ class _Recorder:
             raise refusal(RunWhy.RECORDS_IN_CYCLE(circle=" -> ".join(labels)))
 
     def _named(self) -> list[Place]:
-        keys = ("model", *(f"{it}.{split}" for it in ("data", "predictions") for split in SPLITS))
-        return [Place(self._records, it) for it in paths_at(self._project.builtins.ml, *keys)]
-
-    def _notes(self, made: RunRecord) -> Iterator[Reason]:
-        if made.unseen and not made.declared_inputs:
-            yield RunWhy.PROGRAM_UNSEEN(programs=made.unseen, name=made.name)
-        is_chosen = self._request.capture and any(self._request.capture)
-        if is_chosen and not predicted_files(self._project.builtins.ml):
-            yield RunWhy.CAPTURE_UNADOPTED()
-        if made.is_found and not self._drafting.earlier and (caches := self._unmade(made)):
-            yield RunWhy.MAYBE_CACHE(paths=caches, name=made.name)
-        if made.unpinned:
-            yield RunWhy.DATA_UNPINNED(sources=made.unpinned)
-        if not made.is_found and (paths := self._left_out(made)):
-            names = (*made.declared_inputs, *paths)
-            typed = (os.path.relpath(self._home / it, self._drafting.here) for it in names)
-            options = [word for path in typed for word in ("--in", path)]
-            facts = {"name": made.name, "options": options, "needs_command": made.is_masked}
-            yield RunWhy.NAMED_BUT_NO_INPUT(paths=paths, **facts)
-
-    def _unmade(self, made: RunRecord) -> list[str]:
-        """Inputs that look as if a run had left them, and that no record made."""
-        lineage = Lineage(all_steps(self._records)[0], [])
-        likely = (
-            it
-            for it in self._step(made).inputs
-            if re.search(r"(?i)cache|\.(pkl|pickle|joblib)$", it.name)
-        )
-        return [it.name for it in likely if not is_program(it.name) and not lineage.makers(it)]
-
-    def _left_out(self, made: RunRecord) -> list[str]:
-        """Files that the command spells out, such as its settings, and the record does not."""
-        step, folder = self._step(made), self._home / made.folder
-        files = (folder / word.rpartition("=")[2] for word in made.command)
-        names = {self._drafting.named(str(it)) for it in files if os.path.isfile(it)}
-        named = (Place(self._records, name, is_literal=True) for name in sorted(names))
-        known = (*step.inputs, *step.outputs)
-        inside = (it for it in named if not it.leaves_repository)
-        strays = [it for it in inside if not any(place.holds(it) for place in known)]
-        # What git ignores is likelier to be an interpreter or a log.
-        ignored = self._repo.ignored_among([it.path for it in strays])
-        return [it.name for it in strays if it.path not in ignored]
+        return withholding.named_in_ml(self._records, self._project)
 
     def _listing(
         self, draft: RunRecord, inputs: Iterable[str], outputs: Iterable[str]
@@ -292,17 +298,3 @@ class _Recorder:
 
     def _files_now(self) -> StepFiles:
         return StepFiles(self._repo, self._workspace.progress)
-
-    def _write(self, made: RunRecord) -> list[str]:
-        file, written = self._home / run_file(made.name), []
-        data = compact_json(made.to_json())
-        if not file.is_file() or file.read_bytes().replace(b"\r\n", b"\n") != data:
-            write_durably(file, data)
-            written.append(file)
-        if self._repo.ignored_among([file.relative_to(self._repo.root).as_posix()]):
-            rules = self._home / FOLDER / ".gitignore"
-            old = rules.read_bytes() if rules.exists() else b""
-            if _KEEP_RECORDS.encode() not in old:
-                write_durably(rules, b"\n".join(filter(None, (old, _KEEP_RECORDS.encode()))))
-                written.append(rules)
-        return [os.path.relpath(path) for path in written]

@@ -1,6 +1,7 @@
 """A run record: a command, and what it read and wrote, by content."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from hashlib import sha256
 from typing import Any, NamedTuple
 
 from phasegate_hooks.contract.captures import Remark
@@ -15,6 +16,10 @@ class Capturing(NamedTuple):
 
     pick: str | None = None
     test: int | None = None
+
+    def after(self, earlier: "Capturing") -> "Capturing":
+        """The numbers of the held-out sets belong to one model, so a new pick keeps none."""
+        return self if self.pick else Capturing(earlier.pick, self.test or earlier.test)
 
 
 class RunRecord(NamedTuple):
@@ -40,6 +45,12 @@ class RunRecord(NamedTuple):
     """The version of each that it imported, by its normalised name, as `scikit-learn`."""
     remarks: tuple[Remark, ...] = ()
     """Those of its capture, which a reviewer does not have."""
+    withheld: tuple[str, ...] = ()
+    """A seal for each output that it does not name."""
+    unread: tuple[str, ...] = ()
+    """The declared sources that were behind it, and are no longer."""
+    unknown_caches: tuple[str, ...] = ()
+    """Those that it reused, although no recorded run made them."""
 
     @classmethod
     def from_json(cls, name: str, value: dict[str, Any]) -> "RunRecord":
@@ -59,8 +70,11 @@ class RunRecord(NamedTuple):
             None if capture is None else Capturing(capture.get("pick"), capture.get("test")),
             tuple(value.get("unpinned", ())),
             tuple(value.get("unseen", ())),
-            value.get("libraries", {}),
-            tuple(Remark(**remark) for remark in (capture or {}).get("remarks", ())),
+            remarks=tuple(Remark(**remark) for remark in (capture or {}).get("remarks", ())),
+            libraries=value.get("libraries", {}),
+            withheld=tuple(value.get("withheld", ())),
+            unread=tuple(value.get("unread", ())),
+            unknown_caches=tuple(value.get("unknownCaches", ())),
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -70,6 +84,8 @@ class RunRecord(NamedTuple):
             "assumed": self.assumed,
             "unpinned": [*self.unpinned],
             "unseen": [*self.unseen],
+            "unread": [*self.unread],
+            "unknownCaches": [*self.unknown_caches],
             "libraries": dict(self.libraries),
         }
         described = _filled(optional)
@@ -85,7 +101,22 @@ class RunRecord(NamedTuple):
             **described,
             "inputs": _entries(self.inputs),
             "outputs": _entries(self.outputs),
+            **_filled({"withheld": [*self.withheld]}),
         }
+
+    def withholding(self, names: Collection[str]) -> "RunRecord":
+        """With a seal in place of each of these outputs."""
+        private = [output for output in self.outputs if output.name in names]
+        seals = (seal(output) for output in private if output.algorithm == "sha256")
+        named = tuple(output for output in self.outputs if output.name not in names)
+        return self._replace(outputs=named, withheld=tuple(sorted({*self.withheld, *seals})))
+
+    def revealing(self, files: Manifest) -> "RunRecord":
+        """Naming those of the files that its seals stand for."""
+        sealed = set(self.withheld)
+        found = {seal(file): file for file in files if sealed and seal(file) in sealed}
+        outputs = sorted((*self.outputs, *found.values()), key=lambda output: output.name)
+        return self._replace(outputs=tuple(outputs), withheld=tuple(sorted(sealed - found.keys())))
 
     @property
     def is_found(self) -> bool:
@@ -95,6 +126,11 @@ class RunRecord(NamedTuple):
     @property
     def file(self) -> str:
         return run_file(self.name)
+
+
+def seal(file: Resource) -> str:
+    """Only someone who has a file, with its name and its bytes, can tell that this is its seal."""
+    return sha256(f"{file.digest}  {file.name}".encode(errors="surrogateescape")).hexdigest()
 
 
 def run_file(name: str) -> str:

@@ -7,6 +7,7 @@ from phasegate_hooks.contract.captures import CAPTURED_FOLDER, capturing_record
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.layout import ML_FILE, folders_above, join, normal_path
 from phasegate_hooks.contract.ml_keys import SPLITS, has_scores, paths_at, predicted_files
+from phasegate_hooks.contract.runs import seal
 from phasegate_hooks.contract.text import counted, one_line, some_of
 from phasegate_hooks.git.subjects import Subject
 from phasegate_hooks.inputs.contents import Contents
@@ -18,6 +19,8 @@ from phasegate_hooks.lineage.places import Place
 from phasegate_hooks.lineage.records import Records
 from phasegate_hooks.lineage.staleness import Comparison
 from phasegate_hooks.lineage.steps import Step
+
+_MOST_SEALS = 20
 
 
 class _Trail:
@@ -40,6 +43,7 @@ class _Trail:
         self.predicted = [place for it in self.predictions.values() for place in it]
         self.is_captured = any(capturing_record(it.name) for it in self.predicted)
         steps, self.errors = all_steps(records)
+        self.all_steps = steps
         self.has_scores = has_scores(ml)
         outputs = [output for step in steps for output in step.outputs]
         self.written = [
@@ -86,6 +90,7 @@ def judge(check: Check, contents: "Contents") -> Answer:
         faults = [*comparison.faults(trail.lineage, trail.pins)]
         faults += _Descent(trail, contents).faults()
         faults += _unlisted_code(trail, contents)
+        faults += _behind_caches(trail)
     names = some_of([place.name for place in trail.ends])
     verb = "was" if len(trail.ends) == 1 else "were"
     by = some_of([step.label for step in steps], 10)
@@ -125,6 +130,23 @@ def _unlisted_code(trail: _Trail, contents: Contents) -> Iterator[str]:
             )
 
 
+def _behind_caches(trail: _Trail) -> Iterator[str]:
+    followed = trail.lineage.followed
+    for step in trail.lineage.steps:
+        if step.unknown_caches:
+            yield (
+                f"{step.label} reused {some_of([*step.unknown_caches])}, which no recorded run "
+                f"made, so its inputs are not known; delete the cache, and run `{step.again}`"
+            )
+        for source in step.unread:
+            if not any(map(Place(trail.records, source).overlaps, followed)):
+                yield (
+                    f"the source {source} is no longer behind {step.label}; if a cache hides it, "
+                    f"delete the cache, and run `{step.again}`. If it is no longer used, take it "
+                    f"out of `sources` in {ML_FILE}, and run `{step.from_last_run}`"
+                )
+
+
 def _caveats(steps: Sequence[Step]) -> Iterator[str]:
     for step in steps:
         if step.assumed:
@@ -157,6 +179,9 @@ class _Descent:
 
     def faults(self) -> Iterator[str]:
         trail, makers = self._trail, self._lineage.makers
+        if lost := [fault for end in trail.ends if not makers(end) for fault in self._lost(end)]:
+            yield from lost
+            return
         unrecorded = {s: it for s, it in trail.predictions.items() if not any(map(makers, it))}
         if unrecorded and not trail.written and not any(map(makers, trail.model)):
             # One script mostly makes them all, and could not be recorded a part at a time.
@@ -175,6 +200,20 @@ class _Descent:
             models = [] if split == "folds" else trail.model
             for place in predictions:
                 yield from self._of(place, [*models, *trail.splits[split]])
+
+    def _lost(self, end: Place) -> Iterator[str]:
+        """A record did write it, and does not name it."""
+        files = map(self._trail.records.name, sorted(end.files(self._contents))[:_MOST_SEALS])
+        places = (end, *(Place(self._trail.records, name, is_literal=True) for name in files))
+        sealing = [step for step in self._trail.all_steps if step.withheld]
+        digests = (found for place in places for found in place.digests(self._contents))
+        seals = set(map(seal, digests)) if sealing else set()
+        for step in sealing:
+            if seals.intersection(step.withheld):
+                yield (
+                    f"{step.label} wrote {end.name} before anything depended on it, so it does not "
+                    f"name it yet; run `{step.from_last_run}`, or else `{step.again}`"
+                )
 
     def _of(self, made: Place, origins: list[Place]) -> Iterator[str]:
         makers = self._lineage.makers(made)

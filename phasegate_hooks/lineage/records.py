@@ -49,9 +49,9 @@ class Records:
         _, cause, _, file, line, column, *_ = error.problems[0]
         place = f"{self.name(file)}:{line}:{column}" if line else self.name(file)
         is_record = is_within(file, join(self.root, RUNS_FOLDER))
-        return one_line(
-            f"{place}: {cause}{' (or delete the record, and make it anew)' if is_record else ''}"
-        )
+        if is_record and not error.problems[0].needs_newer_release:
+            return one_line(f"{place}: {cause} (or delete the record, and make it anew)")
+        return one_line(f"{place}: {cause}")
 
     def run_names(self) -> list[str]:
         folder = self.subject.follow(join(self.root, RUNS_FOLDER))

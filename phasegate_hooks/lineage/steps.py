@@ -43,10 +43,19 @@ class Step(NamedTuple):
     unseen: tuple[str, ...] = ()
     declared: tuple[str, ...] = ()
     """The inputs that --in gave."""
+    withheld: tuple[str, ...] = ()
+    unread: tuple[str, ...] = ()
+    unknown_caches: tuple[str, ...] = ()
+    """As its record has them."""
 
     @property
     def reads(self) -> list[Place]:
         return [*self.inputs, *(parameters.file for parameters in self.parameters)]
+
+    @property
+    def from_last_run(self) -> str:
+        """The command that makes its record anew, and runs nothing."""
+        return f"{self.again.partition(' -- ')[0]} --last-run"
 
     @property
     def to_add_code(self) -> str:
@@ -90,4 +99,7 @@ def step_of(records: Records, record: RunRecord) -> Step:
         unpinned=record.unpinned,
         unseen=record.unseen,
         declared=record.declared_inputs,
+        withheld=record.withheld,
+        unread=record.unread,
+        unknown_caches=record.unknown_caches,
     )

@@ -13,6 +13,15 @@ from typing import Any
 from . import frames, log
 
 _LISTS_FOR_IMPORT = ("importlib", "pkgutil", "pkg_resources")
+_TRACKERS = (
+    *("mlflow", "optuna", "wandb", "dvclive", "tensorboard"),
+    *("lightning", "lightning_fabric", "pytorch_lightning"),
+)
+# These only read the file that they are given. Other libraries also keep files of their own.
+_STORES = (
+    *("joblib", "dill", "cloudpickle", "diskcache", "yaml", "fsspec"),
+    *("numpy", "scipy", "pandas", "polars", "pyarrow", "h5py", "safetensors"),
+)
 _noted: set[tuple[str, str]] = set()
 
 
@@ -21,6 +30,8 @@ class _Latest(threading.local):
 
     read = written = ""
     written_at = 0
+    is_from_network = False
+    """Its latest data came from there, so what it writes now is a download and no cache."""
 
 
 latest = _Latest()
@@ -51,6 +62,27 @@ def read(path: str) -> None:
     if S_ISREG(status.st_mode):
         _noted.add(("read", path))
         log.note("read", path, status.st_size, status.st_ino, status.st_mtime_ns)
+        if reader := _reader():
+            log.note("reader", path, reader)
+        latest.is_from_network = latest.is_from_network and reader != "user"
+
+
+def _reader() -> str:
+    """For whom a file is read: the user's code, an experiment tracker, or joblib's cache."""
+    is_direct = True
+    for frame in frames.callers():
+        path = frame.f_code.co_filename
+        if frames.is_users(frame):
+            return "user" if is_direct else ""
+        module = str(frame.f_globals.get("__name__"))
+        package = module.partition(".")[0]
+        if module == "joblib._store_backends":
+            return "joblib"
+        if package in _TRACKERS:
+            return "tracker"
+        is_storing = package in _STORES or module == "torch.serialization"
+        is_direct = is_direct and package != "importlib" and (is_storing or _is_standard(path))
+    return ""
 
 
 def absolute(path: object) -> str:
@@ -71,6 +103,8 @@ def _opened(path: object, mode: object, flags: int) -> None:
     if flags & (os.O_WRONLY | os.O_RDWR):
         latest.written, latest.written_at = file, time.time_ns()
         once("wrote", file)
+        if latest.is_from_network:
+            once("downloaded", file)
     if not flags & (os.O_WRONLY | os.O_TRUNC):
         latest.read = file
         read(file)
@@ -136,12 +170,17 @@ def _is_standard(path: str) -> bool:
 def _connected(socket: object, address: object) -> None:
     host = str(address[0]) if isinstance(address, tuple) else "localhost"
     if not host.startswith(("127.", "::1", "localhost", "0.0.0.0")):
-        once("outside", "the network")
+        used_network()
 
 
 def _requested(url: str, *_: object) -> None:
     if not url.startswith("file:"):
-        once("outside", "the network")
+        used_network()
+
+
+def used_network() -> None:
+    latest.is_from_network = True
+    once("outside", "the network")
 
 
 def _opened_database(path: object) -> None:

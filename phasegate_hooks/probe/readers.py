@@ -4,25 +4,32 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial, wraps
 from types import ModuleType
 from typing import Any
 
 from . import files, log
 
+_OF_DUCKDB = "sql query execute read_* from_csv_auto from_parquet from_query"
+_OF_DATASETS = "csv json parquet text"
 # By module, the functions and methods whose arguments name files. `read_*` is any such name.
 _READERS = {
     "pandas": "read_parquet read_feather read_orc read_hdf read_sql*",
-    "polars": "read_* scan_*",
+    "polars": "read_* scan_* sql SQLContext.execute",
     "pyarrow": "memory_map input_stream",
+    "pyarrow.ipc": "open_file open_stream",
+    "pyarrow.orc": "read_table ORCFile.__init__",
     "pyarrow.csv": "read_csv open_csv",
     "pyarrow.json": "read_json open_json",
     "pyarrow.feather": "read_table read_feather",
     "pyarrow.parquet": "read_table read_pandas ParquetFile.__init__ ParquetDataset.__init__",
     "pyarrow.dataset": "dataset",
-    "duckdb": "connect sql query execute read_* from_csv_auto from_parquet "
-    + " ".join(f"DuckDBPyConnection.{it}" for it in ("sql", "query", "execute", "read_*")),
+    "duckdb": f"connect {_OF_DUCKDB} "
+    + " ".join(f"DuckDBPyConnection.{method}" for method in _OF_DUCKDB.split()),
+    # With a warm cache these open nothing, and only look at the files' times.
+    "datasets.load": "load_dataset",
+    "datasets.arrow_dataset": " ".join(f"Dataset.from_{kind}" for kind in _OF_DATASETS.split()),
     "h5py": "File.__init__",
     "safetensors": "safe_open",
     "cv2": "imread VideoCapture",
@@ -36,6 +43,8 @@ _READERS = {
     "psycopg": "connect",
 }
 _DATABASES = ("read_sql", "read_database", "psycopg")
+_MOST_SPLITS = 20
+_SQL = re.compile(r"(?i)\s*(select|with|from|copy|create|insert)\s")
 _WRITING = ("w", "w-", "x", "a", "r+")
 _PATH_KEYWORDS = re.compile("path|file|source|name|data|query")
 
@@ -92,23 +101,28 @@ def _note_files(values: list[Any]) -> None:
     )
     for text in (it for it in _texts(values) if it not in copied):
         if re.match(r"(?!file:)\w\w+://", text):
-            files.once("outside", "the network")
+            files.used_network()
         elif path := files.absolute(os.path.expanduser(text)):
             for file in _files_at(path):
                 files.read(file)
 
 
-def _texts(values: list[Any]) -> Iterator[str]:
+def _texts(values: Iterable[Any]) -> Iterator[str]:
     for value in values:
+        if type(value) is dict:  # As in data_files={"train": ...}.
+            yield from _texts(value.values() if len(value) <= _MOST_SPLITS else ())
+            continue
         for item in value if type(value) in (list, tuple) else [value]:
             if type(item).__module__.startswith("pathlib"):
                 yield os.fspath(item)
             elif not isinstance(item, str):
                 break
             else:
-                yield item
-                # SQL names its files in quotes.
+                if not _SQL.match(item):  # Its * would be taken for a glob.
+                    yield item
+                # SQL names its files in quotes, and DuckDB's also without.
                 yield from re.findall(r"""['"]([^'"\n]*\w[^'"\n]*)['"]""", item)
+                yield from re.findall(r"(?i)\b(?:from|join)\s+(\w+(?:\.\w+)+)", item)
 
 
 def _files_at(path: str) -> Iterator[str]:

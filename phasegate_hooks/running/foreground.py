@@ -6,8 +6,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -30,8 +30,18 @@ while os.read(0, 1):
 """
 
 
-def run(command: Sequence[str], folder: Path, env: Mapping[str, str], *, to_stderr: bool) -> int:
-    """Its exit code. It gets each signal once, and only a second Ctrl-C on a terminal kills it."""
+def run(
+    command: Sequence[str],
+    folder: Path,
+    env: Mapping[str, str],
+    *,
+    to_stderr: bool,
+    beside: Callable[[int], AbstractContextManager[object]] = nullcontext,
+) -> int:
+    """Its exit code. It gets each signal once, and only a second Ctrl-C on a terminal kills it.
+
+    `beside` takes its process id, and lasts while it runs.
+    """
     program = command[0] if os.path.dirname(command[0]) else which(command[0], env) or command[0]
     received: list[int] = []
     queue: SimpleQueue[int | None] = SimpleQueue()
@@ -53,7 +63,8 @@ def run(command: Sequence[str], folder: Path, env: Mapping[str, str], *, to_stde
         relay.start()
         stack.callback(relay.join)
         stack.callback(queue.put, None)
-        code = process.wait()
+        with beside(process.pid):
+            code = process.wait()
     if any(number in INTERRUPTS for number in received):
         raise KeyboardInterrupt
     return code

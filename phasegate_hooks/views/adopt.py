@@ -11,7 +11,7 @@ from phasegate_hooks.contract.layout import CHECKS_FOLDER, FOLDER, ML_FILE
 from phasegate_hooks.contract.ml_keys import value_at, without_blanks
 from phasegate_hooks.contract.text import counted, some_of
 from phasegate_hooks.views import record as record_view
-from phasegate_hooks.views import shapes
+from phasegate_hooks.views import run_advice, shapes
 from phasegate_hooks.views.commands import command
 from phasegate_hooks.views.refusals import warning
 from phasegate_hooks.views.setup import hook_advice, ignored_warning
@@ -77,8 +77,9 @@ def text(result: Adoption, pin: tuple[str, str]) -> Iterator[Line]:
 def run_text(result: RunAdoption, pin: tuple[str, str]) -> Iterator[Line]:
     """It ends with the findings, which are what the user came for."""
     adoption, where = result.adoption, result.adoption.project.location
-    yield from (BLANK, *record_view.account(result.recorded, where), BLANK)
-    if not result.runs:
+    recorded = result.recorded._replace(not_captured=None)
+    yield from (BLANK, *record_view.account(recorded, where), BLANK)
+    if not result.runs and not result.recorded.not_captured:
         yield from text(adoption, pin)
         return
     if adoption.written:
@@ -87,6 +88,9 @@ def run_text(result: RunAdoption, pin: tuple[str, str]) -> Iterator[Line]:
         )
     yield from (warning(say(note, where)) for note in adoption.notes)
     yield from ignored_warning(adoption.ignored)
+    if refused := _refusal_of_capture(result):
+        yield from (BLANK, line(Span("What to do next", "bold")), BLANK, line(refused))
+        return
     yield from (BLANK, line(Span("First findings", "bold")))
     for run in result.runs:
         *details, last = run.result.stdout.splitlines() or [run.result.status]
@@ -107,9 +111,17 @@ def run_text(result: RunAdoption, pin: tuple[str, str]) -> Iterator[Line]:
 
 
 def run_to_json(result: RunAdoption) -> dict[str, Any]:
-    recorded = record_view.shape(result.recorded, result.adoption.project.location)
+    where = result.adoption.project.location
+    recorded = record_view.shape(result.recorded._replace(not_captured=None), where)
+    if refused := _refusal_of_capture(result):
+        recorded["warnings"].insert(0, refused)
     found = {key: it for key, it in shapes.runs(result.runs).items() if key != "ok"}
     return to_json(result.adoption) | {"recorded": recorded} | found
+
+
+def _refusal_of_capture(result: RunAdoption) -> str | None:
+    reason, where = result.recorded.not_captured, result.adoption.project.location
+    return reason and run_advice.said(reason, where, "adopt", has_record=True)
 
 
 def to_json(result: Adoption) -> dict[str, Any]:

@@ -29,7 +29,7 @@ SENTENCES: dict[Cause, str] = {
     RunWhy.FLAGS_NOT_APPLIED: ".dsh-ml-phase/ml.yml exists, so the flags were not applied; "
     "set {keys:all} there",
     RunWhy.SETTINGS_KEPT: ".dsh-ml-phase/config.yml was kept; "
-    "give the check that uses fresh `skipIn: [commit, push]` there"
+    "give the checks that use fresh and blind `skipIn: [commit, push]` there"
     "{has_review:unless:. It has attestations off, so M8 has no review}",
     RunWhy.GATED_BY_SCRIPTS: "this project is gated by scripts of its own, so nothing was changed\n"
     "Built-in checks can stand beside them. To move over one check at a time, replace its script\n"
@@ -68,11 +68,11 @@ SENTENCES: dict[Cause, str] = {
     RunWhy.ASSUMED_IN_PART: "{path} has {files} of its {before} recorded files here, and none that"
     " git ignores; fetch the data. If they are gone for good, delete {file} and record anew",
     RunWhy.NO_PYTHON_SEEN: "no Python could be watched, so the command's inputs are not known. "
-    "That happens with other programs, with `python -I`, and where PYTHONPATH is replaced. Name"
-    " them, with no need to run it again: `{phasegate:record {name} --last-run --in PATH}`",
+    "That happens with other programs, and with `python -I`. Name them, with no need to run it "
+    "again: `{phasegate:record {name} --last-run --in PATH}`",
     RunWhy.PROGRAM_UNSEEN: "what {programs:some} {programs:agree:reads/read} cannot be seen, only "
-    "what Python does. If there is more, add it with `{phasegate:record {name} --last-run --in "
-    "PATH}`",
+    "what Python does. If that is more than these inputs, add it with "
+    "`{phasegate:record {name} --last-run --in PATH}`",
     RunWhy.DATA_UNPINNED: "the command got data from {sources:all}, so a change to that data will"
     " go unnoticed. To pin it, keep it in the repository's folder, and name it with --in",
     RunWhy.MAYBE_CACHE: "the command read {paths:some}, which no record made. If an earlier run "
@@ -81,11 +81,11 @@ SENTENCES: dict[Cause, str] = {
     RunWhy.CAPTURE_UNUSED: "ml.yml names other splits or predictions, so this run's are not "
     "judged; to judge them, blank `data` and `predictions` there, and run this again",
     RunWhy.NOTHING_WRITTEN: "the command wrote no file in the repository, so there is nothing to "
-    "record{has_cause:if:, and }{cause}",
+    "record",
     RunWhy.TOO_MANY_FILES: "the command has too many files to list one by one, such as {example},"
     " and they lie among other files; give them a folder of their own, or delete those that "
     "earlier runs left",
-    RunWhy.CACHE_IS_STALE: "the command reused {caches:some}, which its last recorded run wrote, "
+    RunWhy.CACHE_IS_STALE: "the command reused {caches:some}, which an earlier run wrote, "
     "but {path} has changed since, so nothing was recorded; delete {caches:words} or move that "
     "aside, and run `{phasegate:record {name}}`. If it is no cache, name it with --in",
     RunWhy.NO_LAST_RUN: "this clone has no last run of {name} to go by; run it with "
@@ -102,15 +102,46 @@ SENTENCES: dict[Cause, str] = {
     "asked for. }From them, phasegate can compute {names:all}; set a bar under `accept` in "
     ".dsh-ml-phase/ml.yml",
     RunWhy.FLAGS_NOT_CAPTURED: "the captured run settles {keys:all}, so those flags were not used",
-    RunWhy.FIT_LEAKAGE_UNLISTED: "no phase checks the captured steps yet; write `uses: "
-    'fit-leakage` into work/checks/033-fit-leakage.check.yml, and list "033" under M2 in '
-    ".dsh-ml-phase/phases.yml",
+    RunWhy.RECORD_IS_NEWER: 'a newer phasegate wrote the record "{name}", so it was left alone',
+    RunWhy.ALREADY_RUNNING: "phasegate is running this command already, and two runs would mix "
+    "their files; wait for the other to end, or use a worktree of its own for each",
+    RunWhy.OUTPUT_OVERWRITTEN: "another process wrote {path} too, so nothing was recorded; run "
+    "the command again, on its own",
+    RunWhy.PYTHON_UNWATCHED: "the command has started `{python}`, which cannot be watched, so what "
+    "it reads and trains goes unseen. If that is your training, stop it now with Ctrl-C. Start it "
+    "as plain `python` from PATH, without -I, -E or -S, or add to PYTHONPATH and do not replace it",
+    RunWhy.MADE_FROM_OLDER: "the command read {caches:some}, which record {by} wrote, but {path} "
+    "has changed since, so nothing was recorded; run `{phasegate:record {by}}`, and then "
+    "`{phasegate:record {name}}`",
+    RunWhy.CACHE_MAY_BE_STALE: "{path} has changed since the cache {caches:some} was made. If the "
+    "command reuses it, nothing will be recorded. To be sure, stop now and delete {caches:words}",
+    RunWhy.CACHE_UNKNOWN: "the command reused {caches:some}, which no recorded run made, so "
+    "`fresh` will fail; delete {caches:words} or move that aside, and run "
+    "`{phasegate:record {name}}`. If it is no cache, name it with --in",
+    RunWhy.SOURCE_UNREAD: "the command did not read the {paths:agree:source/sources} {paths:some}, "
+    "so `fresh` will fail. If a cache hides that, delete the cache, and run "
+    "`{phasegate:record {name}}`. If it is no longer used, take it out of `sources` in "
+    ".dsh-ml-phase/ml.yml, and run `{phasegate:record {name} --last-run}`",
+    RunWhy.INPUTS_DROPPED: "the command no longer reads {paths:some}, so a change there no longer "
+    "counts. If a cache hides that, delete the cache, and run `{phasegate:record {name}}`",
+    RunWhy.MAYBE_READ: "the code names {paths:some}, but was not seen to read that. If it does, "
+    "add it with `{phasegate:record {name} --last-run --in PATH}`",
+    RunWhy.CHECKS_ADDED: "the project lacked {names:all}, which {names:agree:reads/read} its "
+    "capture, so its phases now list that too",
+    RunWhy.NOTHING_RAN: "there is no last run here to go on from; start one with "
+    "`{phasegate:{command}} -- COMMAND`",
 }
 
 STEPS: dict[Cause, dict[str, str]] = {
     RunWhy.GATED_BY_SCRIPTS: {
         "Or, keeping the history, take out the phases and their scripts": "git rm -r {paths:words}",
         "And then": "{phasegate:adopt}",
+    },
+    RunWhy.TRAINED_ALREADY: {
+        "Mend that, and go on with no new training": "{phasegate:adopt --last-run}"
+    },
+    RunWhy.MAYBE_SCORES: {
+        "If an evaluation tool gives that score": "{phasegate:adopt --task scores} ..."
     },
     RunWhy.RECORD_UNKNOWN: _RECORD_ANEW,
     RunWhy.RECORD_UNREADABLE: _RECORD_ANEW,

@@ -9,7 +9,7 @@ _WRAPPERS = re.compile(
     r"(?i)-.*|\w+=.*|\d+|run|exec|env|time|nice|nohup|timeout"
     r"|(uvx?|poetry|pdm|pipenv|hatch|pixi|conda|mamba|micromamba)(\.exe)?"
 )
-_PYTHONS = re.compile(r"(?i)(python[\d.]*|py)(\.exe)?")
+PYTHONS = re.compile(r"(?i)(python[\d.]*|py)(\.exe)?")
 # These are written in Python, or read nothing that a result depends on.
 _HARMLESS = re.compile(
     r"(?i)(.*\.py|dvc|jupyter.*|ipython|papermill|coverage|kedro|mlflow|pip3?"
@@ -30,7 +30,7 @@ def unwatched(words: Sequence[str]) -> Iterator[str]:
     if program.endswith("sh") and first == "-c":
         for command in re.split(r"(?<!>)[;&|\n]+", "".join(rest[2:3])):
             yield from unwatched(command.split())
-    elif _PYTHONS.fullmatch(program):
+    elif PYTHONS.fullmatch(program):
         yield from [f"{program} {first}"] if first in ("-I", "-E", "-S") else []
     elif not _HARMLESS.fullmatch(program):
         yield program

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from posixpath import dirname
 
@@ -11,20 +11,25 @@ from phasegate_hooks.contract.captures import CAPTURED_FOLDER
 from phasegate_hooks.contract.layout import folders_above, is_within, join, normalised
 from phasegate_hooks.git.subjects import WorkingTree
 from phasegate_hooks.inputs.files import is_tool_folder
-from phasegate_hooks.inputs.programs import program_digest
+from phasegate_hooks.inputs.programs import is_program, program_digest
 from phasegate_hooks.watching import commands
 from phasegate_hooks.watching.litter import (
     belongs_to_tracker,
+    follows_its_source,
+    is_hidden,
     is_litter,
     looks_like_data,
     looks_like_outside_data,
 )
-from phasegate_hooks.watching.runs import Run, Stamp
+from phasegate_hooks.watching.mentions import Mentions
+from phasegate_hooks.watching.runs import Run, Stamp, stamp_of
 
 MOST_NAMED = 20
 """More files than this from one folder are recorded as the folder."""
 _SETTINGS = (".yml", ".yaml", ".toml", ".ini", ".cfg")
 _SETTINGS_OF_TOOLS = r"(.*/)?\.(git|dvc|dsh-ml-phase|coverage|env)"
+_SECRETS = r"(?i)secret|credential|token|key|netrc"
+_TEXTS = (*_SETTINGS, ".json", ".sql")
 
 
 class RunFiles:
@@ -57,18 +62,102 @@ class RunFiles:
     @cached_property
     def read(self) -> dict[str, Stamp]:
         """Each with its stamp at the time of the first reading."""
+        # An editor or a backup may open any file, so the run must also speak of it.
+        others = self._run.opened.keys() - self._noted.keys() - self._run.paths("read")
+        likely = (path for path in others if not is_program(path) and not is_litter(path))
+        data = (path for path in likely if not belongs_to_tracker(dirname(path)))
+        meant = (path for path in data if self._mentions.may_mean(path))
+        return {path: self._run.opened[path] for path in meant} | self._noted
+
+    @cached_property
+    def _noted(self) -> dict[str, Stamp]:
+        """What the probe saw being read in the repository, apart from libraries' caches."""
+        found: dict[str, Stamp] = {}
+        for file, stamp in self._first_reads.items():
+            path = self._run.relative(file)
+            is_cache = self._readers.get(file) == "joblib" or follows_its_source(file)
+            if path and not is_cache and not self._is_tools(dirname(path)):
+                found[path] = min(stamp, found.get(path, stamp), key=_mtime)
+        return found
+
+    @cached_property
+    def _first_reads(self) -> dict[str, Stamp]:
+        """By absolute path, also outside the repository."""
         found: dict[str, Stamp] = {}
         for file, *stamp in self._run.notes["read"]:
-            path = self._run.relative(file)
-            is_earlier = path and (path not in found or stamp[2] < found[path][2])
-            if path and is_earlier and not self._is_tools(dirname(path)):
-                found[path] = stamp
+            found[file] = min(stamp, found.get(file, stamp), key=_mtime)
         return found
+
+    @cached_property
+    def _readers(self) -> dict[str, str]:
+        """For whom each file was read. The user's code comes before any other."""
+        found: dict[str, str] = {}
+        for file, reader in self._run.notes["reader"]:
+            if found.get(file) != "user":
+                found[file] = reader
+        return found
+
+    @cached_property
+    def _mentions(self) -> Mentions:
+        texts = (path for path in self._noted if path.endswith(_TEXTS) or is_program(path))
+        files = {*filter(self._counts, texts), *self._named()}
+        words = (word for _, words in self._commands() for word in words)
+        return Mentions((self._run.top / path for path in files), words)
+
+    def maybe_read(self) -> list[str]:
+        """Data that it names and was not seen to read, where the system cannot tell."""
+        if self._run.saw_all_opened:
+            return []
+        start = normalised(self._root, self._run.start)
+        named = (normalised(start, path) for path in self._mentions.quoted_paths())
+        data = (path for path in named if looks_like_data(path) and not is_within(path, ".."))
+        unread = {*data} - self.read.keys() - self.written
+        return sorted(path for path in unread if os.path.isfile(self._run.top / path))
+
+    def older(self) -> dict[str, Stamp]:
+        """By absolute path, what it read that may be a cache: an earlier run may have left it."""
+        found = {}
+        for file, stamp in self._first_reads.items():
+            path, reader = self._run.relative(file), self._readers.get(file)
+            if reader == "joblib":
+                may_be_cache = os.path.basename(file) == "output.pkl"
+            elif path is None or not self._counts(path):
+                may_be_cache = reader == "user" and not follows_its_source(file)
+            else:
+                may_be_cache = path in self._noted and not self._is_trackers(path)
+            if may_be_cache and self._was_kept(file, stamp):
+                found[file] = stamp
+        return found
+
+    def is_memoized(self, file: str) -> bool:
+        """Is it known to be a cache, since `joblib.Memory` read it?"""
+        return self._readers.get(file) == "joblib"
+
+    def stored(self) -> set[str]:
+        """By absolute path, all that it wrote which a later run might take for a cache."""
+        run = self._run
+        wrote = {file for (file,) in run.notes["wrote"]} - {f for (f,) in run.notes["downloaded"]}
+        changed = (f for f in wrote if (stamp := stamp_of(f)) and _mtime(stamp) >= run.began)
+        return {*filter(os.path.isfile, changed), *(str(run.top / path) for path in self.written)}
+
+    def _was_kept(self, file: str, stamp: Stamp) -> bool:
+        """Is it from before the run, and neither settings nor a history of results?
+
+        Settings that a first run wrote are there to be edited. A history is read and written anew.
+        """
+        name = self._run.relative(file) or os.path.basename(file)
+        is_kept = stamp_of(file) == stamp or bool(re.search("(?i)cache|checkpoint|ckpt", name))
+        return _mtime(stamp) < self._run.began and is_kept and not file.endswith(_SETTINGS)
+
+    def _is_trackers(self, path: str) -> bool:
+        """Its name is not enough: the user's code may read `optuna_best_params.json`."""
+        reader = self._readers.get(str(self._run.top / path))
+        return belongs_to_tracker(path) and reader == "tracker"
 
     @cached_property
     def code(self) -> set[str]:
         return {
-            it for it in self._run.paths("code") & self.read.keys() if self._counts(it)
+            it for it in self._run.paths("code") & self._noted.keys() if self._counts(it)
         } - self.written
 
     def moved(self, expected: Iterable[str]) -> list[str]:
@@ -93,32 +182,23 @@ class RunFiles:
 
     def reused(self, earlier_outputs: set[str]) -> list[str]:
         """What it read of its own earlier outputs, as from a cache."""
-        found = []
-        for path, stamp in self.read.items():
-            is_earlier = {path, *folders_above(path)} & earlier_outputs and stamp[
-                2
-            ] < self._run.began
-            # A file that is read and then written anew is mostly a history of results.
-            is_kept = self._run.stamp(path) == stamp or re.search("(?i)cache|checkpoint|ckpt", path)
-            # Settings that a first run wrote are there to be edited.
-            if (
-                is_earlier
-                and is_kept
-                and not belongs_to_tracker(path)
-                and not path.endswith(_SETTINGS)
-            ):
-                found.append(path)
-        return sorted(found)
+        return sorted(
+            path
+            for path, stamp in self.read.items()
+            if not earlier_outputs.isdisjoint((path, *folders_above(path)))
+            and self._was_kept(str(self._run.top / path), stamp)
+            and not self._is_trackers(path)
+        )
 
-    def inputs(self, made_by_others: set[str], own: Sequence[str]) -> set[str]:
+    def inputs(self, made_by_others: set[str], own: set[str]) -> set[str]:
         """Files and folders. `own` are outputs that this run did not write again."""
         files = {it for it in (*self.read, *self._named()) if self._counts(it)} - self.written
-        files -= {*own}
+        files -= own
         # By name too, since that is how a record is known to come after another.
         made = (
             made_by_others and {it for f in files for it in (f, *folders_above(f))} & made_by_others
         )
-        files = {it for it in files if not belongs_to_tracker(it)}
+        files = {path for path in files if not self._is_trackers(path)}
         folders = {*self._listed(files)}
         folders |= self._crowded(
             {it for it in files if not folders.intersection(folders_above(it))}
@@ -127,8 +207,8 @@ class RunFiles:
         found = {it for it in (*kept, *made) if os.path.exists(self._run.top / it)}
         return found | {*self._listed_among_code(found)}
 
-    def unpinned(self, is_pinned: Callable[[str], bool]) -> list[str]:
-        """Where it got data that no digest in the record covers."""
+    def unpinned(self, is_pinned: Callable[[str], bool], caches: set[str]) -> list[str]:
+        """Where it got data that no digest in the record covers. `caches` are accounted for."""
         run = self._run
         wrote, kinds = (
             {file for (file,) in run.notes["wrote"]},
@@ -137,15 +217,19 @@ class RunFiles:
         read = (
             file
             for file, *_ in run.notes["read"]
-            if file not in wrote and run.relative(file) is None
+            if file not in wrote and file not in caches and run.relative(file) is None
+            if not follows_its_source(file)
         )
         if any(looks_like_outside_data(file) and os.path.exists(file) for file in read):
             kinds.add("files outside the repository")
         older = (path for path, stamp in self.read.items() if stamp[2] < run.began)
-        for path in (it for it in older if looks_like_data(it) and not belongs_to_tracker(it)):
-            is_hidden = not self._counts(path) and not re.match(_SETTINGS_OF_TOOLS, path)
-            if (is_hidden or path in self.written) and not is_pinned(path):
-                kinds.add("hidden files" if is_hidden else "files that it also writes")
+        for path in older:
+            if self._is_trackers(path) or str(run.top / path) in caches:
+                continue
+            if self._is_hidden_data(path) and not is_pinned(path):
+                kinds.add("hidden files")
+            elif looks_like_data(path) and path in self.written and not is_pinned(path):
+                kinds.add("files that it also writes")
         return sorted(kinds)
 
     def unseen(self) -> list[str]:
@@ -153,7 +237,7 @@ class RunFiles:
         programs = {it for _, words in self._commands() for it in commands.unwatched(words)}
         # A command such as `inspect` or `torchrun` is a Python script, and the probe ran in it.
         scripts = {os.path.basename(it) for note in self._run.notes["process"] for it in note}
-        return sorted(programs - scripts)
+        return sorted((programs - scripts).union(self._run.unwatched))
 
     def _commands(self) -> Iterator[tuple[str, list[str]]]:
         """Each with its working directory."""
@@ -228,8 +312,18 @@ class RunFiles:
         """Of hidden files, only those that git has: the others hold secrets and tools' state."""
         if not is_litter(path):
             return True
-        is_hidden = "/." in f"/{path}" and not re.match(_SETTINGS_OF_TOOLS, path)
-        return is_hidden and self._disk.base.exists(path)
+        if is_hidden(path):
+            return not re.match(_SETTINGS_OF_TOOLS, path) and self._disk.base.exists(path)
+        return self._is_read_by_user(path)
+
+    def _is_hidden_data(self, path: str) -> bool:
+        if self._counts(path) or re.match(_SETTINGS_OF_TOOLS, path):
+            return False
+        is_secret = re.search(_SECRETS, path)
+        return looks_like_data(path) or (self._is_read_by_user(path) and not is_secret)
+
+    def _is_read_by_user(self, path: str) -> bool:
+        return self._readers.get(str(self._run.top / path)) == "user"
 
     def _is_same_notebook(self, path: str) -> bool:
         before = self._run.notebooks.get(path)
@@ -238,6 +332,10 @@ class RunFiles:
     def _is_in_tool_folder(self, folder: str) -> bool:
         is_tool = bool(folder) and is_tool_folder(f"{self._run.top}/{folder}")
         return is_tool or (bool(folder) and self._is_tools(dirname(folder)))
+
+
+def _mtime(stamp: Stamp) -> int:
+    return stamp[2]
 
 
 def _has_files(folder: os.PathLike[str]) -> bool:

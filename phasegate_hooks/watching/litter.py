@@ -10,8 +10,11 @@ _LITTER = re.compile(
 _TRACKERS = re.compile(
     r"(^|/)(mlruns|mlartifacts|lightning_logs|dvclive|tensorboard|multirun|mlflow\.db|optuna[^/]*)(/|$)"
 )
+_DATASETS_CACHE = re.compile(
+    r"/(csv|json|parquet|arrow|text|pandas|[a-z]+folder)/[^/]+/0\.0\.0/[0-9a-f]{16,}[^/]*(/|$)"
+)
 _DATA = re.compile(
-    r"(?i)\.([ct]sv|parquet|pq|arrow|feather|jsonl|xlsx?|np[yz]|pk[lz]|pickle|joblib|h5|hdf5|arff|db"
+    r"(?i)\.([ct]sv|parquet|pq|orc|arrow|feather|jsonl|xlsx?|np[yz]|pk[lz]|pickle|joblib|h5|hdf5|arff|db"
     r"|sqlite3?|duckdb|gz|zip|jpe?g|png|tiff?|wav|pth?|safetensors|bin|onnx)$"
 )
 
@@ -24,6 +27,15 @@ def is_litter(path: str) -> bool:
 def belongs_to_tracker(path: str) -> bool:
     """An experiment tracker reads its earlier runs whenever it starts a new one."""
     return bool(_TRACKERS.search(path))
+
+
+def follows_its_source(file: str) -> bool:
+    """What `datasets` makes of local files lies in a new folder whenever they change."""
+    return bool(_DATASETS_CACHE.search(file.replace(os.sep, "/")))
+
+
+def is_hidden(path: str) -> bool:
+    return "/." in f"/{path}"
 
 
 def looks_like_data(path: str) -> bool:

@@ -8,19 +8,19 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from phasegate_hooks.contract.layout import join
 from phasegate_hooks.git.repository import Repository
-from phasegate_hooks.inputs.files import entries, is_tool_folder
 from phasegate_hooks.inputs.programs import program_digest
 from phasegate_hooks.probe import log
-from phasegate_hooks.store import digest, edition
-from phasegate_hooks.watching import libraries
+from phasegate_hooks.store import edition
+from phasegate_hooks.watching import last_runs, libraries, opened, pythons
 from phasegate_hooks.watching.litter import is_litter
+from phasegate_hooks.watching.tree import walk
 
 Stamp = Sequence[int]
 """Size, inode and mtime."""
@@ -46,6 +46,18 @@ class Run:
     """The digest of each one's code, from before the run."""
     libraries: dict[str, str] = field(default_factory=dict)
     """The version of each that it imported."""
+    opened: dict[str, Stamp] = field(default_factory=dict)
+    """What the system showed as opened meanwhile, by any program."""
+    saw_all_opened: bool = False
+    shared: list[str] = field(default_factory=list)
+    """What it wrote, and another watched command wrote too while it ran."""
+    unwatched: list[str] = field(default_factory=list)
+    """The Pythons that ran without the probe."""
+    name: str = ""
+    root: str = ""
+    """The record that it was run for, if any, and the project."""
+    asked: dict[str, Any] = field(default_factory=dict)
+    """The flags of `adopt` or `audit`, which hold for --last-run too."""
 
     @cached_property
     def notes(self) -> dict[str, list[tuple[Any, ...]]]:
@@ -71,29 +83,49 @@ class Run:
         return real[len(top) :].replace(os.sep, "/") if f"{real}{os.sep}".startswith(top) else None
 
     def stamp(self, path: str) -> Stamp | None:
-        try:
-            status = os.stat(f"{self.top}/{path}")
-        except OSError:
-            return None
-        return [status.st_size, status.st_ino, status.st_mtime_ns]
+        return stamp_of(f"{self.top}/{path}")
 
     def environment(self, env: Mapping[str, str]) -> dict[str, str]:
-        startup = str(Path(__file__).with_name("startup"))
         return {
-            **env,
-            "PYTHONPATH": os.pathsep.join(filter(None, (startup, env.get("PYTHONPATH")))),
+            **pythons.with_probe(env, self.folder / "bin"),
             log.FOLDER: str(self.folder),
             log.TOP: str(self.top),
             log.CAPTURES: "1" if self.captures else "",
         }
 
+    def save(self) -> None:
+        facts = {key: value for key, value in asdict(self).items() if key != "folder"}
+        (self.folder / f"{edition()}.json").write_text(json.dumps(facts, default=str))
 
-def last_run_folder(repo: Repository, root: str, name: str) -> Path:
-    return repo.own_dir / "last-runs" / digest(root, name)
+
+def stamp_of(file: str) -> Stamp | None:
+    try:
+        status = os.stat(file)
+    except OSError:
+        return None
+    return [status.st_size, status.st_ino, status.st_mtime_ns]
 
 
 def last_run(repo: Repository, root: str, name: str) -> Run | None:
-    folder = last_run_folder(repo, root, name)
+    return _kept_in(repo, last_runs.folder_of(repo, root, name))
+
+
+def latest_run(repo: Repository, root: str) -> Run | None:
+    """Of the project's runs that were captured, whichever record they were for."""
+    kept = (_kept_in(repo, folder) for folder in last_runs.folder(repo).glob("*"))
+    own = (run for run in kept if run and run.root == root and run.captures)
+    return max(own, key=lambda run: run.ended, default=None)
+
+
+def rename(repo: Repository, run: Run, name: str) -> None:
+    """Makes it the last run of that record."""
+    folder = last_runs.folder_of(repo, run.root, name)
+    shutil.rmtree(folder, ignore_errors=True)
+    run.folder, run.name = run.folder.rename(folder), name
+    run.save()
+
+
+def _kept_in(repo: Repository, folder: Path) -> Run | None:
     try:
         facts = json.loads((folder / f"{edition()}.json").read_bytes())
     except (OSError, ValueError):
@@ -112,11 +144,15 @@ def watching(repo: Repository, run: Run) -> Iterator[None]:
             with suppress(OSError):
                 run.notebooks[path] = program_digest(path, (run.top / path).read_bytes())
         run.began = _next_tick(run.folder / "whole")
-        yield
+        with opened.listening(run.top) as system:
+            yield
         run.written, run.ended = dict(_written(run)), time.time_ns()
+        _part_from_others(run)
+        only_opened = system.paths - run.written.keys()
+        run.opened = {path: stamp for path in only_opened if (stamp := run.stamp(path))}
+        run.saw_all_opened = system.is_complete
         run.libraries = libraries.versions(run.notes["library"])
-        facts = {key: it for key, it in asdict(run).items() if key != "folder"}
-        (run.folder / f"{edition()}.json").write_text(json.dumps(facts, default=str))
+        run.save()
         shutil.rmtree(final, ignore_errors=True)
         run.folder.rename(final)
     finally:
@@ -134,28 +170,27 @@ def _next_tick(mark: Path) -> int:
     return now
 
 
+def _part_from_others(run: Run) -> None:
+    """What a command that was watched at the same time wrote is not this one's."""
+    folders = set()
+    for notes in run.folder.parent.glob("*/*.notes"):
+        with suppress(OSError):
+            if notes.parent != run.folder and notes.stat().st_mtime_ns >= run.began:
+                folders.add(notes.parent)
+    theirs = set()
+    for folder in folders:
+        with suppress(OSError):
+            theirs |= replace(run, folder=folder).paths("wrote") & run.written.keys()
+    run.shared = sorted(theirs & run.paths("wrote"))
+    for path in theirs.difference(run.shared):
+        del run.written[path]
+
+
 def _written(run: Run) -> Iterator[tuple[str, Stamp]]:
     """By their times, which also show what native code and other programs wrote."""
     seen = {path for path in run.paths("wrote") if not is_litter(path)}
-    pending, linked = [""], set[str]()
-    while pending:
-        folder = pending.pop()
-        for entry in entries(f"{run.top}/{folder}"):
-            assert isinstance(entry, os.DirEntry)
-            if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
-                # Outputs often lie behind a link to a larger disk.
-                if entry.is_symlink():
-                    real = os.path.realpath(entry)
-                    if (
-                        real in linked
-                        or run.relative(real) is not None
-                        or run.top.is_relative_to(real)
-                    ):
-                        continue
-                    linked.add(real)
-                path = join(folder, entry.name)
-                pending += [] if is_litter(path) or is_tool_folder(entry.path) else [path]
-                continue
+    for folder, files in walk(run.top):
+        for entry in files:
             with suppress(OSError):
                 status = entry.stat()
                 if status.st_mtime_ns >= run.began and entry.is_file():

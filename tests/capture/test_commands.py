@@ -6,6 +6,7 @@ import re
 import sys
 
 import pytest
+import yaml
 
 from tests.capture.support import RECORD, libraries, project, rows, script
 from tests.lineage.support import dvc_environment
@@ -184,7 +185,8 @@ def test_it_fills_only_the_blanks_and_says_what_it_can_compute(fresh):
     )
     said = adopt(fresh, "python train.py", "roc_auc>=0.8").out
     assert re.search(r"do not give a metric.*compute accuracy, .*mcc;", said)
-    assert "uses: fit-leakage" in said
+    assert "the project lacked fit-leakage" in said
+    assert "033 fit-leakage" in said
     assert re.search(r"(?s)# What the built-in.*group: shop.*test-predictions", fresh.read(ML))
     fresh.cli("run", "032").ok()
     fresh.edit(ML, "ignore:", "ignore: [a]")
@@ -206,3 +208,26 @@ def test_an_old_python_with_an_old_scikit_learn(fresh):
     agrees(result)
     assert "the one that was saved" in result.out
     assert "Also scored: LogisticRegression#1" in result.out
+
+
+def test_a_refused_capture_leaves_the_splits_blank_and_its_way_on_comes_next(fresh):
+    other = "pickle.dump(DecisionTreeClassifier().fit(X_train, y_train), open('model.pkl', 'wb'))"
+    fresh.run("mv", "data/rows.csv", "data/train.csv").ok()
+    fresh.write("train.py", script(f"FRAME\nSPLIT\nFIT\nSCORE\n{other}").replace("rows.", "train."))
+    first = adopt(fresh, "python train.py")
+    advice = first.out.partition("What to do next")[2]
+    assert "phasegate adopt --last-run --pick CLASS" in advice
+    assert "advance" not in advice
+    assert yaml.safe_load(fresh.read(ML))["data"]["train"] is None
+    agrees(fresh.cli("adopt", "--last-run", "--pick", "LogisticRegression").ok(), first.out)
+    fresh.cli("run", "033", "061").ok()
+
+
+def test_a_model_in_a_folder_for_each_run_is_named_by_a_glob(fresh):
+    save = "os.makedirs(out := f'outputs/2026-01-01/10-00-0{len(glob.glob(\"outputs/*/*\"))}')"
+    body = BODY.replace("pickle.dump", f"import glob; {save}\npickle.dump")
+    fresh.write("train.py", script(body.replace("'model.pkl'", "f'{out}/model.pkl'")))
+    adopt(fresh, "python train.py")
+    assert yaml.safe_load(fresh.read(ML))["model"] == "outputs/*/*/model.pkl"
+    fresh.cli("record", "train").ok()
+    fresh.cli("run", "061").ok("10-00-01/model.pkl")

@@ -2,60 +2,25 @@
 
 import json
 import re
+import subprocess
 import sys
 from importlib.metadata import version
 
 import pytest
 
+from phasegate_hooks.watching import opened
 from tests.capture.support import RECORD, libraries
-from tests.lineage.support import gated
 from tests.lineage.test_fresh import fails, passes
 from tests.support import needs, posix_only
+from tests.watching.support import TRAIN, listed, record
 
 pytestmark = posix_only
-
-TRAIN = """\
-import os, pathlib
-from lib import features
-open(".env").read()
-rows = "".join(open(f"data/raw/{name}").read() for name in sorted(os.listdir("data/raw")))
-for path in ("data/train.csv", "data/test.csv", "models/model", "outputs/test.csv"):
-    pathlib.Path(path).parent.mkdir(exist_ok=True)
-    pathlib.Path(path).write_text(features.of(rows))
-print(len(open("data/train.csv").read()), os.getpid(), file=open("train.log", "a"))
-"""
-
-
-def record(repo, *words, name="train"):
-    return repo.cli("record", name, *words)
-
-
-def listed(repo, name="train"):
-    found = json.loads(repo.read(RECORD.replace("train", name)))
-    return [" ".join(it["name"] for it in found[side]) for side in ("inputs", "outputs")]
-
-
-@pytest.fixture
-def project(repo):
-    gated(repo)
-    repo.write(".gitignore", "/data\n/models\n/cache\n.env\n*.log\n__pycache__\n")
-    repo.write("lib/features.py", 'def of(rows):\n    """Keeps them."""\n    return rows\n')
-    repo.write("train.py", TRAIN)
-    for path in (".env", "data/raw/smith.csv", "lib/unused.py"):
-        repo.write(path)
-    return repo
-
-
-@pytest.fixture
-def trained(project):
-    record(project, "--", "python", "train.py").ok()
-    return project
 
 
 def test_modules_and_folders_are_inputs_and_only_some_outputs_bind(trained):
     assert listed(trained) == [
         "data/raw lib/features.py train.py",
-        "data/test.csv data/train.csv models/model outputs/test.csv train.log",
+        "data/test.csv data/train.csv models/model outputs/test.csv",
     ]
     trained.write("train.log", "more")
     trained.write("other.py", 'open("train.log", "a").write("x")')
@@ -190,8 +155,10 @@ def test_what_another_program_writes_behind_a_link_is_an_output(project, tmp_pat
     (tmp_path / "disk").mkdir()
     (project.path / "large").symlink_to(tmp_path / "disk")
     command = "python train.py && mkdir -p x && env A=1 cp train.py large/copy"
+    project.describe(model="large/copy")
     record(project, "--", "sh", "-c", command).ok("what cp reads cannot be seen")
-    assert "large/copy" in listed(project)[1]
+    assert "cannot be seen" not in record(project).ok().text
+    assert listed(project)[1] == "data/test.csv data/train.csv large/copy outputs/test.csv"
 
 
 def test_a_scripts_own_list_of_packages_is_no_comment(project):
@@ -243,6 +210,80 @@ def test_assuming_in_a_clone_without_the_data_keeps_the_record_whole(project):
     )
 
 
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells what was opened")
+ATTACHING = """\
+import sqlite3
+for split in ("old",): sqlite3.connect(":memory:").execute(f"attach 'store/{split}.db' as other")
+UNUSED = "store/never.db"
+"""
+
+
+@linux_only
+def test_what_the_system_shows_as_opened_is_an_input_if_the_code_speaks_of_it(project):
+    for path in ("store/old.db", "store/never.db", "diary.txt"):
+        project.write(path, "")
+    project.write("../editor.sh", "cat diary.txt")
+    project.write("train.py", TRAIN + ATTACHING)
+    record(project, "--", "sh", "-c", "python train.py; sh ../editor.sh").ok()
+    assert listed(project)[0] == "data/raw lib/features.py store/old.db train.py"
+
+
+def test_where_the_system_cannot_tell_a_file_that_the_code_names_is_warned_of(project, monkeypatch):
+    monkeypatch.setattr(opened, "_MOST_WATCHES", 0)
+    project.write("store/never.db", "")
+    project.write("train.py", TRAIN + ATTACHING)
+    record(project, "--", "python", "train.py").ok("names store/never.db, but was not seen to read")
+
+
+def test_a_file_that_is_named_like_a_trackers_is_an_input_unless_the_tracker_read_it(project):
+    project.write("../site-packages/mlflow.py", "open('mlruns/0/meta.yaml').read()")
+    paths = ("optuna_best_params.json", "wandb/best.json", "mlruns/chosen.json")
+    for path in (*paths, "mlruns/0/meta.yaml"):
+        project.write(path)
+    project.write("train.py", f"{TRAIN}import mlflow\nfor path in {paths}: open(path).read()")
+    project.cli(
+        "record", "t", "--", "python", "train.py", env={"PYTHONPATH": "../site-packages"}
+    ).ok()
+    assert {*listed(project, "t")[0].split()} == {*paths, "data/raw", "lib/features.py", "train.py"}
+
+
+@needs("make")
+def test_a_makefile_that_replaces_pythonpath_is_watched_all_the_same(project):
+    project.write("src/helper.py", "")
+    project.write("train.py", f"{TRAIN}import helper")
+    project.write("Makefile", "export PYTHONPATH := src\ntrain:\n\tpython train.py\n")
+    record(project, "--", "make", "train").ok()
+    assert listed(project)[0] == "Makefile data/raw lib/features.py src/helper.py train.py"
+
+
+@pytest.mark.parametrize("python", [f"PYTHONPATH=. {sys.executable}", "python -E"])
+def test_a_python_that_cannot_be_watched_is_said_while_it_still_runs(project, python):
+    script = f"python train.py; {python} -c 'input()'"
+    command = ("phasegate", "record", "train", "--", "sh", "-c", script)
+    process = project.start(*command, stdin=subprocess.PIPE)
+    assert "which cannot be watched" in process.stderr.readline()
+    process.communicate("\n")
+    assert re.search(r"ran python.*, whose inputs were not seen", passes(project))
+
+
+@pytest.mark.parametrize("folder", ["outputs/2026-0{0}-01/1{0}-30-00", "runs/2026010{0}_12000{0}"])
+def test_a_model_is_followed_to_the_folder_of_the_recorded_run(project, folder):
+    project.describe(model=f"{folder.format(1)}/model")
+    project.write("train.py", f"{TRAIN}os.renames('models/model', open('../to').read())")
+    for run in (1, 2):
+        project.write("../to", model := f"{folder.format(run)}/model")
+        record(project, "--", "python", "train.py").ok()
+        assert f"\n{model}, outputs/test.csv were made" in f"\n{passes(project)}"
+
+
+def test_a_model_of_another_version_is_not_followed(project):
+    project.describe(model="models/v1/model")
+    project.write("models/v1/model")
+    project.write("train.py", f"{TRAIN}os.renames('models/model', 'models/v2/model')")
+    record(project, "--", "python", "train.py").ok()
+    assert "models/v1/model is no record's output" in fails(project)
+
+
 def test_the_libraries_that_the_code_imported_are_recorded_and_not_its_launchers(project):
     project.write("train.py", f"{TRAIN}import yaml, ruamel.yaml")
     launch = "import click, runpy; runpy.run_path('train.py', run_name='__main__')"
@@ -255,13 +296,18 @@ def test_the_libraries_that_the_code_imported_are_recorded_and_not_its_launchers
 
 READERS = """\
 import duckdb, h5py, numpy, pandas, pathlib, polars, pyarrow.csv, pyarrow.dataset, sqlite3
-import safetensors.numpy
+import pyarrow.fs, pyarrow.ipc, pyarrow.orc, safetensors.numpy
 pandas.read_parquet(pathlib.Path("in/pandas.parquet")), pandas.read_parquet("in/parts")
 polars.read_csv("in/polars.csv"), polars.scan_parquet("in/globbed/*.parquet").collect()
 duckdb.sql("from 'in/duckdb.csv'").fetchall(), duckdb.connect().execute("from 'in/duckdb.parquet'")
 pyarrow.csv.read_csv("in/arrow.csv"), pyarrow.dataset.dataset("in/arrow.parquet").to_table()
 h5py.File("in/data.h5"), safetensors.numpy.load_file("in/weights.safetensors")
 numpy.load("in/array.npy", mmap_mode="r"), sqlite3.connect("in/rows.db").execute("select * from t")
+pyarrow.ipc.open_file("in/file.arrow"), pyarrow.ipc.open_stream("in/stream.arrows"), pyarrow.orc.read_table("in/rows.orc")
+pyarrow.OSFile("in/os.bin").read(), pyarrow.fs.LocalFileSystem().open_input_file("in/local.bin").read()
+polars.sql("select * from read_csv('in/sql.csv')").collect(), duckdb.connect().from_parquet("in/connection.parquet").fetchall()
+duckdb.sql("from bare.parquet").fetchall(), sqlite3.connect(":memory:").execute("attach 'in/attached.db' as other")
+if not polars: pandas.read_parquet("in/unread.parquet")
 polars.DataFrame({"a": [1]}).write_parquet("out.parquet")
 duckdb.sql("copy (from 'in/globbed/duck[d]b.csv') to 'out.csv'"), h5py.File("out.h5", "w").close()
 """
@@ -269,11 +315,13 @@ WRITERS = """\
 import h5py, numpy, os, pandas, sqlite3, safetensors.numpy
 os.makedirs("in/parts"), os.makedirs("in/globbed")
 rows = pandas.DataFrame({"a": [1, 2]})
-for name in "pandas parts/0 globbed/polars duckdb arrow unread".split(): rows.to_parquet(f"in/{name}.parquet")
-for name in "polars duckdb arrow globbed/duckdb".split(): rows.to_csv(f"in/{name}.csv")
+for name in "pandas parts/0 globbed/polars duckdb arrow connection ../bare unread".split(): rows.to_parquet(f"in/{name}.parquet")
+for name in "polars duckdb arrow sql globbed/duckdb".split(): rows.to_csv(f"in/{name}.csv")
 h5py.File("in/data.h5", "w").close(), numpy.save("in/array.npy", rows.a)
 safetensors.numpy.save_file({"a": numpy.ones(1)}, "in/weights.safetensors")
-rows.to_sql("t", sqlite3.connect("in/rows.db"))
+for name in ("rows", "attached"): rows.to_sql("t", sqlite3.connect(f"in/{name}.db"))
+rows.to_feather("in/file.arrow"), rows.to_orc("in/rows.orc"), open("in/os.bin", "w"), open("in/local.bin", "w")
+import pyarrow; pyarrow.ipc.new_stream("in/stream.arrows", pyarrow.schema([("a", "int8")])).close()
 """
 
 
@@ -285,11 +333,13 @@ def test_native_readers_are_seen_as_strace_sees_them(project, tmp_path):
     project.run(
         "strace", "-f", "-e", "trace=open,openat", "-o", tmp_path / "calls", "python", "train.py"
     ).ok()
-    opened = re.findall(r'"(?:[^"]*/repo/)?(in/[^"]*\.\w+)"', (tmp_path / "calls").read_text())
+    opened = re.findall(
+        r'"(?:[^"]*/repo/)?((?:in/[^"]*|bare)\.\w+)"', (tmp_path / "calls").read_text()
+    )
     opened = {path for path in opened if (project.path / path).is_file()}
-    record(project, "--", "python", "train.py").ok()
-    inputs, outputs = listed(project)
+    record(project, "--", "python", "train.py").ok("out.csv, out.h5, out.parquet from")
+    inputs = listed(project)[0]
     # A folder that was listed counts whole, since a new file in it would be read too.
     named = {re.sub(r"^(in/(parts|globbed))/.*", r"\1", path) for path in opened}
     assert {*inputs.split()} == {*named, "train.py"}
-    assert (len(opened), outputs) == (13, "out.csv out.h5 out.parquet")
+    assert len(opened) == 22

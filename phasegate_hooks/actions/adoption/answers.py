@@ -62,6 +62,18 @@ def accept(texts: Iterable[str], task: str | None) -> Accept:
     return bars
 
 
+def accept_before_run(texts: Sequence[str], task: str | None) -> None:
+    """Only if no bar names a metric of ours may they all be an evaluation's scores."""
+    if not task and all(may_name_scores([text]) for text in texts):
+        task = SCORES
+    try:
+        accept(texts, task)
+    except RefusalError as error:
+        if not task and may_name_scores(texts):
+            error.steps += (RunWhy.MAYBE_SCORES(),)
+        raise
+
+
 def may_name_scores(texts: Iterable[str]) -> bool:
     """Before a run, a name that is like no metric's may be a scorer's."""
     names = (re.split("[<>]", text)[0].strip() for text in texts)

@@ -55,9 +55,7 @@ def contents(
     prefixes = _numbered(scripts, known, with_review=with_review)
     facts = known._asdict() | {"prefixes": prefixes, "builtins": BUILTINS}
     checks = {
-        _check_file(prefix, uses): _rendered(
-            "check", **facts, uses=uses, file=known.files.get(uses)
-        )
+        check_file(prefix, uses): check_text(uses, prefix, known)
         for uses, prefix in prefixes.items()
     }
     phases = [
@@ -95,14 +93,19 @@ def _numbered(
         if not _applies(uses, known):
             continue
         if builtin.phase and (with_review or not builtin.is_review):
-            first = 10 * (BUILT_IN_FLOW.position(builtin.phase) + 1)
-            prefixes[uses] = next(
-                prefix
-                for prefix in map("{:03}".format, count(first))
-                if scripts.get(prefix) in (None, [_check_file(prefix, uses)])
-                and prefix not in prefixes.values()
-            )
+            others = (p for p, paths in scripts.items() if paths != [check_file(p, uses)])
+            prefixes[uses] = free_prefix(uses, {*others, *prefixes.values()})
     return prefixes
+
+
+def free_prefix(uses: str, taken: set[str]) -> str:
+    first = 10 * (BUILT_IN_FLOW.position(BUILTINS[uses].phase) + 1)
+    return next(prefix for prefix in map("{:03}".format, count(first)) if prefix not in taken)
+
+
+def check_text(uses: str, prefix: str, known: Known) -> str:
+    facts = known._asdict() | {"prefixes": {uses: prefix}, "builtins": BUILTINS}
+    return _rendered("check", **facts, uses=uses, file=known.files.get(uses))
 
 
 def _applies(uses: str, known: Known) -> bool:
@@ -115,7 +118,7 @@ def _applies(uses: str, known: Known) -> bool:
     return known.is_captured or not builtin.reads_capture
 
 
-def _check_file(prefix: str, uses: str) -> str:
+def check_file(prefix: str, uses: str) -> str:
     return f"{CHECKS_FOLDER}/{prefix}-{uses}.check.yml"
 
 

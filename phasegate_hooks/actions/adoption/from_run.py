@@ -1,7 +1,8 @@
 """What a recorded run says about the project."""
 
 import json
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,12 @@ from phasegate_hooks.contract.runs import RunRecord, names_in
 from phasegate_hooks.inputs.contents import Contents
 from phasegate_hooks.inputs.programs import is_program
 from phasegate_hooks.lineage.dvc import dvc_files
+from phasegate_hooks.lineage.globs import for_any_run
 from phasegate_hooks.lineage.graph import Lineage, all_steps
 from phasegate_hooks.lineage.places import Place
-from phasegate_hooks.lineage.records import Records
+from phasegate_hooks.lineage.records import Records, UnreadableError
 from phasegate_hooks.lineage.steps import step_of
 from phasegate_hooks.watching.litter import looks_like_data
-from phasegate_hooks.watching.runs import last_run
 
 
 class RunInventory(Inventory):
@@ -50,6 +51,28 @@ def capture_of(folder: Path, record: RunRecord) -> Capture | None:
         with suppress(OSError, ValueError, KeyError, TypeError):
             return Capture.from_json(json.loads((folder / name).read_bytes()))
     return None
+
+
+def captured_record(records: Records, folder: Path) -> RunRecord | None:
+    for name in records.run_names():
+        with suppress(UnreadableError):
+            if (record := records.run_record(name)) and capture_of(folder, record):
+                return record
+    return None
+
+
+def for_any_run_of(record: RunRecord, found: Mapping[str, Any]) -> dict[str, Any]:
+    """A model in a folder such as outputs/DATE/TIME is named by a glob, to last beyond this run."""
+    globs = Counter(map(for_any_run, outputs := names_in(record.outputs)))
+
+    def lasting(value: Any) -> Any:
+        if isinstance(value, list):
+            return [*map(lasting, value)]
+        is_made = isinstance(value, str) and _among([value], outputs)
+        return for_any_run(value) if is_made and globs[for_any_run(value)] <= 1 else value
+
+    keys = [key for key in found if key == "model" or key.startswith("predictions.")]
+    return {**found, **{key: lasting(found[key]) for key in keys}}
 
 
 def values(capture: Capture) -> dict[str, Any]:
@@ -104,10 +127,3 @@ def _is_large(place: Place, contents: Contents) -> bool:
 
 def _among(paths: list[str], places: list[str]) -> list[str]:
     return [p for p in paths if any(is_within(p, it) or is_within(it, p) for it in places)]
-
-
-def has_fitted(records: Records, record: RunRecord) -> bool:
-    """Did it fit a model that it did not score, and that another command could?"""
-    run = last_run(records.subject.repo, records.root, record.name)
-    kinds = {facts["kind"] for (facts,) in run.notes["call"]} if run else set()
-    return {"fit", "save"} <= kinds and "metric" not in kinds

@@ -1,11 +1,11 @@
 """The names of a record's inputs and outputs, once its command has run."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 
+from phasegate_hooks.actions.recording.caches import Caches
 from phasegate_hooks.contract.errors import Code, RefusalError
-from phasegate_hooks.contract.layout import is_within, join, normalised
+from phasegate_hooks.contract.layout import folders_above, is_within, join, normalised
 from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.contract.runs import RunRecord, names_in
 from phasegate_hooks.git.subjects import WorkingTree
@@ -13,10 +13,11 @@ from phasegate_hooks.lineage.code import code_run_by
 from phasegate_hooks.lineage.dvc import dvc_files
 from phasegate_hooks.lineage.graph import all_steps
 from phasegate_hooks.lineage.places import Place
-from phasegate_hooks.lineage.records import Records, UnreadableError
+from phasegate_hooks.lineage.records import Records
 from phasegate_hooks.lineage.step_files import StepFiles, folded
-from phasegate_hooks.lineage.steps import step_of
 from phasegate_hooks.watching.files import MOST_NAMED, RunFiles
+from phasegate_hooks.watching.ledger import Ledger
+from phasegate_hooks.watching.litter import is_litter
 from phasegate_hooks.watching.runs import Run
 
 MOST_ENTRIES = 2000
@@ -41,16 +42,19 @@ class Finder:
         earlier: RunRecord | None,
         run: Run,
         named: Sequence[Place],
+        ledger: Ledger,
     ) -> None:
         """`named` are the places that ml.yml names."""
         assert isinstance(records.subject, WorkingTree)
         self._records = records
-        self._files = files
+        self.files = files
         self._draft = draft
         self._earlier = earlier
         self._run = run
         self._named = [place.path for place in named]
         self.seen = RunFiles(run, records.subject, records.root)
+        self._ledger = ledger
+        self.caches = Caches(records, files.contents, draft.name, run, self.seen)
 
     def names(self) -> tuple[set[str], set[str]]:
         """The inputs and the outputs, from the project's root."""
@@ -58,9 +62,13 @@ class Finder:
         for spoils, cause in self._run.notes["failure"]:
             if spoils == "files" and draft.is_found:
                 raise RefusalError(
-                    Code.CHECK_FAILED, RunWhy.PROBE_FAILED(cause=cause, name=draft.name)
+                    Code.RUN_FAILED, RunWhy.PROBE_FAILED(cause=cause, name=draft.name)
                 )
-        inputs, outputs = self._found() if draft.is_found else (set(), {*self._declared_outputs()})
+        if draft.is_found:
+            inputs, outputs = self._found()
+        else:
+            inputs, outputs = set(), {*self._declared_outputs()}
+            self._follow_ledger()
         inputs |= {*map(self._path, code(records, draft)), *self.seen.code}
         covering = [Place(records, name) for name in draft.declared_inputs]
         covering += (self._place(path) for path in outputs)
@@ -69,28 +77,29 @@ class Finder:
         }
         if len(inputs) + len(outputs) > MOST_ENTRIES:
             example = records.name(sorted(inputs | outputs)[MOST_ENTRIES // 2])
-            raise RefusalError(Code.CHECK_FAILED, RunWhy.TOO_MANY_FILES(example=example))
+            raise RefusalError(Code.RUN_FAILED, RunWhy.TOO_MANY_FILES(example=example))
         return {*draft.declared_inputs, *map(records.name, inputs)}, {*map(records.name, outputs)}
 
     def changed_since(self) -> list[str]:
         """The names of what the run read or wrote, and is no longer as it was."""
         changed = self.seen.changed_since()
         for folder in filter(self.seen.may_be_data, self._run.paths("listed")):
-            changed += self._files.written(self._place(folder), self._run.ended)
+            changed += self.files.written(self._place(folder), self._run.ended)
         return [self._records.name(path) for path in changed]
 
     def unpinned(self) -> list[str]:
         declared = [Place(self._records, name).pattern for name in self._draft.declared_inputs]
         made = self._made_by_dvc | {*self._named}
         return self.seen.unpinned(
-            lambda path: path in made or any(it.matches(path) for it in declared)
+            lambda path: path in made or any(it.matches(path) for it in declared),
+            self.caches.files | self.caches.unknown,
         )
 
     def _declared_outputs(self) -> Iterator[str]:
         for name in self._draft.declared_outputs:
             place = Place(self._records, name, is_literal=True)
-            files = place.files(self._files.contents)
-            if not (written := self._files.written(place, self._run.began)):
+            files = place.files(self.files.contents)
+            if not (written := self.files.written(place, self._run.began)):
                 why = RunWhy.OUTPUT_NOT_WRITTEN(path=name, exists=bool(files))
                 raise RefusalError(Code.ARTIFACT_MISSING, why)
             start = len(real := place.pattern.prefix)
@@ -102,41 +111,29 @@ class Finder:
     def _found(self) -> tuple[set[str], set[str]]:
         draft, seen, name = self._draft, self.seen, self._records.name
         if not seen.saw_python and not draft.declared_inputs:
-            raise RefusalError(Code.CHECK_FAILED, RunWhy.NO_PYTHON_SEEN(name=draft.name))
+            raise RefusalError(Code.RUN_FAILED, RunWhy.NO_PYTHON_SEEN(name=draft.name))
         before = (
             {self._path(it) for it in names_in(self._earlier.outputs)} if self._earlier else set()
         )
         if moved := seen.moved(before | self._made_by_dvc):
             raise RefusalError(Code.WRITE_CONFLICT, RunWhy.INPUT_MOVED(path=name(moved[0])))
-        cached = seen.reused(before - self._made_by_dvc - {*map(self._path, draft.declared_inputs)})
+        declared = {*map(self._path, draft.declared_inputs)}
+        reused = seen.reused(before - self._made_by_dvc - declared)
+        if reused and self._earlier:
+            self.caches.follow_outputs(self._earlier, reused)
+        self._follow_ledger()
+        cached = {*filter(None, map(self._run.relative, self.caches.files))} & seen.read.keys()
+        cached = {path for path in cached if not is_litter(path)}
         steps = (it for it in all_steps(self._records)[0] if it.label != f"record {draft.name}")
         others = {output.path for step in steps for output in step.outputs}
-        inputs = seen.inputs(others, cached) | (
-            {*self._inputs_of_cache(cached)} if cached else set()
-        )
-        kept = {it for it in before if any(is_within(path, it) for path in cached)}
-        written = (it for it in seen.written if not any(is_within(it, folder) for folder in kept))
-        declared = {*map(self._path, draft.declared_inputs)}
-        return inputs, {*self._folded({*written} - declared), *kept}
+        inputs = seen.inputs(others, cached) | self.caches.inputs
+        kept = {output for output in before if any(is_within(path, output) for path in reused)}
+        made = (path for path in seen.written | cached if kept.isdisjoint(folders_above(path)))
+        return inputs, {*self._folded({*made} - declared - kept), *kept}
 
-    def _inputs_of_cache(self, cached: list[str]) -> Iterator[str]:
-        """The inputs from which an earlier run made these files."""
-        assert self._earlier
-        label, contents = f"record {self._draft.name}", self._files.contents
-        known = (it for it in all_steps(self._records)[0] if it.label == label)
-        step = next(known, None) or step_of(self._records, self._earlier)
-        # What this run has added to a folder is no change to it.
-        fresh = [*self.seen.written, *(it.pattern.prefix for it in step.outputs)]
-        read = [it for it in step.outputs if any(is_within(path, it.path) for path in cached)]
-        for place in (*(it.without(fresh) for it in step.inputs), *read):
-            is_rewritten = (
-                any(is_within(it, place.path) for it in self.seen.written) and place in read
-            )
-            if not is_rewritten and not place.is_as_recorded(contents):
-                names = [self._records.name(it) for it in ([it.path for it in read] or cached)]
-                why = RunWhy.CACHE_IS_STALE(caches=names, path=place.name, name=self._draft.name)
-                raise RefusalError(Code.CHECK_FAILED, why)
-        yield from (join(it.path, it.glob) for it in step.inputs)
+    def _follow_ledger(self) -> None:
+        declared = [Place(self._records, name) for name in self._draft.declared_inputs]
+        self.caches.follow_ledger(self._ledger, [*declared, *dvc_files.all_outputs(self._records)])
 
     def _folded(self, written: set[str]) -> Iterator[str]:
         root = self._records.root
@@ -149,18 +146,13 @@ class Finder:
             if len(paths) <= MOST_NAMED:
                 yield from paths
             else:
-                files = self._place(top).files(self._files.contents) | {*paths}
+                files = self._place(top).files(self.files.contents) | {*paths}
                 yield from folded(paths, top, files, MOST_NAMED + 1)
 
     @cached_property
     def _made_by_dvc(self) -> set[str]:
         """DVC itself knows when they are due."""
-        found: set[str] = set()
-        for lock in filter(dvc_files.is_lock, self._records.dvc_files):
-            with suppress(UnreadableError):
-                stages = dvc_files.stages(self._records, lock)
-                found |= {output.path for stage in stages for output in stage.outputs}
-        return found
+        return {output.path for output in dvc_files.all_outputs(self._records)}
 
     def _path(self, name: str) -> str:
         return normalised(self._records.root, name)

@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.reasons import Reason, Why
@@ -32,6 +32,8 @@ class RecordRequest(NamedTuple):
     """Run nothing, and go by what the last run left."""
     is_afresh: bool = False
     """Take nothing from the record of that name."""
+    asked: Mapping[str, Any] = {}
+    """To be kept with the run."""
 
 
 class Drafting:
@@ -57,14 +59,13 @@ class Drafting:
             folder = self.here.relative_to(self.home).as_posix()
             draft = draft._replace(command=words, is_masked=is_masked, folder=folder)
         if wanted := request.capture:
-            # The numbers of the held-out sets belong to one model.
-            kept = draft.capture if draft.capture and not wanted.pick else Capturing()
-            draft = draft._replace(
-                capture=Capturing(wanted.pick or kept.pick, wanted.test or kept.test)
-            )
+            draft = draft._replace(capture=wanted.after(draft.capture or Capturing()))
         draft = draft._replace(
             inputs=(),
             outputs=(),
+            withheld=(),
+            unread=(),
+            unknown_caches=(),
             declared_inputs=self._names(request.inputs) or draft.declared_inputs,
             declared_outputs=self._names(request.outputs) or draft.declared_outputs,
             assumed=without_private(one_line(request.reason)) or None,
@@ -98,7 +99,10 @@ class Drafting:
         try:
             return self._records.run_record(request.name)
         except UnreadableError as error:
-            if request.command or (request.outputs and request.assume):
+            if any(problem.needs_newer_release for problem in error.problems):
+                why = RunWhy.RECORD_IS_NEWER(name=request.name)
+                raise RefusalError(Code.CONFIG_INVALID, why, problems=error.problems) from None
+            if request.command or request.is_afresh or (request.outputs and request.assume):
                 return None
             why = RunWhy.RECORD_UNREADABLE(name=request.name)
             raise RefusalError(Code.CONFIG_INVALID, why, problems=error.problems) from None

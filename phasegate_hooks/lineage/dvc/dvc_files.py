@@ -4,7 +4,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from phasegate_hooks.contract.layout import is_within, join, normalised
@@ -56,6 +56,15 @@ def pinned_by(records: Records, path: str) -> list[Place]:
     with _in_shape(path):
         folder = normalised(posixpath.dirname(path), document.get("wdir", ""))
         return [place for place in _places(records, folder, document["outs"]) if place.recorded]
+
+
+def all_outputs(records: Records) -> list[Place]:
+    """Of the stages that can be read."""
+    found: list[Place] = []
+    for lock in filter(is_lock, records.dvc_files):
+        with suppress(UnreadableError):
+            found += (output for stage in stages(records, lock) for output in stage.outputs)
+    return found
 
 
 def pins_on(

@@ -1,0 +1,41 @@
+"""Running the user's command under the probe."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+
+from phasegate_hooks.contract.errors import Code, RefusalError
+from phasegate_hooks.contract.run_reasons import RunWhy
+from phasegate_hooks.project.workspace import Workspace
+from phasegate_hooks.running import foreground
+from phasegate_hooks.running.environment import user_environment, which
+from phasegate_hooks.watching import pythons, runs
+from phasegate_hooks.watching.runs import Run
+
+
+def watch(workspace: Workspace, run: Run, command: Sequence[str], *, to_stderr: bool) -> None:
+    """Fills in `run`, and keeps it as the last one. Needs `last_runs.exclusive`."""
+
+    def warn(python: str) -> None:
+        run.unwatched.append(python)
+        workspace.progress.note(RunWhy.PYTHON_UNWATCHED(python=python))
+
+    env, folder = user_environment(workspace.repo, run.root), run.top / run.root / run.start
+    program = command[0] if os.path.dirname(command[0]) else which(command[0], env) or command[0]
+    with runs.watching(workspace.repo, run):
+        try:
+            code = foreground.run(
+                [program, *command[1:]],
+                folder,
+                run.environment(env),
+                to_stderr=to_stderr,
+                beside=partial(pythons.looking_out, warn),
+            )
+        except OSError as error:
+            why = RunWhy.COMMAND_CANNOT_START(
+                program=error.filename or command[0], cause=error.strerror
+            )
+            raise RefusalError(Code.RUN_FAILED, why) from None
+        if code:
+            cause = f"exit {code}" if code > 0 else f"signal {-code}"
+            raise RefusalError(Code.RUN_FAILED, RunWhy.COMMAND_FAILED(cause=cause))
