@@ -1,9 +1,9 @@
 """The records that a subject holds. What was parsed once is remembered, so hooks need no parser."""
 
-import os
 import posixpath
+import re
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 from phasegate_hooks.contract.errors import MalformedError, Problem
@@ -70,7 +70,8 @@ class Records:
         """Every dvc.lock and .dvc file that DVC reads: a pipeline can write anywhere."""
         subject = self.subject
         if isinstance(subject, Tree):
-            listed = _dvc_files_in(subject)
+            named = subject.paths_containing("dvc")
+            listed = [path for path in named if re.search(r"(^|/)dvc\.lock\Z|[^/]\.dvc\Z", path)]
         else:
             options = ("-z", "--cached", "--others", "--exclude-standard", "--", *_PATHSPECS)
             listed = sorted({*filter(subject.exists, subject.repo.records("ls-files", *options))})
@@ -112,11 +113,3 @@ def run_records(subject: Subject, root: str) -> list[RunRecord]:
         with suppress(UnreadableError):
             found.append(records.run_record(name))
     return [record for record in found if record]
-
-
-@lru_cache(maxsize=4)
-def _dvc_files_in(tree: Tree) -> list[str]:
-    # ls-tree knows no globs, and would list every file.
-    empty = tree.repo.text("hash-object", "-t", "tree", os.devnull)
-    options = ("-r", "-z", "--name-only")
-    return tree.repo.records("diff-tree", *options, empty, tree.oid, "--", *_PATHSPECS)
