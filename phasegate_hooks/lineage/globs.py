@@ -12,9 +12,9 @@ from typing import Any
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.keys import as_list
 from phasegate_hooks.contract.layout import folders_above, project_path
+from phasegate_hooks.contract.manifest import Resource
 from phasegate_hooks.contract.ml_keys import as_map
 from phasegate_hooks.contract.patterns import Pattern
-from phasegate_hooks.contract.manifest import Resource
 from phasegate_hooks.git.subjects import Subject
 from phasegate_hooks.lineage.places import Place
 from phasegate_hooks.lineage.records import run_records
@@ -74,7 +74,8 @@ def _among(glob: str, outputs: list[Resource]) -> list[str]:
         depth = output.count("/") + 1
         if match := next(filter(pattern.matches, (*folders_above(output), output)), None):
             found.add(Place.as_input(match))
-        elif files and pattern.reaches(output) and depth < len(segments):
-            if "**" not in segments[:depth]:
-                found.add("/".join([Place.as_input(output), *segments[depth:]]))
+        elif (
+            files and pattern.reaches(output) and segments[depth:] and "**" not in segments[:depth]
+        ):
+            found.add("/".join([Place.as_input(output), *segments[depth:]]))
     return sorted(found)
