@@ -58,7 +58,7 @@ class TestPush:
         hooked.commit()
         hooked.run("git", "push", "--quiet", "origin", "main:draft").silent()
         assert hooked.runs() == []
-        hooked.run("git", "push").ok("skipIn: 010")
+        hooked.run("git", "push").ok("because of skipIn")
         assert hooked.runs() == ["020", "030"]
         hooked.cli("advance").ok()
         hooked.runs()

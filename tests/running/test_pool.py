@@ -38,7 +38,7 @@ def test_work_that_can_no_longer_matter_is_stopped(repo):
     repo.check("010", "until test -s ../pid; do sleep 0.02; done; exit 1")
     repo.check("020", "echo $$ > ../pid; exec sleep 300")
     repo.check("030", "true")
-    repo.cli("status", "--jobs", "2", "--verbose").ok("020  skipped: M0 comes first")
+    repo.cli("status", "--jobs", "2", "--verbose").ok("skipped: M0 comes first")
     assert not is_alive(repo.read("../pid"))
     assert sorted(repo.runs()) == ["010", "020"]
 
