@@ -22,6 +22,8 @@ _STORES = (
     *("joblib", "dill", "cloudpickle", "diskcache", "yaml", "fsspec"),
     *("numpy", "scipy", "pandas", "polars", "pyarrow", "h5py", "safetensors"),
 )
+_MOST_ALIKE = 50
+_counts: dict[tuple[str, str], int] = {}
 _noted: set[tuple[str, str]] = set()
 
 
@@ -62,8 +64,16 @@ def read(path: str) -> None:
     if S_ISREG(status.st_mode):
         _noted.add(("read", path))
         log.note("read", path, status.st_size, status.st_ino, status.st_mtime_ns)
-        if reader := _reader():
-            log.note("reader", path, reader)
+        _note_reader(path)
+
+
+def _note_reader(path: str) -> None:
+    """Only for the first of a folder's like files, since a data set can have millions."""
+    folder, _, name = path.rpartition(os.sep)
+    kind = folder, name.rpartition(".")[2]
+    _counts[kind] = _counts.get(kind, 0) + 1
+    if _counts[kind] <= _MOST_ALIKE:
+        log.note("reader", path, reader := _reader())
         latest.is_from_network = latest.is_from_network and reader != "user"
 
 

@@ -9,7 +9,7 @@ from functools import partial, wraps
 from types import ModuleType
 from typing import Any
 
-from . import files, log
+from . import files, log, maps
 
 _OF_DUCKDB = "sql query execute read_* from_csv_auto from_parquet from_query"
 _OF_DATASETS = "csv json parquet text"
@@ -54,6 +54,8 @@ def patch(name: str) -> Callable[[ModuleType], None] | None:
 
 
 def _wrap_all(names: list[str], module: ModuleType) -> None:
+    if module.__name__ == "datasets.arrow_dataset":
+        maps.wrap(module)
     for dotted in names:
         holder, _, wanted = dotted.rpartition(".")
         owner = getattr(module, holder, None) if holder else module

@@ -18,6 +18,7 @@ from phasegate_hooks.watching.litter import (
     follows_its_source,
     is_hidden,
     is_litter,
+    is_result_of_map,
     looks_like_data,
     looks_like_outside_data,
 )
@@ -63,9 +64,10 @@ class RunFiles:
     def read(self) -> dict[str, Stamp]:
         """Each with its stamp at the time of the first reading."""
         # An editor or a backup may open any file, so the run must also speak of it.
-        others = self._run.opened.keys() - self._noted.keys() - self._run.paths("read")
+        others = self._run.opened.keys() - self._noted.keys()
         likely = (path for path in others if not is_program(path) and not is_litter(path))
-        data = (path for path in likely if not belongs_to_tracker(dirname(path)))
+        unnoted = (path for path in likely if str(self._run.top / path) not in self._first_reads)
+        data = (path for path in unnoted if not belongs_to_tracker(dirname(path)))
         meant = (path for path in data if self._mentions.may_mean(path))
         return {path: self._run.opened[path] for path in meant} | self._noted
 
@@ -77,7 +79,7 @@ class RunFiles:
             path = self._run.relative(file)
             is_cache = self._readers.get(file) == "joblib" or follows_its_source(file)
             if path and not is_cache and not self._is_tools(dirname(path)):
-                found[path] = min(stamp, found.get(path, stamp), key=_mtime)
+                found.setdefault(path, stamp)
         return found
 
     @cached_property
@@ -85,7 +87,8 @@ class RunFiles:
         """By absolute path, also outside the repository."""
         found: dict[str, Stamp] = {}
         for file, *stamp in self._run.notes["read"]:
-            found[file] = min(stamp, found.get(file, stamp), key=_mtime)
+            if file not in found or _mtime(stamp) < _mtime(found[file]):
+                found[file] = stamp
         return found
 
     @cached_property
@@ -114,11 +117,14 @@ class RunFiles:
         unread = {*data} - self.read.keys() - self.written
         return sorted(path for path in unread if os.path.isfile(self._run.top / path))
 
-    def older(self) -> dict[str, Stamp]:
-        """By absolute path, what it read that may be a cache: an earlier run may have left it."""
+    def older(self, stored: set[str]) -> dict[str, Stamp]:
+        """By absolute path, the caches that it read: joblib's, and those that runs `stored`."""
         found = {}
-        for file, stamp in self._first_reads.items():
+        for file in self._first_reads.keys() & stored.union(
+            filter(self.is_memoized, self._readers)
+        ):
             path, reader = self._run.relative(file), self._readers.get(file)
+            stamp = self._first_reads[file]
             if reader == "joblib":
                 may_be_cache = os.path.basename(file) == "output.pkl"
             elif path is None or not self._counts(path):
@@ -128,6 +134,12 @@ class RunFiles:
             if may_be_cache and self._was_kept(file, stamp):
                 found[file] = stamp
         return found
+
+    def mapped(self) -> dict[str, Stamp]:
+        """By absolute path, the results of `Dataset.map` that it took from an earlier run."""
+        reads = self._first_reads.items() if self._run.notes["mapped"] else ()
+        results = ((file, stamp) for file, stamp in reads if is_result_of_map(file))
+        return {file: stamp for file, stamp in results if _mtime(stamp) < self._run.began}
 
     def is_memoized(self, file: str) -> bool:
         """Is it known to be a cache, since `joblib.Memory` read it?"""
@@ -151,8 +163,17 @@ class RunFiles:
 
     def _is_trackers(self, path: str) -> bool:
         """Its name is not enough: the user's code may read `optuna_best_params.json`."""
-        reader = self._readers.get(str(self._run.top / path))
-        return belongs_to_tracker(path) and reader == "tracker"
+        if not belongs_to_tracker(path):
+            return False
+        file = str(self._run.top / path)
+        if file in self._readers:
+            return self._readers[file] == "tracker"
+        return os.path.dirname(file) in self._folders_of_trackers
+
+    @cached_property
+    def _folders_of_trackers(self) -> set[str]:
+        readers = self._readers.items()
+        return {os.path.dirname(file) for file, reader in readers if reader == "tracker"}
 
     @cached_property
     def code(self) -> set[str]:
@@ -224,12 +245,11 @@ class RunFiles:
             kinds.add("files outside the repository")
         older = (path for path, stamp in self.read.items() if stamp[2] < run.began)
         for path in older:
-            if self._is_trackers(path) or str(run.top / path) in caches:
+            is_hidden_data = self._is_hidden_data(path)
+            if not is_hidden_data and not (path in self.written and looks_like_data(path)):
                 continue
-            if self._is_hidden_data(path) and not is_pinned(path):
-                kinds.add("hidden files")
-            elif looks_like_data(path) and path in self.written and not is_pinned(path):
-                kinds.add("files that it also writes")
+            if not (self._is_trackers(path) or str(run.top / path) in caches or is_pinned(path)):
+                kinds.add("hidden files" if is_hidden_data else "files that it also writes")
         return sorted(kinds)
 
     def unseen(self) -> list[str]:

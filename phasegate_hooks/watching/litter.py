@@ -34,6 +34,11 @@ def follows_its_source(file: str) -> bool:
     return bool(_DATASETS_CACHE.search(file.replace(os.sep, "/")))
 
 
+def is_result_of_map(file: str) -> bool:
+    """`datasets` knows an imported function only by its name, so an edit leaves this in use."""
+    return bool(re.search(r"[/\\]cache-[0-9a-f]{16}[^/\\]*\.arrow$", file))
+
+
 def is_hidden(path: str) -> bool:
     return "/." in f"/{path}"
 

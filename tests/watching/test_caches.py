@@ -90,7 +90,9 @@ def test_the_cache_of_datasets_follows_its_source(cached, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     load = "import datasets; datasets.load_dataset('csv', data_files={'train': 'data/more.csv'})"
     cached.write("data/more.csv", "a\n1\n")
-    cached.write("train.py", TRAIN + load)
+    cached.write("lib/mapping.py", "def more(row): return {'b': 1}")
+    mapping = "from lib.mapping import more; "
+    cached.write("train.py", f"{TRAIN}{mapping}{load}.map(lambda row: more(row))")
     record(cached, *COMMAND).ok()
     cached.edit("train.py", "import datasets;", "import datasets, sys;")
     assert "warning" not in record(cached).ok().text
@@ -98,6 +100,8 @@ def test_the_cache_of_datasets_follows_its_source(cached, monkeypatch):
     assert fails(cached).startswith("data/more.csv changed")
     record(cached).ok()
     passes(cached)
+    cached.edit("lib/mapping.py", "1", "22")
+    record(cached).refused(".arrow, which an earlier run wrote, but lib/mapping.py has changed")
 
 
 def test_a_cache_that_another_run_has_written_over_is_never_fresh(cached):

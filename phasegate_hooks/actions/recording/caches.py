@@ -10,6 +10,7 @@ from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.contract.runs import RunRecord
 from phasegate_hooks.inputs.contents import Contents
+from phasegate_hooks.lineage.code import code_run_by
 from phasegate_hooks.lineage.graph import all_steps, without_later_outputs
 from phasegate_hooks.lineage.places import Place
 from phasegate_hooks.lineage.records import Records
@@ -55,7 +56,8 @@ class Caches:
     def follow_ledger(self, ledger: Ledger, declared: list[Place]) -> None:
         """The files that no record in git names: hidden, withheld or outside the repository."""
         by_making: dict[int, set[str]] = {}
-        for file, stamp in self._seen.older().items():
+        stored = {file for making in ledger.makings for file in making.files}
+        for file, stamp in self._seen.older(stored).items():
             path, making = self._run.relative(file), ledger.maker_of(file)
             if file in self.files or (path and any(p.pattern.matches(path) for p in declared)):
                 continue
@@ -71,6 +73,24 @@ class Caches:
             names = sorted({shown(self._records, file) for file in files})
             self._keep_inputs(ledger.makings[index].record, names)
             self.files |= files
+        self._follow_maps(ledger)
+
+    def _follow_maps(self, ledger: Ledger) -> None:
+        """These follow the data and the script by themselves, but not the imported functions."""
+        if not (results := self._seen.mapped()):
+            return
+        records, scripts = self._records, sorted(self._run.paths("mapped"))
+        modules = code_run_by(records.subject, records.root, "", scripts)
+        edited = max((stamp[2] for stamp in map(self._run.stamp, modules) if stamp), default=0)
+        for file, stamp in results.items():
+            making = ledger.maker_of(file)
+            if making and making.files[file] == stamp:
+                for place in step_of(records, making.record).inputs:
+                    if place.path in modules and not place.is_as_recorded(self._contents):
+                        names = sorted(shown(records, result) for result in results)
+                        raise self._stale(names, place, making.record)
+            elif stamp[2] < edited:
+                self.unknown.add(file)
 
     def unknown_names(self) -> tuple[str, ...]:
         """As a record in git may have them: by folder, and without this machine's paths."""
