@@ -51,6 +51,6 @@ def unattested(workspace: Workspace, project: Project) -> Iterator[Reason]:
         missing = coverage.missing(check)
         needs_data = missing or any(it.is_data for it in coverage.manifests.of(check))
         if needs_data and (objection := coverage.match(check, missing).objection):
-            objections[check.prefix or f"the artifacts of {check.phase}"] = objection
+            objections[check.label] = objection
     if objections:
         yield Why.CLAIM_UNATTESTED(names=[*objections], why=next(iter(objections.values())))

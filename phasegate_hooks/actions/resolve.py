@@ -1,10 +1,12 @@
-"""Mending state.json and the attestations after a conflict or a revert."""
+"""Mending the files that phasegate writes, after a conflict or a revert."""
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
 
 from phasegate_hooks.actions.resolve_evidence import Kept, choose
+from phasegate_hooks.actions.resolve_reasons import joined_reasons
+from phasegate_hooks.actions.resolve_records import kept_records
 from phasegate_hooks.actions.resolve_signers import joined
 from phasegate_hooks.actions.transition import StateWriter
 from phasegate_hooks.contract.errors import Code, RefusalError, WayOn
@@ -13,7 +15,10 @@ from phasegate_hooks.contract.layout import CONFIG, PHASES, STATE
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.state import Entry, State, now
 from phasegate_hooks.git import conflicts, walks
+from phasegate_hooks.git.disk import Disk
+from phasegate_hooks.inputs.contents import Contents
 from phasegate_hooks.inputs.documents import parse_document
+from phasegate_hooks.lineage.due import first_due
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.validation import file_problems, refusal
 from phasegate_hooks.project.workspace import Workspace
@@ -32,12 +37,26 @@ class Resolution(NamedTuple):
     has_joined_signers: bool
     unmerged: list[str]
     """The files that are still in conflict."""
+    records: Sequence[str]
+    """The run records of which one side was kept."""
+    has_joined_reasons: bool
+    due_run: str | None
+    """The recorded command that has to run again on what was merged."""
+
+    @property
+    def has_mended_files(self) -> bool:
+        """Other than the state."""
+        has_joined = self.has_joined_signers or self.has_joined_reasons
+        return bool(self.attestations or self.records or has_joined)
 
 
 def resolve(workspace: Workspace, root: str) -> Resolution:
     repo = workspace.repo
     writer = StateWriter(workspace, root)
     project = writer.on_disk
+    if reasons := joined_reasons(project):
+        writer.stage_files(reasons)
+        project = workspace.on_disk(root)
     if not project.flow or not project.has_readable_settings:
         others = (project.files[PHASES], project.files[CONFIG])
         raise refusal(
@@ -59,12 +78,31 @@ def resolve(workspace: Workspace, root: str) -> Resolution:
     added = [entry for entry in state.history if entry.at == at] if state else []
     if signers := joined(workspace.on_disk(root)):
         writer.stage_files(signers)
+    if records := dict(kept_records(project)):
+        writer.stage_files(records)
     if kept := list(choose(workspace, workspace.on_disk(root))):
         writer.stage_files({path: data for one in kept for path, data in one.files.items()})
     left = sorted(conflicts.unmerged(repo, ""))
     return Resolution(
-        project, state, changed, operation, added, state == committed, kept, bool(signers), left
+        project,
+        state,
+        changed,
+        operation,
+        added,
+        is_as_committed=state == committed,
+        attestations=kept,
+        has_joined_signers=bool(signers),
+        unmerged=left,
+        records=[*records],
+        has_joined_reasons=bool(reasons),
+        due_run=_due_run(workspace, workspace.on_disk(root)) if records or kept else None,
     )
+
+
+def _due_run(workspace: Workspace, project: Project) -> str | None:
+    contents = Contents(project.subject, Disk(workspace.repo), workspace.progress)
+    due = first_due(contents, project.root, project.builtins.ml, tracked_only=True)
+    return due and due.command
 
 
 def _from_sides(

@@ -17,7 +17,7 @@ from phasegate_hooks.git import walks
 from phasegate_hooks.git.subjects import Tree
 from phasegate_hooks.inputs.documents import load_document
 from phasegate_hooks.lineage import pins
-from phasegate_hooks.rules.attestations import AttestationPolicy, contradicts
+from phasegate_hooks.rules.attestations import AttestationPolicy, is_contradicted
 
 VERSIONS_SEARCHED = 50
 
@@ -134,10 +134,8 @@ class Availability:
             if self._policy.distrusts_disk:
                 return Why.DATA_IS_OTHER
             # After a merge or a new pin, it is the attestation that is behind.
-            is_outdated = any(
-                contradicts(pin.resource, said.attestation, [name])
-                for pin in self._manifests.pins_on([name])
-            )
+            pinned = (pin.resource for pin in self._manifests.pins)
+            is_outdated = is_contradicted(said.attestation, pinned)
             if not is_outdated and found in self._attested_before(attestation_path(said.check)):
                 return Why.DATA_BEHIND
         if self._policy.distrusts_disk or not (own := self._pins(name)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from phasegate_hooks.attestations.archive import Archive, Stored
 from phasegate_hooks.attestations.availability import AttestedData, Availability, Missing
@@ -14,6 +14,9 @@ from phasegate_hooks.contract.results import Draft
 from phasegate_hooks.inputs.contents import Contents
 from phasegate_hooks.rules.attestations import is_due, why_not_holding
 from phasegate_hooks.rules.plan import Plan
+
+if TYPE_CHECKING:
+    from phasegate_hooks.lineage.due import DueRun
 
 
 class AttestationMatch(NamedTuple):
@@ -61,7 +64,7 @@ class Coverage:
         here = self.manifests.of(_as_attested(check, stored), without=names)
         here = self.manifests.as_attested(check, here, stored.attestation)
         pins = [(pin.resource, pin.file) for pin in self.manifests.pins_on(names)]
-        others = [found for other, found in self._in_use.items() if other != check]
+        others = {other.label: found for other, found in self._in_use.items() if other != check}
         if objection := why_not_holding(stored.attestation, here, names, pins, others):
             return AttestationMatch(None, objection)
         if names:
@@ -82,7 +85,25 @@ class Coverage:
                 return None
         known = {*new.subjects, *new.related, *new.stale_pins}
         outdated = tuple(dict.fromkeys(pin.file for pin in pins if pin.resource not in known))
-        return Draft(check, new, self.archive.has(check), outdated) if new.subjects else None
+        if not new.subjects:
+            return None
+        return Draft(check, new, self.archive.has(check), outdated, self.way_on(check))
+
+    def way_on(self, check: Check) -> Reason:
+        """How to attest it with the rest of the claim, which may take a new training first."""
+        position = self.plan.flow.position
+        phase = max(check.phase, self.policy.declared or check.phase, key=position)
+        claimed = (other for other in self.attestable if position(other.phase) <= position(phase))
+        if any(other.traits.awaits_training for other in claimed) and self._due_run:
+            return Why.RECORD_NEXT(command=self._due_run.command, phase=phase)
+        return Why.ATTEST_NEXT(phase=phase)
+
+    @cached_property
+    def _due_run(self) -> "DueRun | None":
+        from phasegate_hooks.lineage.due import first_due
+
+        root = self.policy.project.root
+        return first_due(self.manifests.contents, root, self.policy.ml, tracked_only=True)
 
     def _set_aside(self, check: Check, missing: Missing | None) -> Missing | None:
         """`missing` and the data that differs, where that is no evidence about the commit."""

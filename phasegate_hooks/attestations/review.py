@@ -30,6 +30,8 @@ class UnderReview(NamedTuple):
     tally: ReviewTally
     is_first: bool
     """Nobody has ever reviewed this project, so there may be nobody to ask."""
+    way_on: Reason | None
+    """How to attest what is unattested."""
 
     @property
     def evidence(self) -> tuple[tuple[str, str], ...]:
@@ -45,8 +47,8 @@ class UnderReview(NamedTuple):
         assert self.check.builtin
         phase, wanted = self.check.phase, self.check.builtin.to_json()["options"]["approvals"]
         if self.unattested:
-            names = [check.prefix or check.phase for check, _ in self.unattested]
-            return Why.NOT_READY_FOR_REVIEW(phase=phase, names=names, why=self.unattested[0][1])
+            names, why = [check.label for check, _ in self.unattested], self.unattested[0][1]
+            return Why.NOT_READY_FOR_REVIEW(phase=phase, names=names, why=why, way_on=self.way_on)
         if blocking := self.tally.blocking:
             people = [*dict.fromkeys(it.person.name for it in blocking)]
             problems = [text for it in blocking for text in it.review.problems]
@@ -77,7 +79,10 @@ def under_review(coverage: Coverage, review: Check) -> UnderReview:
     attesters = _attesters(coverage, attested)
     reviews = [*coverage.archive.reviews()]
     counted = tally(reviews, evidence, attesters)
-    return UnderReview(review, evidence, attested, unattested, attesters, counted, not reviews)
+    way_on = coverage.way_on(review) if unattested else None
+    return UnderReview(
+        review, evidence, attested, unattested, attesters, counted, not reviews, way_on
+    )
 
 
 def _digests(manifests: dict[Check, Manifest]) -> tuple[tuple[str, str], ...]:

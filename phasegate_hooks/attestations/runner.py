@@ -135,9 +135,8 @@ class AttestingRunner(Runner):
         self, check: Check, why: Reason, stored: Stored | None, objection: Reason | None
     ) -> tuple[Absence, Stored | None]:
         if not stored:
-            has_changed = bool(objection and objection.kind is Why.CHANGED_SINCE_ATTESTED)
-            facts = {"why": objection, "may_be_stale": has_changed and check.traits.awaits_training}
-            return Absence(why, None, Why.NOT_COVERED(phase=check.phase, **facts)), None
+            uncovered = Why.NOT_COVERED(why=objection, way_on=self._coverage.way_on(check))
+            return Absence(why, None, uncovered), None
         if not self._policy.stands_in:
             return Absence(why, None, Why.ATTESTED_BUT_NOT_ASKED()), None
         person = stored.person

@@ -127,7 +127,7 @@ def commit(target: Target, options: Options, output: Output) -> int:
 @with_project
 @with_output
 def resolve(target: Target, output: Output) -> int:
-    """Mend state.json and attestations after a conflict or a revert, and stage them."""
+    """Mend phasegate's own files after a conflict or a revert, and stage them."""
     with target.open() as (workspace, project):
         result = resolve_action.resolve(workspace, project.root)
         return output.answer(lambda: shapes.resolution(result), view.resolution(result))

@@ -1,6 +1,7 @@
 """A check, resolved from the flow, its files and the settings. It is all that running one needs."""
 
 import json
+import posixpath
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -59,6 +60,13 @@ class Check(NamedTuple):
     """As the settings alone describe it, if the run records have narrowed a glob."""
 
     @property
+    def label(self) -> str:
+        """How a message names it: `fresh (061)` for work/checks/061-fresh.check.yml."""
+        if not self.files:
+            return self.prefix or f"the artifacts of {self.phase}"
+        return label_of(self.files[0])
+
+    @property
     def traits(self) -> Builtin:
         return BUILTINS[self.builtin.uses] if self.builtin else _SCRIPT
 
@@ -94,3 +102,9 @@ class Check(NamedTuple):
     @property
     def patterns(self) -> dict[str, Pattern]:
         return {text: _pattern(self.root, text) for text in self.inputs}
+
+
+def label_of(file: str) -> str:
+    prefix, _, rest = posixpath.basename(file).partition("-")
+    name = posixpath.splitext(rest)[0].removesuffix(".check")
+    return f"{name or 'check'} ({prefix})"

@@ -140,6 +140,8 @@ class Why(Cause):
     PIN_DISAGREES = auto()
     ATTESTATIONS_DISAGREE = auto()
     ATTEST_IS_DUE = auto()
+    ATTEST_NEXT = auto()
+    RECORD_NEXT = auto()
     NOT_ATTESTABLE = auto()
     NOT_ATTESTED = auto()
     PINS_OUTDATED = auto()

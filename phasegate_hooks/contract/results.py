@@ -55,12 +55,14 @@ class Draft(NamedTuple):
     is_renewal: bool
     outdated_pins: tuple[str, ...]
     """The files whose pins disagree with this data, so that it will not hold elsewhere."""
+    way_on: Reason
+    """The commands that lead to it."""
     is_steady: bool = True
     """If not, the pass cannot be tied to these inputs."""
 
     @property
     def name(self) -> str:
-        return self.check.prefix or self.check.phase
+        return self.check.label
 
     def with_results(
         self, measurements: tuple[Measurement, ...], is_steady: bool = True
@@ -191,6 +193,10 @@ class Evaluation(NamedTuple):
     @property
     def attested(self) -> list[Attested]:
         return [it.attested for phase in self.evidence for it in phase.absences if it.attested]
+
+    def label_of(self, blocker: Blocker) -> str:
+        run = self.run_of(blocker)
+        return run.check.label if run else blocker.check or blocker.stage
 
     def run_of(self, blocker: Blocker) -> CheckRun | None:
         runs = self.runs if blocker.kind == "check" else []

@@ -62,9 +62,10 @@ class BarComparison:
         for problem in self._by_file(found, lambda it: Why.BARS_LOOSENED(changes=it, since=since)):
             yield problem._replace(code=Code.PHASES_INVALID)
 
-    def listed(self) -> Iterator[Problem]:
-        """Every change, as a warning."""
-        return self._by_file(self.changes, lambda it: Why.BARS_MOVED(changes=it))
+    def listed(self, *, only_looser: bool) -> Iterator[Problem]:
+        """The changes, as warnings."""
+        changes = (change for change in self.changes if change.is_loosening or not only_looser)
+        return self._by_file(changes, lambda it: Why.BARS_MOVED(changes=it))
 
     def _by_file(
         self, found: Iterable[BarChange], reason: Callable[[tuple[BarChange, ...]], Reason]

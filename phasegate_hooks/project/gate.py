@@ -86,7 +86,9 @@ def plan_for(
     if plan.left_out or not settings.attestations:
         return plan
 
-    policy = policy_for(project.id, project.builtins.ml, occasion, change, options)
+    policy = policy_for(
+        project.id, project.builtins.ml, project.declared, occasion, change, options
+    )
     return plan._replace(attestations=policy)
 
 
@@ -169,7 +171,8 @@ def judge(
                 problems = [*problems, *moved]
             else:
                 # Its advice takes the place of the plain one to attest, which would be refused.
-                notes = (it for it in decision.notes if it.kind is not Why.ATTEST_IS_DUE)
+                replaced = (Why.ATTEST_IS_DUE, Why.NOT_READY_FOR_REVIEW)
+                notes = (note for note in decision.notes if note.kind not in replaced)
                 told = (it.reason for it in moved if not isinstance(it.reason, str))
                 decision = decision._replace(notes=(*notes, *told))
     return Verdict(

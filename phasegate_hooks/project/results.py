@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 from phasegate_hooks.attestations.archive import stored
 from phasegate_hooks.contract.attestation import Attestation
@@ -16,8 +17,10 @@ from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.results import CheckRun
 from phasegate_hooks.contract.state import now
 from phasegate_hooks.git import walks
+from phasegate_hooks.lineage.pins import pins
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.rules import results
+from phasegate_hooks.rules.attestations import is_contradicted
 from phasegate_hooks.rules.results import Result, ResultMove
 
 
@@ -30,7 +33,7 @@ class Results:
         """Needs no data. Those of the `renewed` checks are about to be replaced."""
         listed = {prefix for _, prefix in self._project.listed} - {*renewed}
         telling = {it.check for it in self._past}
-        current = [it for it in self._current if it.check in listed and it.check in telling]
+        current = [it for it in self._in_force if it.check in listed and it.check in telling]
         # Of two checks that name different test sets, one is only waiting to be attested again.
         latest = max(current, key=lambda it: it.at, default=None)
         return self._moves(it for it in current if latest and it.test_set == latest.test_set)
@@ -86,9 +89,17 @@ class Results:
                 yield move
 
     @cached_property
-    def _current(self) -> list[Result]:
+    def _stored(self) -> list[dict[str, Any]]:
         documents = stored(self._project.subject, self._project.root, ATTESTATION)
-        return [*self._own(it.value for _, it in documents if it.value)]
+        return [document.value for _, document in documents if document.value]
+
+    @cached_property
+    def _in_force(self) -> list[Result]:
+        """A merge may have kept an attestation of data that the pins have left behind."""
+        project = self._project
+        pinned = [pin.resource for pin in pins(project.subject, project.root, project.builtins.ml)]
+        values = (v for v in self._stored if not is_contradicted(Attestation.from_json(v), pinned))
+        return [*self._own(values)]
 
     @cached_property
     def _past(self) -> list[Result]:
@@ -102,7 +113,7 @@ class Results:
             with suppress(ValueError):
                 data = repo.objects.read(blob)
                 values += [json.loads(data)] if b'"testSet"' in data else []
-        return [it for it in (*self._own(values), *self._current) if it.test_set]
+        return [it for it in self._own((*values, *self._stored)) if it.test_set]
 
     def _own(self, values: Iterable[object]) -> Iterator[Result]:
         for value in values:

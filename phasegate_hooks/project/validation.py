@@ -94,9 +94,9 @@ def validate(
                 validation.add(problem, allow_retire=allow_retire)
             project, origin, before = succession
             if before and not found and parent == parents[0]:
-                validation.warnings.extend(
-                    BarComparison(workspace, project, parent, origin, before).listed()
-                )
+                bars = BarComparison(workspace, project, parent, origin, before)
+                # What a merge brings was listed when it was committed.
+                validation.warnings.extend(bars.listed(only_looser=len(parents) > 1))
     for validation in validations.values():
         # A merge cannot be attested before it is committed, so the push and CI hold it to this.
         found = validation.problems if len(parents) == 1 else validation.warnings

@@ -19,6 +19,7 @@ _pattern = cache(Pattern)
 class AttestationPolicy(NamedTuple):
     project: ProjectId
     ml: Mapping[str, Any]
+    declared: str | None
     base: str | None = None
     """The commit whose signers count, if it has any."""
     stands_in: bool = True
@@ -42,13 +43,19 @@ class AttestationPolicy(NamedTuple):
 
 
 def policy_for(
-    project: ProjectId, ml: Mapping[str, Any], occasion: Occasion, change: Change, options: Options
+    project: ProjectId,
+    ml: Mapping[str, Any],
+    declared: str | None,
+    occasion: Occasion,
+    change: Change,
+    options: Options,
 ) -> AttestationPolicy:
     is_hook = occasion in (Occasion.COMMIT, Occasion.PUSH, Occasion.STOP)
     is_chosen = occasion in (Occasion.RUN, Occasion.PAST)
     return AttestationPolicy(
         project,
         ml,
+        declared,
         change.base,
         stands_in=occasion is not Occasion.VERIFY or options.attested,
         may_pass_over=(is_hook and not change.moves_forward) or occasion is Occasion.ATTEST,
@@ -67,34 +74,49 @@ def why_not_holding(
     here: Manifest,
     missing: Collection[str],
     pins: Iterable[tuple[Resource, str]],
-    others: Iterable[Attestation],
+    others: Mapping[str, Attestation],
 ) -> Reason | None:
-    """`missing` names the data that cannot be compared here. Each pin comes with its file."""
+    """`missing` names the data that cannot be compared here. Each pin comes with its file.
+
+    `others` are those in use already, by the label of their check.
+    """
     data, root = attestation.data, attestation.project.root
     expected = tuple(r for r in attestation.content if not r.is_data or r.name not in missing)
     found = tuple(r for r in here if not r.is_data or r.name in data.keys() - missing)
     if changed := changed_names(expected, found) or sorted({*missing} - data.keys()):
         return Why.CHANGED_SINCE_ATTESTED(names=changed)
     for pin, file in pins:
-        if contradicts(pin, attestation, missing):
+        if _contradicts(pin, attestation, missing):
             return Why.PIN_DISAGREES(name=pin.name, file=file)
     known = {*attestation.subjects, *attestation.related}
     absent = [data[name] for name in missing]
-    for other in others:
+    for label, other in others.items():
         for mine, theirs in ((m, t) for m in absent for t in other.data.values()):
             agree = theirs in known or mine in other.related
             if not agree and overlap(root, mine.name, theirs.name):
-                return Why.ATTESTATIONS_DISAGREE(name=mine.name, other=other.check or other.phase)
+                return Why.ATTESTATIONS_DISAGREE(name=mine.name, other=label)
     return None
 
 
-def contradicts(pin: Resource, attestation: Attestation, names: Iterable[str]) -> bool:
+def is_contradicted(attestation: Attestation, pins: Iterable[Resource]) -> bool:
+    """Then it holds in no clone, and speaks of the past."""
+    names = attestation.data.keys()
+    return any(_contradicts(pin, attestation, names) for pin in pins)
+
+
+def _contradicts(pin: Resource, attestation: Attestation, names: Iterable[str]) -> bool:
     """Does the pin give other data than was attested, under one of these names?"""
     known = (*attestation.subjects, *attestation.related, *attestation.stale_pins)
     # Some pins give no count of files.
     if any(pin[:3] == resource[:3] for resource in known):
         return False
     return any(overlap(attestation.project.root, pin.name, name) for name in names)
+
+
+def lag(side: Iterable[Resource], other: Iterable[Resource], base: Iterable[Resource]) -> int:
+    """How many files one side of a merge has as the base did, while the other has moved on."""
+    moved_on = {resource.name for resource in {*other} - {*base}}
+    return len({resource.name for resource in {*side} & {*base} - {*other}} & moved_on)
 
 
 def is_due(draft: Attestation, stored: Attestation, pinned: Collection[Resource]) -> bool:

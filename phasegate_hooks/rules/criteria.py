@@ -1,6 +1,7 @@
 """Rule 3: goalposts move in the open."""
 
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from phasegate_hooks.contract.amendments import Values, named_values
@@ -27,7 +28,11 @@ class Criterion(NamedTuple):
 def reached(claim: Claim) -> tuple[Phase, ...]:
     """The flow up to the furthest phase that was ever declared."""
     flow, state = claim
-    visited = {state.declared}.union(*((entry.origin, entry.to) for entry in state.history))
+    visited = {
+        state.declared,
+        *map(attrgetter("origin"), state.history),
+        *map(attrgetter("to"), state.history),
+    }
     return flow.phases[: max(map(flow.position, visited)) + 1]
 
 

@@ -57,13 +57,15 @@ class Plan(NamedTuple):
 
     @property
     def skipped(self) -> tuple[str, ...]:
-        return tuple(prefix for prefix, task in self.tasks.items() if task.why == Why.SKIP_IN())
+        return tuple(check.label for check in self._skipped_checks)
 
     @property
     def routine_skips(self) -> tuple[str, ...]:
-        return tuple(
-            prefix for prefix in self.skipped if self.tasks[prefix].check.traits.awaits_training
-        )
+        return tuple(check.label for check in self._skipped_checks if check.traits.awaits_training)
+
+    @property
+    def _skipped_checks(self) -> list[Check]:
+        return [task.check for task in self.tasks.values() if task.why == Why.SKIP_IN()]
 
 
 def make_plan(

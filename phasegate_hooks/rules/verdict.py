@@ -87,12 +87,12 @@ def decide(
     notice = defer_notice(state)
     if not (missing := unproven(flow, evaluation)):
         remarks = attestation_notes(evaluation)
-        told = tuple(prefix for prefix in skipped if prefix not in routine)
+        told = tuple(name for name in skipped if name not in routine)
         left_out = _passed_over(evaluation)
         if told:
-            left_out.insert(0, Why.CHECKS_SKIPPED(prefixes=told))
+            left_out.insert(0, Why.CHECKS_SKIPPED(names=told))
         if left_out or skipped:
-            return Decision(Outcome.NOT_RUN, (*left_out, *remarks, *notice))
+            return Decision(Outcome.NOT_RUN, (*_needed([*left_out, *remarks]), *notice))
         outcome = Outcome.ATTESTED if evaluation.attested else Outcome.VERIFIED
         if notice:
             notice += (Why.DEFER_NOT_NEEDED(),)
@@ -110,8 +110,8 @@ def attestation_notes(evaluation: Evaluation) -> list[Reason]:
     notes = unused_data(evaluation.evidence)
     drafts = [draft for phase in evaluation.evidence for draft in phase.drafts if draft.is_renewal]
     if drafts:
-        names, phase = [draft.name for draft in drafts], drafts[-1].check.phase
-        notes.append(Why.ATTEST_IS_DUE(names=names, phase=phase))
+        names = [draft.name for draft in drafts]
+        notes.append(Why.ATTEST_IS_DUE(names=names, way_on=drafts[-1].way_on))
     return notes
 
 
@@ -132,7 +132,15 @@ def _passed_over(evaluation: Evaluation) -> list[Reason]:
     if not (unavailable := [blocker for blocker in excused if blocker.is_unavailable]):
         return others
     absence = dict(unavailable[0].reason.facts)["absence"]
-    return [Why.PASSED_OVER(names=[it.check for it in unavailable], absence=absence), *others]
+    names = [*map(evaluation.label_of, unavailable)]
+    return [Why.PASSED_OVER(names=names, absence=absence), *others]
+
+
+def _needed(notes: list[Reason]) -> list[Reason]:
+    """That a review has to wait follows from an attestation that is due, and has its way on."""
+    if any(note.kind in (Why.PASSED_OVER, Why.ATTEST_IS_DUE) for note in notes):
+        return [note for note in notes if note.kind is not Why.NOT_READY_FOR_REVIEW]
+    return notes
 
 
 def decide_without_evidence(state: State, left_out: Reason, refusal: Reason | None) -> Decision:

@@ -23,6 +23,14 @@ def advance(where: Location | None, to: str, options: str = "", name: str = "adv
     return command(where, name, target, options)
 
 
+def again(where: Location | None, line: str) -> str:
+    """The command that repeats a run record or a DVC stage, as given for the project's root."""
+    if not line.startswith("phasegate "):
+        return line
+    words, dashes, rest = line.removeprefix("phasegate ").partition(" -- ")
+    return f"{command(where, words)}{dashes}{rest}"
+
+
 def subject_option(where: Location | None) -> str:
     if not where or not where.revision:
         return ""

@@ -60,16 +60,16 @@ FIXES: dict[Cause, tuple[str, str]] = {
         'list "{check.prefix}" in {file}, or delete it',
     ),
     Why.INPUT_NEVER_CACHED: (
-        'the input "{input}" of check {check.prefix} matches nothing, so it is never cached',
+        'the input "{input}" of {check.label} matches nothing, so it is never cached',
         "create it, or correct it in {file}",
     ),
     Why.INPUT_NOT_FETCHED: (
-        'the input "{input}" of check {check.prefix} is git-ignored, and matches nothing here',
+        'the input "{input}" of {check.label} is git-ignored, and matches nothing here',
         "fetch it, or correct it in {file}; in a clone that is not meant to have it, "
         "run `git config phasegate.mode validate`",
     ),
     Why.INPUTS_INCOMPLETE: (
-        "check {check.prefix} passes, but not on its declared inputs alone: {said}",
+        "{check.label} passes, but not on its declared inputs alone: {said}",
         "add what it reads to its inputs in {file}",
     ),
     Why.SIGNERS_IDLE: (

@@ -82,7 +82,7 @@ SENTENCES: dict[Cause, str] = {
     # Bars
     Why.BARS_LOOSENED: "a looser bar needs a reason: {changes:moves}; restore that, or say why "
     'with `{phasegate:amend --reason "..."{since:if: --since }{since:.12}}`',
-    Why.BARS_MOVED: "bars moved: {changes:moves}",
+    Why.BARS_MOVED: "{changes:edits}",
     Why.EDIT_OF_BARS: "{role} ({changes:moves})",
     Why.AMEND_NEEDS_REASON: "loosening a bar needs a reason",
     Why.NOT_AMENDABLE: "phasegate cannot add to {path} without reformatting it; "
@@ -152,8 +152,7 @@ SENTENCES: dict[Cause, str] = {
     Why.UNAVAILABLE: "{what} is unavailable here: {absence.why}, {absence.objection}",
     Why.PASSED_OVER: "unavailable here, and passed over: {names:all}. "
     "For the first: {absence.why}, {absence.objection}",
-    Why.NOT_COVERED: "and {why}; make or fetch the data, or have someone who has it "
-    "{may_be_stale:if:train again if need be, and }run `{phase:attest}`",
+    Why.NOT_COVERED: "and {why}; make or fetch the data, or have someone who has it {way_on}",
     Why.NOTHING_STANDS_IN: "and attestations are off; fetch the data, or turn them on",
     Why.ATTESTED_BUT_NOT_ASKED: "but its attestation holds; to let that count, run "
     "`{phasegate:verify --attested}`",
@@ -167,8 +166,10 @@ SENTENCES: dict[Cause, str] = {
     "it is {computed} here; see who changed it with `git log`, then run `{phasegate:attest}`",
     Why.PIN_DISAGREES: "{file} pins {name} to other data than was attested",
     Why.ATTESTATIONS_DISAGREE: "it was attested on another {name} than {other} was",
-    Why.ATTEST_IS_DUE: "the attestation of {names:all} is out of date; "
-    "once this is committed, run `{phase:attest}`",
+    Why.ATTEST_IS_DUE: "what was attested of {names:some} is out of date; "
+    "once this is committed, {way_on}",
+    Why.ATTEST_NEXT: "run `{phase:attest}`",
+    Why.RECORD_NEXT: "run `{command:again}`, commit, and then run `{phase:attest}`",
     Why.NOT_ATTESTABLE: "{name} passed, and is not attested: an input matches nothing, or changed "
     "while it ran; `{phasegate:status --verbose}` says which",
     Why.NOT_ATTESTED: "nothing was attested: {why}",
@@ -208,7 +209,7 @@ SENTENCES: dict[Cause, str] = {
     Why.NO_REVIEW_IN_PHASE: '"{phase}" has no review check; name one that has: {known:all}',
     Why.NOT_READY_FOR_REVIEW: "{phase} cannot be reviewed while {names:some} "
     "{names:agree:lacks/lack} an attestation that holds ({why}); "
-    "someone who has the data must run `{phase:attest}`",
+    "someone who has the data must {way_on}",
     Why.NEEDS_APPROVAL: "{phase} has {count} of the {wanted} approvals that it needs for this "
     "evidence; someone{people:if: other than }{people:either} must run `{phase:approve}`" + _ALONE,
     Why.REJECTED: "{people:all} rejected this evidence: {problems:quoted}; change it and attest "
@@ -249,7 +250,7 @@ SENTENCES: dict[Cause, str] = {
     Why.NOT_STARTED: "not started: no phase is declared yet",
     Why.STARTING_POINT: "{phase} is the starting point, and its exit does not pass yet",
     Why.EVIDENCE_NOT_RUN: "evidence not run here: {why}",
-    Why.CHECKS_SKIPPED: "not run here, because of skipIn: {prefixes:all}",
+    Why.CHECKS_SKIPPED: "not run here, because of skipIn: {names:all}",
     Why.GAP_DEFERRED: "{evaluation:shortfall} (unproven: {phases:all})",
     Why.DEFERRED_BY: "{scope} was deferred by {defer.by} at {defer.at}: {defer.reason}",
     Why.DEFER_NOT_NEEDED: "the evidence holds again; end the defer: "

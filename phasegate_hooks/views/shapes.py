@@ -149,9 +149,10 @@ def resolution(result: "Resolution") -> Json:
     kept = [{"file": it.path, "holds": it.holds} for it in result.attestations]
     return {
         "ok": True,
-        "changed": result.changed or bool(kept) or result.has_joined_signers,
+        "changed": result.changed or result.has_mended_files,
         "state": state,
         "attestations": kept,
+        "records": list(result.records),
         "unmerged": result.unmerged,
     }
 

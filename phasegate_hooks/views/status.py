@@ -3,24 +3,20 @@
 from collections.abc import Iterator
 
 from phasegate_hooks.actions.status import ProjectStatus
+from phasegate_hooks.contract.checks import label_of
 from phasegate_hooks.contract.errors import WayOn
 from phasegate_hooks.contract.flow import BUILT_IN_FLOW, Phase
 from phasegate_hooks.contract.measurements import table
-from phasegate_hooks.contract.reasons import Cause, Why
+from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.results import CheckRun, Evaluation, Source
 from phasegate_hooks.contract.text import counted
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.rules.verdict import attestation_notes, defer_notice
 from phasegate_hooks.views import refusals
-from phasegate_hooks.views.commands import advance, command
+from phasegate_hooks.views.commands import REASON, advance, again, command
 from phasegate_hooks.views.rail import MARKS, gap_of, rail, rail_phases
 from phasegate_hooks.views.terminal import BLANK, Line, Span, line, steps
 from phasegate_hooks.views.wording import attested_by, say, shortfall
-
-_TO_A_REVIEW: dict[Cause, tuple[str, str]] = {
-    Why.NOT_READY_FOR_REVIEW: ("Next, with your work committed", "attest"),
-    Why.NEEDS_APPROVAL: ("Next, for a second person", "approve"),
-}
 
 
 def summary(project: Project, evaluation: Evaluation) -> str:
@@ -49,7 +45,9 @@ def status(found: ProjectStatus, *, verbose: bool = False) -> Iterator[Line]:
         yield from (BLANK, *_reasons(found))
     if evaluation.next:
         yield from (BLANK, *refusals.blockers(evaluation, project.location), BLANK)
-        yield from _exit(flow.phase(evaluation.next), f"Exit of {evaluation.next}: ", 2)
+        phase = flow.phase(evaluation.next)
+        labels = [label_of(project.scripts[prefix][0]) for prefix in phase.checks]
+        yield from _exit(phase, f"Exit of {evaluation.next}: ", 2, labels)
     if ahead := flow.phases[flow.position(evaluation.next) + 1 :] if evaluation.next else ():
         yield from (BLANK, line("Then:", indent=2))
         yield from (line(Span(f"{phase.id} {phase.name}", "dim"), indent=4) for phase in ahead)
@@ -73,14 +71,29 @@ def next_step(found: ProjectStatus) -> WayOn | None:
         return WayOn("Next, with your work committed", onward)
     if evaluation.defer and end == start:
         return WayOn("Next", command(project.location, 'defer --clear --reason "..."'))
-    reasons = [found.reason.kind for found in evaluation.blockers]
-    if evaluation.next and len(reasons) == 1 and (way := _TO_A_REVIEW.get(reasons[0])):
-        label, name = way
-        return WayOn(label, advance(project.location, evaluation.next, "", name))
+    return _to_the_evidence(found)
+
+
+def _to_the_evidence(found: ProjectStatus) -> WayOn | None:
+    project, evaluation, where = found.project, found.evaluation, found.project.location
+    reasons = [blocker.reason.kind for blocker in evaluation.blockers]
+    if found.due_run:
+        return WayOn("Next", again(where, found.due_run))
+    if evaluation.next and reasons == [Why.NEEDS_APPROVAL]:
+        return WayOn("Next, for a second person", advance(where, evaluation.next, "", "approve"))
+    to_attest = evaluation.next if reasons == [Why.NOT_READY_FOR_REVIEW] else None
+    drafts = (draft for phase in evaluation.evidence for draft in phase.drafts)
+    if any(draft.is_renewal for draft in drafts) and not gap_of(project, evaluation):
+        to_attest = to_attest or evaluation.evidenced
+    if to_attest:
+        attest = advance(where, to_attest, REASON if found.needs_reason else "", "attest")
+        return WayOn("Next, with your work committed", attest)
     if not evaluation.next:
         return None
-    retry = refusals.retry(project, evaluation)
-    return retry if evaluation.is_unavailable else retry._replace(label="Next")
+    if evaluation.is_unavailable:
+        return refusals.retry(project, evaluation)
+    names = ", ".join(map(evaluation.label_of, evaluation.blockers))
+    return WayOn("Next", f"mend what is reported above for {names}")
 
 
 def phases(found: ProjectStatus) -> Iterator[Line]:
@@ -92,7 +105,7 @@ def phases(found: ProjectStatus) -> Iterator[Line]:
             remarks.append("declared")
         remark = f"  ({', '.join(remarks)})" if remarks else ""
         yield line(Span(f"{mark or ' '} ", style), Span(f"{phase.id} {phase.name}", "bold"), remark)
-        yield from _exit(phase, "Exit: ", 4, project.scripts)
+        yield from _exit(phase, "Exit: ", 4, [project.scripts[p][0] for p in phase.checks])
     yield from refusals.defer_warnings(project.state)
 
 
@@ -115,7 +128,10 @@ def _notes(found: ProjectStatus) -> Iterator[str]:
     yield from map(say, defer_notice(project.state))
     if found.defer_lapse:
         yield say(Why.DEFER_VOID(why=found.defer_lapse))
-    yield from (say(note, project.location) for note in attestation_notes(found.evaluation))
+    for note in attestation_notes(found.evaluation):
+        # The last line gives the one step that is next.
+        text = say(note, project.location)
+        yield text.rpartition("; ")[0] if note.kind is Why.ATTEST_IS_DUE else text
     yield from attested_by(found.evaluation)
     if found.pending:
         yield f"{counted(found.pending, 'transition is', 'transitions are')} not committed"
@@ -125,10 +141,7 @@ def _notes(found: ProjectStatus) -> Iterator[str]:
         yield "activationMode is off: the hooks do nothing"
 
 
-def _exit(
-    phase: Phase, label: str, indent: int, scripts: dict[str, list[str]] | None = None
-) -> Iterator[Line]:
-    checks = [scripts[prefix][0] if scripts else f"check {prefix}" for prefix in phase.checks]
+def _exit(phase: Phase, label: str, indent: int, checks: list[str]) -> Iterator[Line]:
     yield line(label, ", ".join([*checks, *phase.artifacts]) or "none yet", indent=indent)
     yield from (line(Span("Pitfall: ", "dim"), text, indent=indent) for text in phase.pitfalls)
 
@@ -144,10 +157,11 @@ def _reasons(found: ProjectStatus) -> Iterator[Line]:
             it.awaits_review and evaluation.run_of(it) is run for it in evaluation.blockers
         )
         status = "?" if run.source is Source.NOWHERE else "…" if is_waiting else run.result.status
-        yield line(f"{status:4}  {run.result.check}  {how}: {why}", indent=2)
+        yield line(f"{status:4}  {run.check.label}  {how}: {why}", indent=2)
         yield from (line(Span(row, "dim"), indent=13) for row in table(run.measurements))
     for phase in found.flow.phases[len(evaluation.evidence) :]:
         for prefix in phase.checks:
+            label = label_of(found.project.scripts[prefix][0])
             yield line(
-                Span(f"-     {prefix}  skipped: {evaluation.next} comes first", "dim"), indent=2
+                Span(f"-     {label}  skipped: {evaluation.next} comes first", "dim"), indent=2
             )

@@ -90,18 +90,20 @@ def committed(result: "Committed") -> Iterator[Line]:
 
 
 def resolution(result: "Resolution") -> Iterator[Line]:
-    attest = commands.command(result.project.location, "attest")
-    again = f"neither holds, so afterwards run `{attest}`"
+    if result.has_joined_reasons:
+        yield line("Joined both sides' reasons in phases.yml, and staged it.")
+    yield from (line(f"Kept and staged one side of {path}.") for path in result.records)
     for path, _, holds in result.attestations:
-        yield line(f"Kept and staged one side of {path}; {'it holds' if holds else again}.")
+        standing = "it holds" if holds else "it has to be attested again"
+        yield line(f"Kept and staged one side of {path}; {standing}.")
     if result.has_joined_signers:
         yield line("Joined the lists of signers, signed the result, and staged it.")
-    ways_on = [_finish(result.operation)]
+    ways_on = [_finish(result.operation), *_after_the_merge(result)]
     if result.unmerged:
         yield line(f"Still in conflict: {one_line(some_of(result.unmerged))}.")
         ways_on.insert(0, WayOn("Edit and stage those", "git status"))
     if not result.state or not result.changed:
-        if result.attestations or result.has_joined_signers or result.unmerged:
+        if result.has_mended_files or result.unmerged:
             yield from (BLANK, *steps(ways_on))
         else:
             yield line("Nothing to resolve: the state holds all of its history.")
@@ -121,6 +123,16 @@ def resolution(result: "Resolution") -> Iterator[Line]:
         return
     yield from refusals.defer_warnings(result.state)
     yield from (BLANK, *steps(ways_on))
+
+
+def _after_the_merge(result: "Resolution") -> Iterator[WayOn]:
+    where = result.project.location
+    attest = commands.command(where, "attest")
+    if result.due_run:
+        yield WayOn("Then, with the merged project's data", commands.again(where, result.due_run))
+        yield WayOn("Commit its record, and then", attest)
+    elif not all(kept.holds for kept in result.attestations):
+        yield WayOn("Then", attest)
 
 
 def log(items: Sequence["Logged"], flow: Flow) -> Iterator[Line]:

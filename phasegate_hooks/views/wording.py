@@ -6,9 +6,10 @@ A template's fields are the reason's facts, and a fact that is a reason is worde
 """
 
 import json
+import re
 import shlex
 import string
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from phasegate_hooks.contract.amendments import spell_value
@@ -68,7 +69,7 @@ def attested_by(evaluation: Evaluation) -> Iterator[str]:
     """What counted on someone's word, and whose."""
     vouched: dict[Attested, list[str]] = {}
     for phase in evaluation.evidence:
-        checks = [(run.result.check, run.absence) for run in phase.runs]
+        checks = [(run.check.label, run.absence) for run in phase.runs]
         for name, absence in [*checks, *((it.path, it.absence) for it in phase.artifacts)]:
             if absence and absence.attested:
                 vouched.setdefault(absence.attested, []).append(name)
@@ -91,6 +92,19 @@ def move(change: BarChange) -> str:
     return f"{change.key} went from {old} to {new}"
 
 
+def edits(changes: Sequence[BarChange]) -> str:
+    """What ml.yml says of its sources is no bar."""
+    pins = [change for change in changes if _pinned_source(change)]
+    sources = [c for c in changes if c.key.startswith("sources.") and c not in pins]
+    bars = [change for change in changes if change not in (*pins, *sources)]
+    groups = {
+        "bars moved": [*map(move, bars)],
+        "the data is pinned anew": [*map(_pinned_source, pins)],
+        "the sources changed": [*map(move, sources)],
+    }
+    return ", and ".join(f"{what}: {', '.join(each)}" for what, each in groups.items() if each)
+
+
 def waiver(change: BarChange) -> str:
     return f"{change.key} is {spell_value(change.new)}"
 
@@ -105,6 +119,11 @@ def result_move(moved: ResultMove) -> str:
 
 def looks(count: int) -> str:
     return f"at least {counted(count, 'set')} of predictions scored on this test set"
+
+
+def _pinned_source(change: BarChange) -> str:
+    pin = re.fullmatch(r"sources\.(.*)\.sha256", change.key)
+    return pin[1] if pin and change.new else ""
 
 
 def _entry(entry: Entry) -> str:
@@ -133,6 +152,7 @@ _FILTERS: dict[str, Callable[..., str]] = {
     "shortfall": shortfall,
     "entries": lambda entries: some_of([*map(_entry, entries)]),
     "moves": lambda changes: ", ".join(map(move, changes)),
+    "edits": edits,
     "results": lambda moves: ", and ".join(map(result_move, moves)),
     "criteria": lambda criteria: some_of([*map(" ".join, criteria)]),
     "source": lambda criteria: _json(", ".join(map(" ".join, criteria))),
@@ -151,6 +171,8 @@ class _Formatter(string.Formatter):
             return say(value, self._where)
         if name in ("advance", "attest", "approve"):
             return commands.advance(self._where, value, "".join(argument), name)
+        if name == "again":
+            return commands.again(self._where, value)
         if name == "located":
             return located(value, self._where)
         return _FILTERS[name](value, *argument) if name in _FILTERS else format(value, format_spec)

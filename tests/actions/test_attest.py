@@ -44,7 +44,7 @@ def test_it_renews_only_what_is_due_in_one_commit_and_leaves_other_work_alone(at
     attesting.write("notes", "staged")
     attesting.git("add", "notes")
     attesting.write("notes", "unstaged")
-    attesting.cli("status").ok("attestation of 030, M2 is out of date", "phasegate attest M2")
+    attesting.cli("status").ok("(030), the artifacts of M2 is out of date", "attest M3")
     work = attesting.work()
     answer = attesting.cli("attest", "M3", "--json").ok().json
     assert answer["written"] == [SCORE, f"{EVIDENCE}/phase-M2.json", f"{EVIDENCE}/040-check.json"]
@@ -80,7 +80,7 @@ def test_a_pass_whose_inputs_moved_is_not_attested(attesting):
     attesting.check("020", "echo ok >> data/test")
     attesting.commit()
     before = attesting.read(DATA)
-    attesting.cli("attest", "M1").ok("020 passed, and is not attested")
+    attesting.cli("attest", "M1").ok("(020) passed, and is not attested")
     assert attesting.read(DATA) == before
 
 

@@ -37,7 +37,7 @@ class TestDoctor:
                 CONFIG,
                 "checks: {010: {inputs: [typo]}, 040: {inputs: [later]}}",
                 "inputs",
-                '"typo" of check 010',
+                '"typo" of check (010)',
             ),
             (CONFIG, "mode: observe", "settings", "block nothing"),
             (CONFIG, "activationMode: off", "settings", "do nothing"),
@@ -104,7 +104,9 @@ class TestDoctor:
         assert self.kinds(clone) == self.kinds(attesting) == ["hook"] * 3
         for repo in (attesting, clone):
             repo.write("code", "ok, but other")
-            repo.cli("doctor").refused("030 cannot be confirmed: code changed", "phasegate attest")
+            repo.cli("doctor").refused(
+                "(030) cannot be confirmed: code changed", "phasegate attest"
+            )
 
     def test_signers(self, signed, keys, tmp_path):
         def says(**options):
@@ -145,5 +147,5 @@ class TestDoctor:
         hooked.configure(checks={"010": {"inputs": ["proof"]}, "020": {"inputs": ["link/1"]}})
         assert self.kinds(hooked) == []
         hooked.cli("doctor", "--inputs").refused(
-            "check 020 passes, but not on its declared inputs", "proof/0", "1 thing"
+            "check (020) passes, but not on its declared inputs", "proof/0", "1 thing"
         )

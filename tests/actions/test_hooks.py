@@ -141,7 +141,7 @@ def test_observe_reports_and_passes(broken):
     [
         ({"mode": "validate"}, "not run here: mode is validate"),
         ({"evidenceBranches": ["release/*"]}, ""),
-        ({"checks": {"020": {"skipIn": ["commit"]}}}, "because of skipIn: 020"),
+        ({"checks": {"020": {"skipIn": ["commit"]}}}, "because of skipIn: check (020)"),
     ],
 )
 def test_evidence_can_be_left_out_but_not_for_a_forward_move(broken, settings, said):

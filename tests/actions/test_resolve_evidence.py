@@ -1,5 +1,10 @@
-import pytest
+import json
 
+import pytest
+import yaml
+
+from phasegate_hooks.contract.supersedes import with_entry
+from tests.support import PHASES
 from tests.team import SCORE, act_as, clone_for, give_data, outcome, pull
 
 
@@ -39,9 +44,10 @@ def test_it_keeps_the_whole_attestation_that_holds(signed, other, start, finish)
 
 
 def test_where_neither_holds_it_asks_for_attest(signed, other):
-    retrain(other, "ok, theirs")
+    retrain(other, "ok, theirs", "ok, their code")
+    signed.check("030", "grep -q ours model")
+    signed.commit()
     retrain(signed, "ok, ours")
-    signed.write("model", "ok, a third")
     signed.run("git", "pull", "--no-rebase", other.path, "main").refused()
     assert {"file": SCORE, "holds": False} in signed.cli("resolve", "--json").json["attestations"]
     signed.git("commit", "--signoff")
@@ -66,3 +72,80 @@ def test_reviews_never_conflict(signed, keys):
     pull(reviewer, signed, "--rebase")
     reviewer.cli("advance").refused("I have doubts myself")
     reviewer.cli("verify", "--attested").ok()
+
+
+def test_it_keeps_the_newer_data_though_the_other_side_attested_later(signed, other):
+    other.write("data/test", "ok, a month later")
+    retrain(other, "ok, on the new data")
+    retrain(signed, "ok, on the old data", "ok, our code")
+    signed.run("git", "pull", "--no-rebase", other.path, "main").refused()
+    signed.cli("resolve").ok("attested again", "Then:", "phasegate attest")
+    signed.git("commit", "--signoff")
+    give_data(other, signed)
+    assert "older" not in signed.cli("attest").ok(SCORE).text
+    assert outcome(signed) == "verified"
+
+
+class TestRunRecords:
+    RECORD = ".dsh-ml-phase/runs/train.json"
+
+    def train(self, repo, data, *arguments):
+        repo.write("rows", data)
+        files = ("--in", "train.sh", "--in", "rows", "--out", "model")
+        repo.cli("record", "train", *files, "--", "sh", "train.sh", *arguments).ok()
+        repo.commit()
+        return repo.read(self.RECORD)
+
+    @pytest.fixture
+    def forked(self, ready):
+        ready.write(".gitignore", "/rows\n/model\n")
+        ready.write("train.sh", 'echo "$@" | cat - rows > model')
+        ready.describe(model="model")
+        self.train(ready, "old")
+        ready.git("branch", "topic")
+        return ready
+
+    def merge(self, repo):
+        repo.run("git", "merge", "main").refused("CONFLICT")
+        return repo.cli("resolve").ok()
+
+    def test_the_side_with_the_newer_data_is_kept_whole(self, forked):
+        mains = self.train(forked, "new")
+        forked.git("switch", "--quiet", "topic")
+        forked.write("train.sh", "cat rows rows > model")
+        self.train(forked, "old")
+        self.merge(forked).ok("phasegate record train")
+        assert forked.read(self.RECORD) == mains
+
+    def test_but_a_changed_command_is_never_lost(self, forked):
+        self.train(forked, "new")
+        forked.git("switch", "--quiet", "topic")
+        ours = self.train(forked, "old", "--deep")
+        self.merge(forked)
+        assert forked.read(self.RECORD) == ours
+
+    def test_and_two_changed_commands_are_left_to_a_person(self, forked):
+        self.train(forked, "old", "--wide")
+        forked.git("switch", "--quiet", "topic")
+        self.train(forked, "old", "--deep")
+        self.merge(forked).ok(f"Still in conflict: {self.RECORD}")
+
+
+@pytest.mark.parametrize("edits", [(), ("main",), ("topic",), ("main", "topic")])
+def test_both_sides_reasons_are_joined_unless_an_edit_could_be_lost(ready, edits):
+    ready.write(PHASES, yaml.safe_dump(json.loads(ready.read(PHASES)), sort_keys=False))
+    ready.commit()
+    ready.git("branch", "topic")
+    for branch in ("topic", "main"):
+        ready.git("switch", "--quiet", branch)
+        entry = {"source": "a", "replacedBy": "b", "reason": f"from {branch}", "at": branch}
+        comment = f"# edited on {branch}\n".encode() if branch in edits else b""
+        ready.write(PHASES, with_entry(ready.read(PHASES).encode(), entry) + comment)
+        ready.commit()
+    ready.run("git", "merge", "topic").refused("CONFLICT")
+    if edits[1:]:
+        ready.cli("resolve").refused("finish the merge by hand")
+        return
+    ready.cli("resolve").ok("Joined both sides' reasons")
+    staged = ready.git("show", f":{PHASES}")
+    assert all(text in staged for text in ("from main", "from topic", *(f"on {b}" for b in edits)))

@@ -55,7 +55,7 @@ def test_an_approver_sees_the_latest_reasons_on_record(reviewer):
 def test_both_refuse_until_all_is_attested(attesting):
     laptop = clone_for(attesting, "reviewer")
     for command in (["approve"], ["reject", "--problem", "x"]):
-        laptop.cli(*command).refused("040 lacks an attestation", "phasegate attest M3")
+        laptop.cli(*command).refused("check (040) lacks an attestation", "phasegate attest M3")
     laptop.cli("reject", "--problem", " ").refused("must say what is wrong")
     laptop.cli("approve", "M1").refused("name one that has: M3")
     assert reviews(laptop) == []
@@ -82,7 +82,8 @@ def test_a_retrain_reaches_its_new_approval_through_the_hooks(attesting, reviewe
     attesting.cli("advance").ok()
     attesting.write("model", "ok, retrained")
     attesting.write("code", "ok, better")
-    attesting.try_commit().ok("cannot be reviewed while 030", "is out of date")
+    told = attesting.try_commit().ok("(030) is out of date", "phasegate attest M3")
+    assert told.text.count("warning") == 1
     attesting.cli("attest").ok()
     attesting.hook("push", stdin=f"a {attesting.head} refs/heads/b {attesting.head}\n").ok("0 of")
     attesting.cli("verify").refused("0 of the 1 approvals")

@@ -15,7 +15,7 @@ def test_status_shows_it_all_and_writes_nothing(at_m2):
         "proof 1 is bad",
         "Pitfall: pitfall 1",
         "M3 Phase 3",
-        "Next:  phasegate run 020",
+        "Next:  mend what is reported above for check (020)",
     )
     assert (at_m2.work(), at_m2.read(STATE)) == before
 

@@ -21,13 +21,13 @@ def laptop(attesting):
 
 def test_with_an_attestation_that_holds(laptop):
     laptop.cli("verify", "--attested").ok(
-        "attested at M2", "020: attested by maker <maker@example.com>", "not against lies"
+        "attested at M2", "check (020): attested by maker <maker@example.com>", "not against lies"
     )
     assert (outcome(laptop, "--attested"), laptop.runs()) == ("attested", ["010"] * 2)
     laptop.cli("verify").refused("M1 cannot be checked here", "phasegate verify --attested")
     laptop.gate().silent()
     laptop.hook("push").silent()
-    laptop.cli("status", "--verbose").ok("[M2]✓", "030, model: attested by maker", "0.9300")
+    laptop.cli("status", "--verbose").ok("[M2]✓", "(030), model: attested by maker", "0.9300")
     evaluation = laptop.cli("status", "--json").json
     assert [item["check"] for item in evaluation["attested"]] == ["020", "030", "model"]
     assert laptop.cli("explain", "--json").json["measurements"][0]["value"] == 0.93
@@ -45,7 +45,9 @@ def test_a_forward_move_counts_it_and_says_whose_it_is(laptop):
 @pytest.mark.parametrize("jobs", ["1", "3"])
 def test_without_one_that_holds(laptop, jobs):
     laptop.write("code", "ok, changed")
-    laptop.gate("--jobs", jobs).ok("passed over: 030", "code changed since", "phasegate attest M2")
+    laptop.gate("--jobs", jobs).ok(
+        "passed over: check (030)", "code changed since", "phasegate attest M2"
+    )
     laptop.commit()
     laptop.cli("verify", "--attested").refused("code changed since", "phasegate attest M2")
     shown = laptop.cli("status", "--jobs", jobs).ok("M2 cannot be checked here", "[M2]?").out
@@ -61,7 +63,7 @@ def test_without_one_that_holds(laptop, jobs):
 def test_in_a_hook_every_other_check_still_runs_and_can_block(laptop):
     laptop.git("rm", "--quiet", "-r", EVIDENCE)
     laptop.flow(["010"], ["020"], ["030", "040", "model"])
-    laptop.gate().ok("passed over: 020, 030, model", "it has not been attested")
+    laptop.gate().ok("passed over: check (020), check (030), model", "it has not been attested")
     laptop.write("CARD", "bad")
     laptop.gate().refused("E_CHECK_FAILED  040")
 
@@ -85,7 +87,7 @@ def test_attestations_of_different_data_do_not_combine(attesting, laptop):
     pull(laptop, attesting)
     laptop.write(SCORE, old)
     laptop.commit()
-    laptop.cli("verify", "--attested").refused("attested on another data/test than 020")
+    laptop.cli("verify", "--attested").refused("attested on another data/test than check (020)")
 
 
 def test_nor_where_one_names_a_folder_and_the_other_a_file_in_it(attesting, laptop):

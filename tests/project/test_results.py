@@ -1,5 +1,6 @@
 """Another test set, or a worse result, needs a reason."""
 
+import hashlib
 import json
 import shutil
 
@@ -157,3 +158,24 @@ def test_looks_count_different_predictions_whether_or_not_they_pass(scored):
     predict(scored, 8)
     assert scored.cli("attest", "--json").ok().json["looks"] == 4
     scored.clone("laptop").cli("report").ok("at least 4 sets of predictions")
+
+
+def test_an_attestation_that_a_pin_contradicts_gives_no_change_of_test_set(scored):
+    """As when a merge was finished by hand, with the side that had the old data."""
+
+    def pin():
+        digest = hashlib.sha256(scored.read("data/test.csv").encode()).hexdigest()
+        scored.describe(sources=[{"path": "data/test.csv", "sha256": digest}])
+        scored.commit()
+
+    hold_out(scored, range(220))
+    predict(scored, 10, range(220))
+    pin()
+    scored.cli("attest", "--reason", "a new month").ok()
+    scored.git("checkout", "start", "--", EVIDENCE)
+    scored.commit()
+    without_data(scored).ok()
+    flow = scored.read(PHASES)
+    assert "older" not in scored.cli("attest", "--reason", "none").ok(METRICS).text
+    assert scored.read(PHASES) == flow
+    scored.cli("verify").ok()

@@ -79,7 +79,7 @@ def test_each_check_has_its_reason():
     assert [task.why and task.why.kind for task in made.tasks.values()] == [
         *(Why.NO_INPUTS, None, Why.SKIP_IN, Why.BEYOND_CLAIM, Why.BEYOND_CLAIM)
     ]
-    assert (made.skipped, made.tasks_of(FLOW.phase("B"))) == (("030",), [])
+    assert (made.skipped, made.tasks_of(FLOW.phase("B"))) == (("check (030)",), [])
 
 
 def test_chosen_checks_keep_their_order_and_run_one_at_a_time_unless_asked():

@@ -43,7 +43,7 @@ def test_a_skipped_check_is_never_verified_and_excuses_no_other():
     claim = Claim(FLOW, state := after(None, "AB"))
     assert decide(claim, evaluation(state), Why.NO_DEFER(), ("010", "020")) == (
         Outcome.NOT_RUN,
-        (Why.CHECKS_SKIPPED(prefixes=("010", "020")),),
+        (Why.CHECKS_SKIPPED(names=("010", "020")),),
     )
     assert (
         decide(claim, evaluation(state, "B"), Why.NO_DEFER(), ("010",)).outcome is Outcome.BLOCKED
