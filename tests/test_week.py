@@ -1,57 +1,132 @@
-"""Two people and real hooks, from `adopt` to a release, with no override."""
+"""Two people and real hooks, from `adopt` to a release and on, with no override.
 
+Each piece of advice is run as it was printed, with only a reason filled in.
+"""
+
+import random
 import re
 import shlex
+from importlib import metadata
 
 import pytest
 
-from tests.capture.support import rows, script
-from tests.support import CONFIG, ML, Repo, posix_only
+from tests.support import CONFIG, ML, PHASES, Repo, posix_only
 from tests.team import EVIDENCE, act_as, clone_for
 
-TRAIN = """
-    ARRAYS
-    SPLIT
-    model = LogisticRegression().fit(X_train[:, :9], y_train)
-    print("roc_auc", roc_auc_score(y_test, model.predict_proba(X_test[:, :9])[:, 1]))
-    pickle.dump(model, open("model.pkl", "wb"))
+pytestmark = [posix_only, pytest.mark.long]
+
+TRAIN = """\
+import pickle
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import train_test_split
+
+
+def features(rows):
+    return rows[:, :4]
+
+
+rows = np.loadtxt("data/rows.csv", delimiter=",", skiprows=1)
+X_train, X_test, y_train, y_test = train_test_split(features(rows), rows[:, -1], random_state=0)
+model = LogisticRegression().fit(X_train, y_train)
+print("roc_auc", roc_auc_score(y_test, model.predict_proba(X_test)[:, 1]))
+with open("model.pkl", "wb") as file:
+    pickle.dump(model, file)
 """
 
 
-def advised(result, start):
-    """The command that it printed, with a reason filled in."""
-    command = re.search(rf"`(phasegate {start}[^`]*)`", result.text)[1]
-    return shlex.split(command.replace("...", "as agreed"))[1:]
+def fetch_data(person, count):
+    """More rows are the same rows, and then some."""
+    chance, lines = random.Random(0), ["a,b,c,d,label"]
+    for _ in range(count):
+        a, b, c, d = (round(chance.gauss(0, 1), 4) for _ in range(4))
+        lines.append(f"{a},{b},{c},{d},{int(2 * a + b + chance.gauss(0, 1) > 0)}")
+    person.write("data/rows.csv", "\n".join(lines) + "\n")
 
 
-@posix_only
-@pytest.mark.long
+def commands(result):
+    """Those in a sentence, and those that stand as steps on lines of their own, in order."""
+    found = re.findall(r"(?m)`((?:phasegate|git) [^`]*)`|:  +((?:phasegate|git) .*)$", result.text)
+    return [quoted or step for quoted, step in found]
+
+
+def run(person, command):
+    program, *arguments = shlex.split(command.replace("...", "as agreed"))
+    return person.cli(*arguments) if program == "phasegate" else person.run(program, *arguments)
+
+
+def follow(person, result, start):
+    """The first command that it printed, which has to be the expected one."""
+    command = commands(result)[0]
+    assert command.startswith(start), result.text
+    return run(person, command).ok()
+
+
+def next_step(person, start):
+    shown = person.cli("status")
+    assert commands(shown)[-1].startswith(start), shown.text
+    return run(person, commands(shown)[-1]).ok()
+
+
+def warnings(result):
+    return result.text.count("warning: ")
+
+
+def push(person, *refs):
+    return person.run("git", "push", "--quiet", "origin", *(refs or ["HEAD"])).ok()
+
+
+def pull(person):
+    person.git("pull", "--quiet", "--no-rebase", "origin", "main")
+
+
 def test_a_week(repo, tmp_path):
     maker, origin = act_as(repo, "maker"), Repo.create(tmp_path / "origin.git", "--bare")
     maker.git("remote", "add", "origin", origin.path)
-    maker.write(".gitignore", "/data\n*.pkl\n")
-    maker.write("data/rows.csv", rows(600))
-    maker.write("train.py", script(TRAIN))
-    maker.write("requirements.txt", "scikit-learn==1.7.0\n")
+    first = adopt(maker)
+    an_experiment_stays_on_disk(maker)
+    a_retrain_is_worse(maker)
+    reviewer = clone_for(origin, "reviewer")
+    reviewer.cli("install").ok()
+    the_release(maker, reviewer, first)
+    a_function_is_renamed(maker)
+    rows_are_added_on_disk(maker)
+    a_branch_meets_new_data(maker, reviewer)
+    the_reviewer_has_an_experiment_on_disk(maker, reviewer)
 
+    ci = origin.clone("ci")
+    ci.cli("verify", "--attested", "--no-defer").ok("attested at M4")
+    ci.cli("verify", "--attested", "v1").ok("attested at M4")
+    pull(maker)
+    maker.cli("verify", "--cache").ok("verified at M4")
+
+
+def adopt(maker):
+    maker.write(".gitignore", "/data\n*.pkl\n")
+    fetch_data(maker, 600)
+    maker.write("train.py", TRAIN)
+    maker.write("requirements.txt", f"scikit-learn=={metadata.version('scikit-learn')}\n")
     maker.cli("adopt", "--accept", "roc_auc>=0.7", "--", "python", "train.py").ok("every bar holds")
     maker.write(ML, re.sub(r"(from|licence):.*", r"\1: ours", maker.read(ML)))
     maker.flow(["010"], ["020"], ["030", "031", "033"], ["050", "060", "061"], ["080", "091"])
     maker.cli("install").ok()
     maker.try_commit().ok()
     maker.cli("advance", "M3", "--through").ok()
-    maker.git("push", "--quiet", "--set-upstream", "origin", "main")
-    first = maker.head
+    push(maker)
+    return maker.head
 
-    # An experiment fails, and is stashed. Its model stays on disk.
-    maker.edit("train.py", "[:, :9]", "[:, 2:4]")
+
+def an_experiment_stays_on_disk(maker):
+    maker.edit("train.py", "[:, :4]", "[:, 2:4]")
     maker.cli("record", "train").ok()
     maker.git("stash", "--quiet")
     maker.write("README.md")
-    assert "attest" not in maker.try_commit().ok("from another run").text
+    told = maker.try_commit().ok("from another run")
+    assert (warnings(told), commands(told)) == (1, [])
     assert maker.cli("attest", "--json").ok().json["commit"] is None
 
-    # It is kept on a branch of its own.
     maker.git("switch", "--quiet", "-c", "experiment")
     maker.git("stash", "pop", "--quiet")
     setting = re.search(r"evidenceBranches: \[main\]", maker.try_commit().refused().text)[0]
@@ -59,39 +134,101 @@ def test_a_week(repo, tmp_path):
     maker.try_commit().silent()
     maker.git("switch", "--quiet", "main")
 
-    # A retrain is worse, and renews only what it changed.
-    maker.edit("train.py", "[:, :9]", "[:, :1]")
-    maker.cli("record", "train").ok()
+
+def a_retrain_is_worse(maker):
+    maker.edit("train.py", "[:, :4]", "[:, [0, 2]]")
+    next_step(maker, "phasegate record train")
     told = maker.try_commit().ok("roc_auc went from")
     maker.cli("attest").refused("roc_auc went from")
-    maker.cli(*advised(told, "attest")).ok()
+    follow(maker, told, "phasegate attest M3 --reason")
     assert "020-provenance" not in maker.git("show", "--name-only")
     assert len(maker.git("show", "--format=", "--", EVIDENCE).splitlines()) < 200
-    maker.git("push", "--quiet")
+    push(maker)
 
-    # A new month of data.
-    maker.write("data/rows.csv", rows(600) + rows(100, seed=1).partition("\n")[2])
-    pin = re.search(r"`sha256: (\w+)`", maker.cli("status").text)[1]
-    maker.write(ML, re.sub(r"sha256: .*", f'sha256: "{pin}"', maker.read(ML)))
-    maker.cli(*advised(maker.cli("status"), "record")).ok()
-    maker.cli(*advised(maker.try_commit().ok("the test set changed"), "attest")).ok()
-    maker.cli("attest", "M4").ok()
-    maker.git("push", "--quiet")
 
-    # The teammate has no data. A comment needs no training.
-    reviewer = clone_for(origin, "reviewer")
-    reviewer.cli("install").ok()
+def the_release(maker, reviewer, first):
+    """The reviewer has no data, and a comment needs no training."""
+    pull(reviewer)
     reviewer.edit("train.py", "model =", "# Kept simple.\nmodel =")
     reviewer.try_commit().silent()
-    page = reviewer.cli("report", f"{first}..HEAD").ok(
-        "## Attested", "**Worse**", "**Another test set**"
-    )
+    page = reviewer.cli("report", f"{first}..HEAD").ok("## Attested", "**Worse**")
     assert "better" not in page.out
-    reviewer.cli("approve").ok("at least 1 set of predictions")
-    reviewer.cli("advance").ok()
+    next_step(reviewer, "phasegate approve M4").ok("of predictions scored")
+    next_step(reviewer, "phasegate advance M4")
     reviewer.git("tag", "v1")
-    reviewer.git("push", "--quiet", "origin", "main", "v1")
+    push(reviewer, "main", "v1")
+    pull(maker)
 
-    origin.clone("ci").cli("verify", "--attested", "--no-defer").ok("attested at M4")
-    maker.git("pull", "--quiet")
+
+def a_function_is_renamed(maker):
+    before = maker.head
+    maker.edit("train.py", "features(", "columns_of(")
+    told = maker.try_commit().ok("fresh (061)", "train.py changed")
+    assert warnings(told) == 1
+    follow(maker, told, "phasegate record train")
+    follow(maker, maker.try_commit().ok(), "phasegate attest M4")
+    push(maker).silent()
     maker.cli("verify", "--cache").ok("verified at M4")
+    maker.cli("report", f"{before}..HEAD").ok("Code changed", "the approval stands")
+
+
+def rows_are_added_on_disk(maker):
+    fetch_data(maker, 700)
+    maker.git("switch", "--quiet", "-c", "notes")
+    for branch in ("notes", "main"):
+        maker.git("switch", "--quiet", branch)
+        maker.write("README.md", f"On {branch}\n")
+        told = maker.try_commit().ok("data/rows.csv on this disk is not what was attested")
+        assert warnings(told) == warnings(push(maker)) == 1
+    maker.cli("verify", "--cache").refused("data/rows.csv")
+    follow(maker, told, "phasegate status").ok("data/rows.csv")
+
+
+def a_branch_meets_new_data(maker, author):
+    """The branch attests later than main does, and on the data that main has replaced."""
+    pull(author)
+    author.git("switch", "--quiet", "-c", "tidy")
+
+    next_step(maker, "phasegate record train").ok("data/rows.csv")
+    told = maker.try_commit().ok("the test set changed", "the data is pinned anew: data/rows.csv")
+    assert "bars moved" not in told.text
+    follow(maker, told, "phasegate attest M4 --reason")
+    push(maker)
+    reasons = maker.read(PHASES)
+
+    fetch_data(author, 600)
+    author.edit("train.py", "LogisticRegression()", "LogisticRegression(C=min(1.0, len(rows)/700))")
+    follow(author, author.try_commit().ok(), "phasegate record train")
+    follow(author, author.try_commit().ok(), "phasegate attest M4")
+
+    author.run("git", "pull", "--no-rebase", "origin", "main").refused("CONFLICT")
+    finish, record, attest = commands(author.cli("resolve").ok())
+    assert warnings(run(author, finish).ok()) <= 2
+    fetch_data(author, 700)
+    shown = author.cli("status")
+    assert (commands(shown)[-1], "older" in shown.text) == (record, False)
+    run(author, record).ok()
+    assert (author.path / "model.pkl").read_bytes() == (maker.path / "model.pkl").read_bytes()
+    told = author.try_commit().ok().text + run(author, attest).ok().text
+    assert "older" not in told
+    assert author.read(PHASES) == reasons
+    next_step(author, "phasegate approve M4")
+    author.cli("verify", "--cache").ok("verified at M4")
+    push(author, "HEAD:main")
+
+
+def the_reviewer_has_an_experiment_on_disk(maker, reviewer):
+    pull(maker)
+    maker.git("switch", "--quiet", "-c", "more-features")
+    maker.edit("train.py", "[:, [0, 2]]", "[:, :3]")
+    next_step(maker, "phasegate record train")
+    follow(maker, maker.try_commit().ok(), "phasegate attest M4")
+    push(maker).ok("must run `phasegate approve M4`")
+
+    reviewer.edit("train.py", "[:, [0, 2]]", "[:, 2:4]")
+    reviewer.cli("record", "train").ok()
+    reviewer.git("stash", "--quiet")
+    reviewer.git("fetch", "--quiet")
+    reviewer.git("switch", "--quiet", "more-features")
+    reviewer.cli("approve", "M4").ok()
+    push(reviewer, "HEAD:main")

@@ -25,6 +25,7 @@ from phasegate_hooks.rules.attestations import AttestationPolicy
 from phasegate_hooks.rules.review import Judgement
 
 LARGEST_SIGNATURE = 64 * KIB
+VERSIONS_SEARCHED = 50
 _VERSIONS_OF_A_REVIEW = 1000
 
 
@@ -60,6 +61,17 @@ class Archive:
             document = load_document(self._subject, ATTESTATION, path)
             self.put(check, document, self._signature(path))
         return self._found[path]
+
+    def earlier(self, check: Check) -> list[Stored]:
+        """The last versions of its attestation that count, oldest first."""
+        repo, path = self._subject.repo, attestation_path(check)
+        tip = repo.objects.commit(self._subject.commit or "HEAD")
+        commits = walks.last_changes(repo, tip, path, VERSIONS_SEARCHED) if tip else []
+        versions = []
+        for tree in (Tree.of(repo, commit) for commit in reversed(commits)):
+            signature = tree.read(f"{path}.sig", LARGEST_SIGNATURE)
+            versions.append(self._vouched(check, load_document(tree, ATTESTATION, path), signature))
+        return [version for version in versions if isinstance(version, Stored)]
 
     def has(self, check: Check) -> bool:
         return self._subject.exists(attestation_path(check))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import NamedTuple
 
+from phasegate_hooks.attestations.archive import VERSIONS_SEARCHED
 from phasegate_hooks.attestations.manifests import Manifests, inputs_by_name
 from phasegate_hooks.contract.attestation import Attestation, attestation_path
 from phasegate_hooks.contract.checks import Check
@@ -18,8 +19,6 @@ from phasegate_hooks.git.subjects import Tree
 from phasegate_hooks.inputs.documents import load_document
 from phasegate_hooks.lineage import pins
 from phasegate_hooks.rules.attestations import AttestationPolicy, is_contradicted
-
-VERSIONS_SEARCHED = 50
 
 
 class AttestedData(NamedTuple):
@@ -94,10 +93,12 @@ class Availability:
         if self._contents.files(pattern).ignored:
             if self._policy.replaces:
                 return None
-            is_other = self._policy.may_pass_over and self._is_of_another_run(name, pattern)
-            return self._why_not_used(name, pattern, said) or (
-                Why.DATA_OF_ANOTHER_RUN if is_other else None
-            )
+            why = self._why_not_used(name, pattern, said)
+            # An earlier run's output is not always the older one, as after a merge.
+            is_left_aside = why is Why.DATA_BEHIND if why else self._policy.may_pass_over
+            if is_left_aside and self._is_of_another_run(name, pattern):
+                return Why.DATA_OF_ANOTHER_RUN
+            return why
         tracked = self._contents.files(pattern).tracked
         if pattern.prefix in tracked:
             return None

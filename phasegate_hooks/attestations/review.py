@@ -126,9 +126,25 @@ def _attesters(coverage: Coverage, attested: list[tuple[Check, Stored]]) -> list
     ml, root = coverage.policy.ml, coverage.policy.project.root
     places = [Pattern(root, path) for path in _made(ml)]
     makers = [
-        stored
+        (check, stored)
         for check, stored in attested
         if any(place.overlaps(pattern) for place in places for pattern in check.patterns.values())
     ]
-    newest = max((stored.attestation.at for _, stored in attested), default=None)
-    return [it.person for it in makers or (s for _, s in attested if s.attestation.at == newest)]
+    if not makers:
+        newest = max((stored.attestation.at for _, stored in attested), default=None)
+        return [stored.person for _, stored in attested if stored.attestation.at == newest]
+    people = [stored.person for _, stored in makers]
+    if all(map(people[0].is_same, people)):
+        return people
+    # Or else a teammate who trains the same bytes again would leave nobody to approve them.
+    originals = [stored.person for check, stored in makers if not _repeats(coverage, check, stored)]
+    return originals or people
+
+
+def _repeats(coverage: Coverage, check: Check, stored: Stored) -> bool:
+    """Did someone else attest the same bars, data, model and predictions first?"""
+    substance = _substance(coverage, check, stored.attestation.content)
+    for earlier in coverage.archive.earlier(check):
+        if _substance(coverage, check, earlier.attestation.content) == substance:
+            return not earlier.person.is_same(stored.person)
+    return False

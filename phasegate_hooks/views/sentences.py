@@ -142,8 +142,8 @@ SENTENCES: dict[Cause, str] = {
     Why.DATA_BEHIND: "{names:some} here {names:agree:is/are} older than the project's, and so "
     "not used (fetch the newer data, or keep yours with `{phasegate:attest --replace}`)",
     Why.DATA_OF_ANOTHER_RUN: "{names:some} here {names:agree:is/are} from another run than the "
-    "one on record, and so not used (commit the run record if it is new, or else see "
-    "`{phasegate:status}`)",
+    "one on record, and so not used (commit the run record if it is new, or else make or fetch "
+    "the recorded files)",
     Why.DATA_NOT_ATTESTED: "{names:some} on this disk {names:agree:is/are} not what was attested, "
     "so the attestations stand in; `{phasegate:status}` judges your files",
     Why.DATA_IS_OTHER: "{names:some} on this disk {names:agree:is/are} not what that commit "

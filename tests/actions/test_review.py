@@ -105,12 +105,12 @@ def test_approve_judges_the_commit_whatever_is_on_the_reviewers_disk(attesting, 
 
 class TestWhenOnlyTheTrainingCodeChanges:
     @staticmethod
-    def train(repo, code):
+    def train(repo, code, role="maker"):
         repo.write("train.sh", code)
         files = ("--in", "train.sh", "--in", "data/test", "--out", "model")
         repo.cli("record", "train", *files, "--", "sh", "train.sh").ok()
         repo.commit()
-        act_as(repo, "maker").cli("attest", "M1").ok()
+        act_as(repo, role).cli("attest", "M1").ok()
         return act_as(repo, "reviewer")
 
     @pytest.fixture
@@ -140,6 +140,15 @@ class TestWhenOnlyTheTrainingCodeChanges:
         trained.cli("approve").ok()
         trained.describe(accept={"r2": {"min": 0.6}})
         assert self.train(trained, "echo one >model").evidenced() == "M0"
+
+    def test_training_the_same_bytes_again_does_not_make_the_model_ones_own(self, trained):
+        trained.flow(["010"], ["020", "021", "model"])
+        self.train(trained, "echo one > model").cli("approve").ok()
+        assert self.train(trained, "echo 'one' > model", "reviewer").evidenced() == "M1"
+        act_as(trained, "maker").cli("approve").refused("attested this evidence")
+        trained.write("data/test", "more")
+        self.train(trained, "echo one > model", "reviewer")
+        trained.cli("approve").refused("attested this evidence")
 
     @pytest.mark.parametrize("version", [1, 2])
     def test_a_rejection_lasts_as_long(self, trained, version):
