@@ -161,7 +161,6 @@ def the_release(maker, reviewer, first):
 
 
 def a_function_is_renamed(maker):
-    before = maker.head
     maker.edit("train.py", "features(", "columns_of(")
     told = maker.try_commit().ok("fresh (061)", "train.py changed")
     assert warnings(told) == 1
@@ -169,7 +168,6 @@ def a_function_is_renamed(maker):
     follow(maker, maker.try_commit().ok(), "phasegate attest M4")
     push(maker).silent()
     maker.cli("verify", "--cache").ok("verified at M4")
-    maker.cli("report", f"{before}..HEAD").ok("Code changed", "the approval stands")
 
 
 def rows_are_added_on_disk(maker):

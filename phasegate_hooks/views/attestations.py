@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from phasegate_hooks.actions.attest import Attesting
 from phasegate_hooks.actions.review import Reviewed
 from phasegate_hooks.contract.attestation import attestation_path
+from phasegate_hooks.contract.checks import label_of
 from phasegate_hooks.contract.errors import WayOn
 from phasegate_hooks.contract.flow import Supersession
 from phasegate_hooks.contract.measurements import table
@@ -92,7 +93,10 @@ def reviewed(result: "Reviewed") -> Iterator[Line]:
         yield line(f"{name}: {', '.join(limits)}", indent=2)
     waived = waivers(project.builtins)
     yield from (BLANK, line(Span("With these waivers:", "bold yellow"))) if waived else ()
-    yield from (line(one_line(waiver(it)), indent=2) for it in waived)
+    for change in waived:
+        label = label_of(project.scripts[str(change.prefix)][0])
+        text = waiver(change).replace(f"check {change.prefix}", f"{label}:", 1)
+        yield line(one_line(text), indent=2)
     yield from _reasons_on_record(project.flow.supersedes if project.flow else ())
     yield from (BLANK, line(Span("Open problems:", "bold yellow"))) if judged.tally.open else ()
     for rejection, person, _ in judged.tally.open:

@@ -349,3 +349,9 @@ def test_a_branch_that_advanced_and_then_retrained_can_be_pushed_to_its_reviewer
     approved.hook("push", stdin=f"a {approved.head} refs/heads/b {base}\n").ok("0 of the 1")
     approved.write("model", "worse")
     approved.hook("push", stdin=f"a {approved.head} refs/heads/b {base}\n").refused("030")
+
+
+def test_an_approver_sees_each_waiver_under_the_name_of_its_check(reviewer):
+    reviewer.builtin("090", "leakage", allow={"rows": 0.01})
+    reviewer.commit()
+    reviewer.cli("approve").ok("With these waivers", "leakage (090): allow.rows is 0.01")

@@ -1,8 +1,11 @@
 """`status` and its displays, and `phases`."""
 
+import hashlib
 import json
 
-from tests.support import PHASES, STATE, entry, state
+import pytest
+
+from tests.support import ML, PHASES, STATE, entry, state
 
 
 def test_status_shows_it_all_and_writes_nothing(at_m2):
@@ -82,3 +85,46 @@ def test_the_snapshot(ready):
     }
     ready.configure(activationMode="off")
     assert ready.cli("status", "--snapshot").ok().json is None
+
+
+class TestWithARunRecord:
+    @pytest.fixture
+    def recorded(self, repo):
+        repo.flow(["010"], ["020"])
+        repo.builtin("010", "provenance")
+        repo.builtin("020", "fresh")
+        repo.write(".gitignore", "/rows\n/model\n")
+        repo.write("rows")
+        repo.write("train.sh", "cp rows model")
+        digest = hashlib.sha256(b"ok\n").hexdigest()
+        source = {"path": "rows", "from": "us", "licence": "ours", "sha256": digest}
+        repo.describe(model="model", data={"train": "rows"}, sources=[source])
+        repo.configure(attestations=True)
+        files = ("--in", "train.sh", "--in", "rows", "--out", "model")
+        repo.cli("record", "train", *files, "--", "sh", "train.sh").ok()
+        repo.commit()
+        repo.cli("advance", "M1", "--through").ok()
+        return repo
+
+    def last_line(self, repo):
+        return repo.cli("status").ok().out.splitlines()[-1]
+
+    @pytest.mark.parametrize("path", ["train.sh", "rows", "model"])
+    def test_record_is_next_once_one_of_its_files_has_changed(self, recorded, path):
+        recorded.write(path, "cat rows > model")
+        assert self.last_line(recorded).endswith("Next:  phasegate record train")
+
+    def test_and_attest_after_that(self, recorded):
+        recorded.write("train.sh", "cat rows > model")
+        recorded.commit()
+        laptop = recorded.clone("laptop")
+        advice = "run `phasegate record train`, commit, and then run `phasegate attest M1`"
+        laptop.cli("verify", "--attested").refused("fresh", advice)
+        assert "With the data fetched" in self.last_line(laptop)
+        recorded.cli("record", "train").ok()
+        assert self.last_line(recorded).endswith("committed:  phasegate attest M1")
+
+    def test_a_new_pin_is_not_called_a_bar(self, recorded):
+        recorded.write("rows", "more")
+        recorded.edit(ML, *(hashlib.sha256(rows).hexdigest() for rows in (b"ok\n", b"more")))
+        assert "bars" not in recorded.cli("validate").ok("the data is pinned anew: rows").text
