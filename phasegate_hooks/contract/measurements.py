@@ -7,9 +7,12 @@ from phasegate_hooks.contract.state import CheckResult
 from phasegate_hooks.contract.text import one_line
 
 VARIABLE = "PHASEGATE_MEASUREMENTS"
+UNSCORED = "unscored"
 CANDIDATES = "candidates"
 CORRECTED = "corrected_"
 """Before a metric's name: its figure, less what picking the best candidate gained by luck."""
+POOLED = "pooled_"
+BLIND = "blind_"
 
 
 class Measurement(NamedTuple):

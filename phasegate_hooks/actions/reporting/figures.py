@@ -1,5 +1,6 @@
 """Each measurement before and after, and over the project's history."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -8,7 +9,15 @@ from phasegate_hooks.actions.reporting.side import CheckEvidence, Side
 from phasegate_hooks.attestations.archive import Archive, Stored
 from phasegate_hooks.contract.attestation import attestation_path
 from phasegate_hooks.contract.checks import Check
-from phasegate_hooks.contract.measurements import Measurement
+from phasegate_hooks.contract.measurements import (
+    BLIND,
+    CANDIDATES,
+    CORRECTED,
+    POOLED,
+    UNSCORED,
+    Measurement,
+    figure,
+)
 from phasegate_hooks.contract.metrics import Bar
 from phasegate_hooks.contract.ml_keys import accepted, without_blanks
 from phasegate_hooks.git import walks
@@ -29,12 +38,21 @@ class Reading(NamedTuple):
     is_outdated: bool = False
     test_set: str | None = None
 
+    @property
+    def is_metric(self) -> bool:
+        """And no count that a built-in check gives beside its metrics."""
+        return bool(self.bar) or self.measurement.name not in (CANDIDATES, UNSCORED)
+
 
 class Figure(NamedTuple):
     key: Key
     check: Check
     before: Reading | None
     after: Reading | None
+
+    @property
+    def name(self) -> str:
+        return self.key[1]
 
     @property
     def latest(self) -> Reading:
@@ -46,6 +64,21 @@ class Figure(NamedTuple):
     def has_other_test_set(self) -> bool:
         """Or may have. Then neither value is better than the other."""
         return bool(self.before and self.after and self.before.test_set != self.after.test_set)
+
+    @property
+    def error_removed(self) -> float:
+        """The share of the way from before to a perfect figure. 0 where that has no meaning."""
+        before, after = self.before, self.after
+        if not before or not after or not after.bar or after.is_outdated:
+            return 0
+        metric, old, new = after.bar.metric, before.measurement.value, after.measurement.value
+        is_other_set = self.has_other_test_set and before.test_set and after.test_set
+        if is_other_set or after.measurement.name != metric.name:
+            return 0
+        best = metric.highest if metric.side == "min" else metric.lowest
+        if best == math.inf and 0 <= old < new <= 1:
+            best = 1  # A score of the project's own that looks like a share.
+        return float(metric.gain(new, old) / metric.gain(best, old)) if best != old else 0
 
     @property
     def is_unchanged(self) -> bool:
@@ -64,9 +97,21 @@ def figures(before: Side | None, after: Side) -> list[Figure]:
 def leading(found: Sequence[Figure]) -> list[Figure]:
     """Those that speak of the model as a whole. Until it has been tested, its comparison does."""
     whole = [it for it in found if not it.latest.measurement.slice]
-    tested = [it for it in whole if it.check.traits.measures == "bars"]
-    compared = [it for it in whole if it.check.traits.measures == "comparison"]
-    return [*(tested or compared), *(it for it in whole if not it.check.builtin)]
+    tested = [it for it in whole if it.check.traits.measures == "bars" and it.latest.is_metric]
+    tested += [it for it in whole if it.check.builtin and it.name.startswith(BLIND)]
+    compared = [
+        it for it in whole if it.check.traits.measures == "comparison" and it.latest.is_metric
+    ]
+    return [*_without_echoes(tested or compared), *(it for it in whole if not it.check.builtin)]
+
+
+def _without_echoes(found: list[Figure]) -> Iterator[Figure]:
+    """A corrected or a blind figure is shown only where it differs from the plain one."""
+    shown = {it.name: figure(it.latest.measurement.value) for it in found}
+    for one in found:
+        plain = one.name.removeprefix(CORRECTED).removeprefix(BLIND)
+        if plain == one.name or (one.after and shown.get(plain) != shown[one.name]):
+            yield one
 
 
 def trends(
@@ -79,8 +124,8 @@ def trends(
         for key, reading in _attested_readings(workspace, tip.project.root, span, check):
             if key in found and reading not in found[key]:
                 found[key].append(reading)
-    for figure in wanted:
-        past, now = found[figure.key], figure.after
+    for plotted in wanted:
+        past, now = found[plotted.key], plotted.after
         if now and now.at:
             # A merge may have kept the older of two, and today's is the one that counts.
             past[:] = [it for it in past if (it.measurement, it.at) != (now.measurement, now.at)]
@@ -125,4 +170,5 @@ def _keyed(project: Project, finding: CheckEvidence) -> Iterator[tuple[Key, Read
 def _bars(project: Project) -> dict[str, Bar]:
     accept = without_blanks(project.builtins.ml).get("accept", {})
     limits = {it: accept[it.name].get(it.side) for it in accepted(project.builtins.ml)}
-    return {it.name: Bar(it, limit) for it, limit in limits.items() if limit is not None}
+    bars = [Bar(metric, limit) for metric, limit in limits.items() if limit is not None]
+    return {start + bar.metric.name: bar for start in (CORRECTED, POOLED, "") for bar in bars}

@@ -16,6 +16,8 @@ class Vote(NamedTuple):
     judgement: Judgement
     standing: Standing
     is_new: bool
+    is_before_code_change: bool = False
+    """It stands for the same bars, data, model and predictions, made by other code."""
 
 
 class Round(NamedTuple):
@@ -40,12 +42,15 @@ def reviewing(before: Side | None, after: Side) -> Reviewing:
     files, known = _files(after), _files(before) if before else []
     judgements = sorted(coverage.archive.reviews(), key=lambda it: it.review.at)
     votes: dict[tuple[str, object], list[Vote]] = {}
-    for it in judgements:
-        vote = Vote(it, _standing(it, checks), it.review not in known)
-        votes.setdefault((it.review.phase, it.review.evidence), []).append(vote)
-    current = [check.evidence for check in checks]
+    for judgement in judgements:
+        review = judgement.review
+        judging = [check for check in checks if check.current.is_judged_by(review)]
+        is_before_change = any(check.evidence != review.evidence for check in judging)
+        vote = Vote(judgement, _standing(judgement, checks), review not in known, is_before_change)
+        evidence = None if judging else review.substance or review.evidence
+        votes.setdefault((review.phase, evidence), []).append(vote)
     rounds = tuple(
-        Round(number, phase, evidence in current, own)
+        Round(number, phase, evidence is None, own)
         for number, ((phase, evidence), own) in enumerate(votes.items(), start=1)
     )
     return Reviewing(checks, rounds, len(files) - len(judgements))
@@ -64,6 +69,6 @@ def _standing(judgement: Judgement, checks: tuple[UnderReview, ...]) -> Standing
             return "blocks"
         return "open" if any(judgement in check.tally.open for check in checks) else "answered"
     for check in checks:
-        if is_listed and check.evidence == review.evidence:
+        if is_listed and check.current.is_judged_by(review):
             return "own" if any(map(person.is_same, check.attesters)) else "counts"
     return "past"

@@ -48,6 +48,10 @@ class CheckEvidence(NamedTuple):
         return Attested(person.name, attestation.at, person.has_signed)
 
     @property
+    def has_passed(self) -> bool:
+        return self.run.passed if self.run and self.has_run else bool(self.attested)
+
+    @property
     def is_outdated(self) -> bool:
         """Its measurements are of something that has changed since."""
         return bool(not self.has_run and self.stored and self.objection)

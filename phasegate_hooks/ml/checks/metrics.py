@@ -3,7 +3,7 @@
 import math
 from functools import partial
 
-from phasegate_hooks.contract.measurements import figure
+from phasegate_hooks.contract.measurements import POOLED, UNSCORED, figure
 from phasegate_hooks.contract.metrics import Bar, Metric
 from phasegate_hooks.ml import identity, intervals
 from phasegate_hooks.ml.bars import bars, metric_for, refuse_unsuited
@@ -58,14 +58,14 @@ def check(job: Job, report: Report) -> None:
             pooled = estimate(metric, outcomes.pooled, scoring.value(metric, outcomes.pooled))
             if not _judge(job, report, scoring, bar, "with all folds pooled", pooled, luck):
                 ends = intervals.ends(pooled.interval)
-                report.measure(f"pooled_{metric.name}", pooled.value, split="test", **ends)
+                report.measure(POOLED + metric.name, pooled.value, split="test", **ends)
     for claim in claimed:
         claim.judge(report, scoring.reportable(claim.metric, outcomes), "test")
     report.summary = f"every bar holds on {rows(size)} of {table.shown}: {', '.join(figures)}"
 
 
 def _judge_left_out(job: Job, report: Report, left_out: LeftOut) -> None:
-    report.measure("unscored", left_out.rows, split="test")
+    report.measure(UNSCORED, left_out.rows, split="test")
     if (share := left_out.rows / left_out.total) > job.options["unscored"]:
         waiver = job.on_record(f"unscored: {math.ceil(1000 * share) / 1000}")
         report.fail(str(left_out), f"score every held-out row, or {waiver}", left_out.where)

@@ -1,36 +1,37 @@
 """What a reviewer reads first: the verdict, what needs a decision, and what moved."""
 
-import shlex
+import math
 from collections.abc import Iterator
 from itertools import groupby
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from phasegate_hooks.actions.log import Logged
 from phasegate_hooks.actions.report import ProjectReport
 from phasegate_hooks.actions.reporting.changes import BarMove, DataChange
+from phasegate_hooks.actions.reporting.figures import leading
 from phasegate_hooks.actions.reporting.rounds import Round, Standing, Vote
-from phasegate_hooks.contract.captures import capturing_record
 from phasegate_hooks.contract.flow import Flow, Phase
 from phasegate_hooks.contract.manifest import Resource
-from phasegate_hooks.contract.measurements import figure
+from phasegate_hooks.contract.measurements import UNSCORED, figure
 from phasegate_hooks.contract.ml_keys import has_scores, paths_at, value_at
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.results import Attested, Blocker, Evaluation
 from phasegate_hooks.contract.state import parse_time
-from phasegate_hooks.contract.text import counted, shortened, some_of
+from phasegate_hooks.contract.text import counted, some_of
 from phasegate_hooks.project.messages import headline
 from phasegate_hooks.rules.bars import BarChange, waivers
 from phasegate_hooks.rules.entries import Action
 from phasegate_hooks.rules.results import BEST, TEST_SET, is_result_key
 from phasegate_hooks.rules.verdict import Outcome, attestation_notes
 from phasegate_hooks.views.rail import gap_of
+from phasegate_hooks.views.reports import runs
+from phasegate_hooks.views.reports.items import Item, quoted
 from phasegate_hooks.views.status import summary
 from phasegate_hooks.views.wording import exit_text, located, looks, move, say, waiver
 
-Tone = Literal["good", "bad", "warn", "plain"]
-
 _OUTPUT_LINES = 8
-_LONGEST_QUOTE = 400
+_SUSPICIOUS_SHARE = 0.5 + 1e-9
+"""An honest change seldom removes more than half of a model's error."""
 _STANDINGS: dict[Standing, str] = {
     "counts": "",
     "blocks": " (blocks)",
@@ -39,14 +40,6 @@ _STANDINGS: dict[Standing, str] = {
     "own": " (does not count: they attested it)",
     "past": "",
 }
-
-
-class Item(NamedTuple):
-    label: str
-    text: str
-    tone: Tone = "plain"
-    output: str = ""
-    commit: str | None = None
 
 
 class Ahead(NamedTuple):
@@ -92,12 +85,6 @@ def vouching(report: ProjectReport) -> Iterator[str]:
     """What stands on someone's word, and whose."""
     if has_scores(report.project.builtins.ml):
         yield "The scores were given by the project's own evaluation. phasegate only averaged them."
-    tables = paths_at(report.project.builtins.ml, "data.train", "data.test")
-    for record in (it for it in report.records if it.name in map(capturing_record, tables)):
-        yield (
-            f"The splits and predictions were captured from {shlex.join(record.command)}. "
-            "Leaks in its plain pandas or NumPy steps show only if they leave traces in the rows."
-        )
     named = [(it.check.prefix, it.attested) for it in report.findings]
     phases = report.evaluation.evidence if report.evaluation else ()
     named += [(it.path, it.absence.attested) for p in phases for it in p.artifacts if it.absence]
@@ -127,15 +114,16 @@ def decisions(report: ProjectReport) -> Iterator[Item]:
     if defer := project.state and project.state.defer:
         lapse = f" It does not count: {say(report.defer_lapse)}." if report.defer_lapse else ""
         text = f"{defer.scope or project.declared}, by {defer.by}, {moment(defer.at)}"
-        yield Item("Deferred", f"{text}: {_quoted(defer.reason)}{lapse}", "warn")
+        yield Item("Deferred", f"{text}: {quoted(defer.reason)}{lapse}", "warn")
     if report.base:
         yield from loosenings(report)
         yield from _other_features(report)
+        yield from _leaps(report)
         yield from _edits(report)
     if report.signers_changed:
         yield Item("Signers", "the list of who may attest and review has changed", "warn")
     yield from _waivers(report)
-    yield from _gaps_in_records(report)
+    yield from runs.decisions(report)
     for note in attestation_notes(evaluation) if evaluation else ():
         yield Item("Attestation", say(note, where))
     if not evaluation and (stale := [it for it in report.findings if it.is_outdated]):
@@ -157,10 +145,10 @@ def loosenings(report: ProjectReport) -> Iterator[Item]:
             given = reasons or tuple(note.reason for note in notes)
             by_reasons.setdefault(given, []).append(move(change))
     for given, moves in by_reasons.items():
-        why = f": {'; '.join(map(_quoted, given))}" if given else ", with no reason given"
+        why = f": {'; '.join(map(quoted, given))}" if given else ", with no reason given"
         yield Item("Loosened", ", ".join(moves) + why, "warn")
     for note in notes:
-        text = f"{note.source}, by {note.replaced_by}: {_quoted(note.reason)}"
+        text = f"{note.source}, by {note.replaced_by}: {quoted(note.reason)}"
         yield Item("Superseded", text, "warn")
 
 
@@ -171,7 +159,9 @@ def movements(report: ProjectReport) -> Iterator[Item]:
     if not report.before:
         yield Item("Nothing to compare", "the project is new, or could not be read at the base")
     yield from _transitions(report)
-    if free := [it for it in report.bars.moves if not it.change.is_loosening]:
+    # A pin that moved shows as a change of the data.
+    free = [it for it in report.bars.moves if not it.change.is_loosening and not _is_pin(it.change)]
+    if free:
         yield Item("Tightened or added", some_of([*map(_free_move, free)], 6))
     for role, changes in groupby(report.data, lambda it: it.role):
         yield Item(role.capitalize(), some_of([*map(_data, changes)], 6))
@@ -221,26 +211,11 @@ def _waivers(report: ProjectReport) -> Iterator[Item]:
     told = [it.change.key for it in report.bars.moves if it.change.is_loosening]
     for it in waivers(report.project.builtins):
         own = (m for f in report.findings if f.check.prefix == it.prefix for m in f.measurements)
-        counts = f"leaked_{it.pointer[-1]}", *({"unscored"} & {*it.pointer})
-        leaked = int(sum(m.value for m in own if m.name in counts))
+        name = UNSCORED if it.pointer == ("unscored",) else f"leaked_{it.pointer[-1]}"
+        leaked = int(sum(m.value for m in own if m.name == name))
         through = f", which lets {counted(leaked, 'row')} through" if leaked else ""
         if through or not report.base or it.key not in told:
             yield Item("Waived", waiver(it) + through, "warn")
-
-
-def _gaps_in_records(report: ProjectReport) -> Iterator[Item]:
-    for record in report.records:
-        name = f"run record {record.name}"
-        if record.assumed:
-            yield Item("Assumed", f"{name} was not seen to run: {_quoted(record.assumed)}", "warn")
-        if record.capture and record.capture.pick:
-            text = f"{name} judges {record.capture.pick}, whichever model the run saved"
-            yield Item("Picked", text, "warn")
-        if record.unpinned:
-            yield Item("Not pinned", f"{name} got data from {some_of([*record.unpinned])}", "warn")
-        if record.unseen and not record.declared_inputs:
-            text = f"{name} ran {some_of([*record.unseen])}, whose inputs were not seen"
-            yield Item("Not pinned", text, "warn")
 
 
 def _review(report: ProjectReport) -> Iterator[Item]:
@@ -254,8 +229,12 @@ def _review(report: ProjectReport) -> Iterator[Item]:
             yield Item(label, text, "bad" if is_rejected else "warn")
     for vote in (vote for found in report.reviewing.rounds for vote in found.votes):
         review, person, _ = vote.judgement
+        if vote.standing == "counts" and vote.is_before_code_change:
+            text = f"since {person.name} approved, the training code or its record has changed"
+            same = "The bars, the data, the model and the predictions are the same"
+            yield Item("Code changed", f"{text}. {same}, so the approval stands", "warn")
         for problem in review.problems if vote.standing == "open" else ():
-            yield Item("Open problem", f"from {person.name}: {_quoted(problem)}", "warn")
+            yield Item("Open problem", f"from {person.name}: {quoted(problem)}", "warn")
     if count := report.reviewing.uncounted:
         text = "not signed by a listed key, or made for another project"
         yield Item("Not counted", f"{counted(count, 'review is', 'reviews are')} {text}", "warn")
@@ -285,12 +264,12 @@ def _transitions(report: ProjectReport) -> Iterator[Item]:
         if about := last.summary:
             text += f", by {about.author}{'' if about.signed_off else ', not signed off'}"
         if last.reason:
-            text += f": {_quoted(last.reason)}"
+            text += f": {quoted(last.reason)}"
         yield Item("Transition", text, commit=last.commit)
 
 
 def _result_move(change: BarChange, reasons: tuple[str, ...]) -> Item:
-    why, name = "; ".join(map(_quoted, reasons)), change.key.rpartition(" ")[2]
+    why, name = "; ".join(map(quoted, reasons)), change.key.rpartition(" ")[2]
     if name == TEST_SET:
         return Item(
             "Another test set", f"results before and after cannot be compared: {why}", "warn"
@@ -309,8 +288,21 @@ def _other_features(report: ProjectReport) -> Iterator[Item]:
         yield Item("Test split", text, "warn")
 
 
+def _leaps(report: ProjectReport) -> Iterator[Item]:
+    for found in leading(report.figures):
+        if (share := found.error_removed) > _SUSPICIOUS_SHARE and found.before and found.after:
+            old, new = found.before.measurement, found.after.measurement
+            went = f"{new.name} went from {figure(old.value)} to {figure(new.value)}"
+            text = f"{went}, which removes {math.floor(100 * share)}% of the remaining error"
+            yield Item("Large gain", f"{text}. Make sure that no leak caused it", "warn")
+
+
 def _free_move(moved: BarMove) -> str:
-    return move(moved.change) + "".join(f" ({_quoted(reason)})" for reason in moved.reasons)
+    return move(moved.change) + "".join(f" ({quoted(reason)})" for reason in moved.reasons)
+
+
+def _is_pin(change: BarChange) -> bool:
+    return change.key.startswith("sources.") and change.key.endswith(".sha256")
 
 
 def _data(change: DataChange) -> str:
@@ -327,10 +319,6 @@ def _data(change: DataChange) -> str:
 def _vote(vote: Vote) -> str:
     review, person, _ = vote.judgement
     verb = "approved" if review.verdict == "approve" else "rejected"
-    said = ", ".join(map(_quoted, filter(None, (review.reason, *review.problems))))
+    said = ", ".join(map(quoted, filter(None, (review.reason, *review.problems))))
     text = f"{verb} by {person.name}, {moment(review.at)}{_STANDINGS[vote.standing]}"
     return f"{text}: {said}" if said else text
-
-
-def _quoted(text: str) -> str:
-    return f"“{shortened(text, _LONGEST_QUOTE)}”"

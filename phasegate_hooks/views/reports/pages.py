@@ -12,7 +12,7 @@ from phasegate_hooks.actions.reporting.figures import leading
 from phasegate_hooks.contract.text import counted, one_line, printable
 from phasegate_hooks.project.messages import headline
 from phasegate_hooks.views.rail import MARKS, rail_phases
-from phasegate_hooks.views.reports import digest, plots, tables
+from phasegate_hooks.views.reports import digest, plots, runs, tables
 from phasegate_hooks.views.wording import say
 
 _FILES = {"html": "report.html.jinja", "markdown": "report.md.jinja"}
@@ -55,6 +55,7 @@ def _parts(report: ProjectReport) -> dict[str, object]:
         "rail": rail,
         "vouching": [*digest.vouching(report)],
         "decisions": [*digest.decisions(report)],
+        "captured": [*runs.captured(report)],
         "movements": [*digest.movements(report)],
         "metrics": [*map(tables.row, leading(report.figures))],
         "measurements": [*map(tables.row, sorted(report.figures, key=lambda it: it.is_unchanged))],

@@ -12,7 +12,8 @@ from phasegate_hooks.contract.metrics import Bar
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.results import Artifact, Attested, Source
 from phasegate_hooks.contract.text import file_size, seconds
-from phasegate_hooks.views.reports.digest import Item, Tone, moment
+from phasegate_hooks.views.reports.digest import moment
+from phasegate_hooks.views.reports.items import Item, Tone
 from phasegate_hooks.views.wording import say
 
 
