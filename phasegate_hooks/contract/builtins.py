@@ -24,7 +24,15 @@ from phasegate_hooks.contract.keys import (
     number,
     set_of,
 )
-from phasegate_hooks.contract.ml_keys import SPLITS, has_folds, has_scores, value_at, without_blanks
+from phasegate_hooks.contract.ml_keys import (
+    AGAINST,
+    SPLITS,
+    has_folds,
+    has_scores,
+    lag_of,
+    value_at,
+    without_blanks,
+)
 
 
 class Builtin(NamedTuple):
@@ -64,10 +72,19 @@ class Builtin(NamedTuple):
         if has_scores(ml) and "predictions.test" in keys:
             of_scores = ["onError", "columns.text", "columns.ignore", "accept"]
             keys += ["task"] if self.reads_records else of_scores
+        if ml.get("metrics") and {"accept", "metrics"} & {*keys}:
+            keys += ["accept", "metrics"]
         layouts = (value_at(ml, f"data.{split}") for split in SPLITS if f"data.{split}" in keys)
         if any(isinstance(layout, Mapping) for layout in layouts):
             keys.append("columns.id")
         return tuple(dict.fromkeys(keys))
+
+    def attested_keys(self, options: Document, used: Document) -> Document:
+        """`used`, without what only words a hint. Older attestations do not cover that."""
+        if self.measures != "comparison" or lag_of(options["against"]) or "columns" not in used:
+            return used
+        columns = {role: name for role, name in used["columns"].items() if role != "time"}
+        return {key: it for key, it in {**used, "columns": columns}.items() if it != {}}
 
     def used_keys(self, ml: Document) -> dict[str, Any]:
         """The part of ml.yml that it gets to see, without blanks."""
@@ -190,7 +207,7 @@ BUILTINS = {
         "No trivial model already meets every bar",
         "M3",
         (*reads.LABEL_KEYS, "data.train", "data.test", "accept"),
-        reads.splits,
+        reads.trivial_models,
         needs_target=True,
     ),
     "beats-baseline": Builtin(
@@ -198,11 +215,7 @@ BUILTINS = {
         "M4",
         (*reads.JUDGED_KEYS, "data.train", *reads.VALIDATION_KEYS),
         reads.comparison,
-        {
-            "against": Key(
-                PATH, "A rival's predictions, in place of that model", never, example="PATH"
-            )
-        },
+        {"against": AGAINST},
         measures="comparison",
     ),
     "metrics": Builtin(
@@ -308,7 +321,7 @@ BUILTINS = {
     "card": Builtin(
         "The model card is filled in, and the figures in its front matter are the computed ones",
         "M8",
-        (*reads.TEST_KEYS, *reads.VALIDATION_KEYS),
+        (*reads.TEST_KEYS, *reads.VALIDATION_KEYS, "metrics"),
         reads.card,
         {
             "file": Key(PATH, "The model card", never, default="MODEL_CARD.md"),

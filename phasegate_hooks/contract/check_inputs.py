@@ -13,8 +13,11 @@ from phasegate_hooks.contract.keys import Document
 from phasegate_hooks.contract.ml_keys import (
     ML_KEYS,
     SPLITS,
+    as_map,
     comparison_split,
     has_scores,
+    lag_of,
+    own_metrics,
     paths_at,
     predicted_files,
     predicted_splits,
@@ -62,8 +65,15 @@ def sources(options: Document, ml: Document) -> Inputs:
     return Inputs([source.get("path") for source in ml.get("sources", ())])
 
 
+def trivial_models(options: Document, ml: Document) -> Inputs:
+    return Inputs(paths_at(ml, *DATA_KEYS), _function_files(ml))
+
+
 def comparison(options: Document, ml: Document) -> Inputs:
-    rival = [options["against"]] if options["against"] else paths_at(ml, "data.train")
+    if lag_of(against := options["against"]):
+        rival = paths_at(ml, "data.train", "data.validation")
+    else:
+        rival = [as_map(against)["path"]] if against else paths_at(ml, "data.train")
     return _predicted(ml, [comparison_split(ml)], *rival)
 
 
@@ -104,8 +114,16 @@ def _predicted(ml: Document, splits: list[str], *others: str | None) -> Inputs:
         logs = [*files, *filter(None, others)] if has_scores(ml) else []
         # lm-evaluation-harness says in a file beside its samples whether the run was whole.
         beside = [re.sub(_SAMPLES, "results_*.json", it) for it in logs if re.search(_SAMPLES, it)]
-        return Inputs([*data, *files], beside)
+        return Inputs([*data, *files], [*beside, *_function_files(ml)])
     # A script that the command names is an input, even where someone forgot to list it.
     words = ml["predict"].get("command", ())
     scripts = [it for it in words if re.fullmatch(r"(\./)?\w[\w/-]*\.(py|sh|R|r|jl|m?js)", it)]
-    return Inputs([*data, *paths_at(ml, "model"), *ml["predict"].get("inputs", ())], scripts)
+    return Inputs(
+        [*data, *paths_at(ml, "model"), *ml["predict"].get("inputs", ())],
+        [*scripts, *_function_files(ml)],
+    )
+
+
+def _function_files(ml: Document) -> list[str]:
+    """`lineage` adds the modules that they import."""
+    return [metric.file for metric in own_metrics(ml) if metric.file]

@@ -15,10 +15,26 @@ class Metric(NamedTuple):
     highest: float = 1
     is_given: bool = False
     """It is the mean of a score that each item already has."""
+    function: str = ""
+    """For one of the project's own, as FILE.py:NAME or MODULE:NAME."""
+    takes_score: bool = False
+    function_task: str = ""
 
     @property
     def task(self) -> str:
+        if self.function:
+            return self.function_task
         return next((task for task, metrics in TASKS.items() if self in metrics), SCORES)
+
+    @property
+    def file(self) -> str | None:
+        place = self.function.rpartition(":")[0]
+        return place if place.endswith(".py") else None
+
+    @property
+    def command(self) -> list[str]:
+        """The arguments with which Python would run its function's module."""
+        return [self.file] if self.file else ["-m", self.function.rpartition(":")[0]]
 
     def gain(self, value: Any, other: Any) -> Any:
         return value - other if self.side == "min" else other - value

@@ -1,12 +1,14 @@
 """The keys of ml.yml, and reading their values."""
 
+import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from phasegate_hooks.contract.captures import capturing_record
 from phasegate_hooks.contract.keys import (
     COLUMN,
     COLUMNS,
+    COUNT,
     NAME,
     PATH,
     SOME_COLUMNS,
@@ -103,6 +105,49 @@ def _table(members: Mapping[str, Key], example: str) -> Key:
     return Key(Kind(schema, normal, is_one_bar=True), "", is_free, example=example, members=members)
 
 
+def lag_of(against: Any) -> int:
+    """0 unless the rival repeats an earlier target."""
+    return int(as_map(against).get("lag", 0))
+
+
+def _rival() -> Key:
+    key = _table(_PREDICTIONS | {"lag": Key(COUNT, "The target so many rows earlier")}, "PATH")
+    one_of = {
+        "title": f"{key.kind.schema['title']}, or {{lag: N}}",
+        "if": {"type": "object", "required": ["lag"]},
+        "then": {"title": "{lag: N} with no other key", "maxProperties": 1},
+        "else": {"required": ["path"]},
+    }
+    return key._replace(
+        kind=key.kind._replace(schema={**key.kind.schema, **one_of}),
+        about="A rival's predictions in place of that model, or {lag: N} beside it",
+        is_free=lambda old, new: old is None and isinstance(new, Mapping) and "lag" in new,
+    )
+
+
+AGAINST = _rival()
+_FUNCTION = {
+    "title": "a function such as src/metrics.py:top_decile or sklearn.metrics:cohen_kappa_score",
+    "type": "string",
+    "pattern": r"^((?!/)[\w./-]+\.py|\w+(\.\w+)*):\w+(\.\w+)*$",
+}
+_OWN_METRIC = Key(
+    Kind(
+        {"title": "a map with the key function", "type": "object", "required": ["function"]},
+        lambda metric: {"takes": "prediction", **metric},
+        is_one_bar=True,
+    ),
+    members={
+        "function": Key(Kind(_FUNCTION), "Called with the labels, and then with what it takes"),
+        "takes": Key(Kind({"title": "prediction or score", "enum": ["prediction", "score", None]})),
+    },
+)
+_OWN_NAME = {
+    "title": "a name of letters, digits and _ that no built-in metric has",
+    "pattern": r"^(\w+|x-.*)$",
+    "not": {"enum": [*METRICS]},
+}
+
 ML_KEYS = {
     "task": Key(
         Kind({"title": " or ".join(TASKS), "enum": [*TASKS, None, ""]}), example="classification"
@@ -170,6 +215,19 @@ ML_KEYS = {
             ),
         },
     ),
+    "metrics": Key(
+        Kind(
+            optional(
+                "object",
+                'a map such as {kappa: {function: "sklearn.metrics:cohen_kappa_score"}}',
+                propertyNames=_OWN_NAME,
+                patternProperties={"^x-": True},
+                additionalProperties=_OWN_METRIC.to_schema(),
+            )
+        ),
+        "The project's own metrics, which accept can then set bars for",
+        other=_OWN_METRIC,
+    ),
     "accept": Key(
         map_of("a map from a metric to its bar, such as {roc_auc: {min: 0.85}}"),
         "The first is the primary metric",
@@ -191,9 +249,13 @@ def ml_schema() -> dict[str, Any]:
     both = ("predictions", "predict")
     no_command = {"title": "left out where predictions names files", "type": "null"}
     keys = {name: key.to_schema() for name, key in ML_KEYS.items()}
-    # A given score may have any name.
+    # A given score may have any name, and so may a metric of the project's own.
+    has_other_names = [
+        {"required": ["task"], "properties": {"task": {"const": SCORES}}},
+        {"required": ["metrics"], "properties": {"metrics": is_given}},
+    ]
     of_metrics = {
-        "if": {"required": ["task"], "properties": {"task": {"const": SCORES}}},
+        "if": {"anyOf": has_other_names},
         "else": {"properties": {"accept": closed(dict.fromkeys(METRICS, True))}},
     }
     keys["accept"]["additionalProperties"] = _BAR.to_schema()
@@ -233,9 +295,31 @@ def has_scores(ml: Document) -> bool:
 def accepted(ml: Document) -> list[Metric]:
     """The metrics under `accept`. The first is the primary one."""
     bars = without_blanks(ml).get("accept", {})
-    if not has_scores(ml):
-        return [METRICS[name] for name in bars]
-    return [given_score(name, "min" if "min" in bar else "max") for name, bar in bars.items()]
+    if has_scores(ml):
+        return [given_score(name, _side(bar)) for name, bar in bars.items()]
+    known = METRICS | {metric.name: metric for metric in own_metrics(ml)}
+    return [known[name] for name in bars if name in known]
+
+
+def own_metrics(ml: Document) -> list[Metric]:
+    """The functions under `metrics` that have a bar, whose side gives their direction."""
+    if not ml.get("metrics"):
+        return []
+    filled = without_blanks(ml)
+    bars, task = filled.get("accept", {}), filled.get("task", "")
+    return [
+        Metric(name, _side(bars[name]), -math.inf, math.inf)._replace(
+            function=given["function"],
+            takes_score=given.get("takes") == "score",
+            function_task=task,
+        )
+        for name, given in filled.get("metrics", {}).items()
+        if name in bars
+    ]
+
+
+def _side(bar: Document) -> Literal["min", "max"]:
+    return "min" if "min" in bar else "max"
 
 
 def has_folds(ml: Document) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from phasegate_hooks.contract.metrics import METRICS, Metric
 from phasegate_hooks.ml.scoring import Scoring
-from phasegate_hooks.ml.stats.classification import needs_scores
+from phasegate_hooks.ml.stats.classification import takes_scores
 from phasegate_hooks.ml.stats.metrics import Array, Influence
 from phasegate_hooks.ml.stats.selection import Selection, Standings
 from phasegate_hooks.ml.tables.part import Column
@@ -18,6 +18,8 @@ from phasegate_hooks.ml.tasks.task import PredictedTruth
 
 _CELLS_AT_ONCE = 5_000_000
 _THREADS = 2
+_UNITS_FOR_CALLS = 32
+"""A function of the project's own is called once for each unit and candidate."""
 
 
 class Candidate(NamedTuple):
@@ -28,7 +30,7 @@ class Candidate(NamedTuple):
 
     def columns(self, metric: Metric) -> "Candidate":
         """With only those that the metric needs."""
-        if needs_scores(metric.name):
+        if takes_scores(metric):
             return self._replace(prediction=None)
         return self._replace(scores={}) if self.prediction else self
 
@@ -66,6 +68,11 @@ class Candidates:
         measured = self._standing(metric)
         return max(self._selection.luck(self._standing(it), measured) for it in choices)
 
+    def figures(self, metric: Metric) -> list[tuple[str | None, float]]:
+        """Each one's class and figure, which is NaN where it has none."""
+        values = metric.gain(self._standing(metric).values, 0).tolist()
+        return [(one.model_class, value) for one, value in zip(self._all, values, strict=True)]
+
     def _was_chosen_by(self, metric: Metric) -> bool:
         is_alike = np.array([it.model_class == self._all[0].model_class for it in self._all])
         standings = self._standing(metric)
@@ -75,7 +82,9 @@ class Candidates:
     def _selection(self) -> Selection:
         groups = self._scoring.groups
         # One group cannot be resampled.
-        return Selection(groups if groups.any() else np.arange(len(groups)))
+        groups = groups if groups.any() else np.arange(len(groups))
+        has_function = any(metric.function for metric in self._criteria)
+        return Selection(groups, _UNITS_FOR_CALLS) if has_function else Selection(groups)
 
     def _standing(self, metric: Metric) -> Standings:
         if metric not in self._standings:

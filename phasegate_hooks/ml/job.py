@@ -1,7 +1,7 @@
 """What one run of a check is given."""
 
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +20,14 @@ class Job:
     scratch: Path
     shared: Path
     progress: Path | None = None
+    at_end: ExitStack = field(default_factory=ExitStack)
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> "Job":
-        paths = {key: Path(given[key]) for key in ("scratch", "shared", "progress")}
-        return cls(given["uses"], given["file"], given["options"], given["ml"], **paths)
+        scratch, shared, progress = (Path(given[key]) for key in ("scratch", "shared", "progress"))
+        return cls(
+            given["uses"], given["file"], given["options"], given["ml"], scratch, shared, progress
+        )
 
     def get(self, key: str) -> Any:
         return value_at(self.ml, key)

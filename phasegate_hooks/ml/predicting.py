@@ -15,7 +15,7 @@ from phasegate_hooks.ml.report import Finding
 from phasegate_hooks.ml.tables.part import File
 from phasegate_hooks.ml.tables.table import Table
 
-_SHOWN_BYTES = 2000
+SHOWN_BYTES = 2000
 _OURS = ("PHASEGATE_JOB", "PHASEGATE_MEASUREMENTS")
 
 
@@ -34,10 +34,15 @@ def output(job: Job, split: str, table: Table, target: str) -> File:
             verdict.write_text(json.dumps(_failure(command, source, folder)), "utf-8")
     if failure := json.loads(verdict.read_bytes()):
         # Its error may quote a row. Unlike stdout, a built-in check's stderr is never stored.
-        sys.stderr.buffer.write((folder / "log").read_bytes()[-_SHOWN_BYTES:])
+        sys.stderr.buffer.write((folder / "log").read_bytes()[-SHOWN_BYTES:])
         fix = "mend it. It must read {input}, and write a CSV to {output}"
         raise Finding(f"for {table.shown}, the predict command {failure}", fix)
     return File(folder / "output.csv", f"the predict command's output for {split}")
+
+
+def user_environment() -> dict[str, str]:
+    theirs = {name: value for name, value in os.environ.items() if name not in _OURS}
+    return {"PYTHONDONTWRITEBYTECODE": "1"} | theirs
 
 
 def _command(job: Job) -> list[str]:
@@ -56,12 +61,11 @@ def _failure(command: list[str], source: Path, folder: Path) -> str | None:
     (output := folder / "output.csv").unlink(missing_ok=True)
     paths = {"{input}": str(source), "{output}": str(output)}
     words = [re.sub(r"\{(in|out)put\}", lambda it: paths[it[0]], word) for word in command]
-    environment = {name: it for name, it in os.environ.items() if name not in _OURS}
     with open(folder / "log", "wb") as log:
         try:
             code = subprocess.call(
                 [shutil.which(words[0]) or words[0], *words[1:]],
-                env={"PYTHONDONTWRITEBYTECODE": "1"} | environment,
+                env=user_environment(),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=log,

@@ -30,6 +30,10 @@ class Report:
         """What a pass has shown."""
         self._notes: dict[str, None] = {}
 
+    @property
+    def notes(self) -> list[str]:
+        return [*self._notes]
+
     def note(self, line: str) -> None:
         self._notes[line] = None
 

@@ -31,7 +31,9 @@ class ReportedFigure(NamedTuple):
         return claim
 
     def agrees(self, computed: float) -> bool:
-        if self.metric.is_given and 0 <= computed <= 1 < self.metric.highest:
+        if (
+            self.metric.is_given or self.metric.function
+        ) and 0 <= computed <= 1 < self.metric.highest:
             return self._replace(metric=self.metric._replace(highest=1)).agrees(computed)
         digits = Decimal(self.typed.rstrip("% ").replace(",", "."))
         places = -int(digits.as_tuple().exponent)

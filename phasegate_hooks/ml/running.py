@@ -11,7 +11,8 @@ def run(job: Job) -> Report:
     module = import_module(f"{__package__}.checks.{job.uses.replace('-', '_')}")
     report = Report()
     try:
-        module.check(job, report)
+        with job.at_end:
+            module.check(job, report)
     except Finding as finding:
         report.findings.append(finding.with_traceback(None))
     return report

@@ -62,6 +62,7 @@ class Scoring:
         self.captured: Table | None = None
         """The model's predictions with those of the other candidates, if there are any."""
         self.left_out: LeftOut | None = None
+        self._is_narrowed = False
         self._folds: Array | None = None
         self._targets, self._is_pooled = self.truth.values, False
         self._score(HeldOut.of(self.table))
@@ -71,6 +72,11 @@ class Scoring:
         if self._folds is not None:
             self._report.note(f"The rows of all folds are pooled, since {why}")
         self._folds, self._is_pooled = None, True
+
+    def narrow(self, entries: Array) -> None:
+        """From here on, only those that the mask marks are scored."""
+        self._is_narrowed = True
+        self._score(self.held_out.only(entries))
 
     def note_on_interval(self) -> None:
         if self.table.folds is not None:
@@ -122,8 +128,12 @@ class Scoring:
             else FoldOutcomes(outcomes, self._folds)
         )
 
-    def of_rival(self, path: str) -> Outcomes:
-        table = self._read(Layout.of("against", path))
+    def of_earlier(self, tables: list[Table], picks: Array) -> Outcomes:
+        truth = cast(PredictedTruth, self.truth)
+        return self._by_fold(truth.of_earlier(tables, picks, self._wanted))
+
+    def of_rival(self, layout: Layout) -> Outcomes:
+        table = self._read(layout)
         order = self._order(table)
         self._require_all(
             table, order, "give it a prediction for each row that the model has one for"
@@ -151,8 +161,12 @@ class Scoring:
         """What is undefined counts as 0, unless 0 would be perfect."""
         if metric.side == "max":
             return self.value(metric, model.outcomes)
-        found = metrics.value(metric.name, model.outcomes)
-        return found if math.isfinite(found) else 0.0
+        if math.isfinite(found := metrics.value(metric.name, model.outcomes)):
+            return found
+        if metric.function and "raised" in (why := model.outcomes.why_undefined(metric.name)):
+            cause = f"{metric.name} of predicting {model.name} is unknown: {why}"
+            raise Finding(cause, "mend it, or make it return nan where all predictions are equal")
+        return 0.0
 
     def best(self, metric: Metric, models: list[TrivialModel]) -> tuple[TrivialModel, float]:
         scored = ((model, self.trivial_value(metric, model)) for model in models)
@@ -187,7 +201,7 @@ class Scoring:
         where = self._marked(is_lacking).where
         self.left_out = LeftOut(int(is_lacking.sum()), len(is_lacking), place, where)
         self._report.note(f"Only the rows that have a prediction count: {self.left_out}")
-        self._score(self.held_out.only(~is_lacking))
+        self.narrow(~is_lacking)
 
     def _require_all(self, predictions: Table, order: Array, fix: str) -> None:
         if (order < 0).any():
@@ -219,7 +233,7 @@ class Scoring:
         if is_partial or predictions.marks.keys() & {"fold", "leftOutAt"}:
             if not ids:
                 raise self._job.lacks("columns.id")
-            return self.held_out.matched(split, predictions, ids, may_have_more=bool(self.left_out))
+            return self.held_out.matched(split, predictions, ids, may_have_more=self._is_narrowed)
         return self._joined(predictions, ids, is_blind)[self.held_out.rows]
 
     def _joined(self, predictions: Table, ids: list[str], is_blind: bool) -> Array:

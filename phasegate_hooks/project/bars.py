@@ -8,13 +8,14 @@ from phasegate_hooks.contract.builtins import BUILTINS, Builtins
 from phasegate_hooks.contract.errors import Code, Problem
 from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.layout import BUILTIN_SUFFIXES, CHECK, CHECKS_FOLDER, ML, PHASES
+from phasegate_hooks.contract.ml_keys import own_metrics
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.inputs.documents import locate
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
-from phasegate_hooks.rules.bars import BarChange, changes, changes_for
+from phasegate_hooks.rules.bars import CODE, BarChange, changes, changes_for
 from phasegate_hooks.rules.criteria import is_explained, lost_notes, new_notes, reached
 from phasegate_hooks.rules.history import Claim
 
@@ -32,7 +33,7 @@ class BarComparison:
         listed = prefixes & {prefix for _, prefix in project.listed}
         self.changes = [
             change
-            for change in changes_for(prefixes, self._old, project.builtins)
+            for change in changes_for(prefixes, self._old, with_functions(project))
             if change.prefix in (None, *listed) and not _has_fault(project, change.prefix)
         ]
 
@@ -94,7 +95,7 @@ class BarComparison:
                 break
         if not ml and any(BUILTINS[files[it]["uses"]].keys for it in prefixes & files.keys()):
             ml = next(filter(None, (it.builtins.ml for it in self._ancestors(earlier))), {})
-        return Builtins(ml, files)
+        return with_functions(earlier._replace(builtins=Builtins(ml, files)))
 
     def _ancestors(self, earlier: Project) -> Iterator[Project]:
         repo, paths = self._workspace.repo, [earlier.files[ML], *check_folders(earlier)]
@@ -109,8 +110,28 @@ class BarComparison:
         workspace = self._workspace
         base = walks.merge_base(workspace.repo, self._parent, side) or side
         ends = workspace.at(base, self._origin), workspace.at(side, self._project.root)
-        moved = changes(*(project.builtins for project in ends))
+        moved = changes(*map(with_functions, ends))
         return {it.key: it.old for it in moved}, {it.key: it.new for it in moved}
+
+
+def with_functions(project: Project) -> Builtins:
+    """What it says to its built-in checks, and the code of its own metrics."""
+    builtins = project.builtins
+    if not own_metrics(builtins.ml):
+        return builtins
+    from phasegate_hooks.lineage import functions
+
+    digests = functions.digests(project.subject, project.root, builtins.ml)
+    return builtins._replace(ml={**builtins.ml, CODE: digests})
+
+
+def function_files(project: Project) -> list[str]:
+    """A commit that touches one of these may have moved a bar."""
+    if not (metrics := own_metrics(project.builtins.ml)):
+        return []
+    from phasegate_hooks.lineage import functions
+
+    return [path for it in metrics for path in functions.files(project.subject, project.root, it)]
 
 
 def file_of(change: BarChange, project: Project) -> str:

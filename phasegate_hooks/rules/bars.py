@@ -1,7 +1,7 @@
 """How the bars of the built-in checks differ between two projects, and which way each moved.
 
 A bar is any key of ml.yml, such as `accept.f1.min`, or any option, such as `check 040 allow.rows`.
-`accept.primary` is the metric that stands first.
+`accept.primary` is the metric that stands first, and `metrics.NAME.code` is a function's code.
 """
 
 from collections.abc import Collection, Iterator, Mapping
@@ -11,7 +11,10 @@ from phasegate_hooks.contract.builtins import BUILTINS, Builtins
 from phasegate_hooks.contract.errors import Pointer
 from phasegate_hooks.contract.keys import Document, Key, Rule, is_filled_in
 from phasegate_hooks.contract.layout import project_path
-from phasegate_hooks.contract.ml_keys import ML_KEYS, without_blanks
+from phasegate_hooks.contract.ml_keys import ML_KEYS, own_metrics, without_blanks
+
+CODE = "code of the metrics"
+"""Beside the keys of ml.yml: by name, a digest of each of the project's own metrics."""
 
 
 class BarChange(NamedTuple):
@@ -99,11 +102,14 @@ def _rule_among(declared: Mapping[str, Key], steps: list[str]) -> Rule:
 
 def _keys(ml: Document) -> dict[str, Any]:
     ml = without_blanks(ml)
+    # A function that has no bar decides nothing.
+    ml["metrics"] = {metric.name: ml["metrics"][metric.name] for metric in own_metrics(ml)}
     keys = dict(_leaves("", {name: it for name, it in ml.items() if name != "sources"}, ML_KEYS))
     for source in (it for it in ml.get("sources", ()) if "path" in it):
         source = source | {"licence": source.get("licence", source.get("license")), "license": None}
         start = f"sources.{project_path(source['path'])}."
         keys.update(_leaves(start, source, ML_KEYS["sources"].members))
+    keys |= {f"metrics.{name}.code": digest for name, digest in ml.get(CODE, {}).items()}
     return keys | {"accept.primary": next(iter(ml.get("accept", ())), None)}
 
 
@@ -130,7 +136,7 @@ def _leaves(
         if (key := declared.get(name, other)) is None or value in (None, []):
             continue
         value = key.kind.normal(value)
-        if isinstance(value, dict) and key.members and not key.kind.is_one_bar:
+        if isinstance(value, dict) and (key.members or key.other) and not key.kind.is_one_bar:
             yield from _leaves(f"{start}{name}.", value, key.members, key.other)
         else:
             yield start + name, value

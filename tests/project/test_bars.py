@@ -62,6 +62,43 @@ def test_a_lowered_bar_is_refused_everywhere_until_it_has_a_reason(barred, tmp_p
     barred.run("git", "push").ok()
 
 
+def test_a_change_to_a_metrics_function_needs_a_reason(barred):
+    own = "metrics: {top: {function: 'src/metrics.py:top'}}\naccept: {f1: {min: 0.9}, "
+    barred.write(ML, own + "brier: {max: 0.2}, top: {min: 0.35}}\n")
+    barred.write("src/metrics.py", "from shares import TOP\ndef top(labels, scores): return TOP\n")
+    barred.write("src/shares.py", "TOP = 0.1\n")
+    judged(barred).ok()
+    barred.commit()
+    barred.write("src/shares.py", "TOP = 0.1  # A tenth.\nOTHER = 2\n")
+    judged(barred).silent()
+    barred.write("src/shares.py", "TOP = 0.5\n")
+    judged(barred).refused("metrics.top.code went from", "phasegate amend")
+    start, _ = barred.head, barred.commit()
+    # RANGE
+    barred.cli("amend", "--reason", "the budget grew", "--since", start).ok()
+    barred.commit()
+    verified(barred).ok()
+    barred.cli("report", f"{start}..", "--no-evidence").ok("metrics.top.code", "the budget grew")
+
+
+@pytest.mark.parametrize(
+    ("ml", "against", "fault"),
+    [
+        ("metrics: {f1: {function: 'a.py:f'}}", None, "no built-in metric has"),
+        ("metrics: {top: {function: a.py}}", None, "must be a function such as"),
+        ("metrics: {top: {takes: score}}", None, "function"),
+        ("metrics:\naccept: {top: {min: 1}}", None, "top"),
+        ("version: 4", None, "move the pin"),
+        ("version: 3", {"lag": 7, "path": "a.csv"}, "no other key"),
+        ("version: 3", {"prediction": "guess"}, "path"),
+    ],
+)
+def test_a_misspelt_function_or_rival_is_refused_with_its_place(barred, ml, against, fault):
+    barred.write(ML, ml)
+    barred.builtin("030", "beats-baseline", against=against)
+    assert fault in judged(barred).text
+
+
 def test_free_edits_are_listed_and_what_lies_ahead_is_not(barred):
     barred.builtin("030", "metrics", minRows=1)
     judged(barred).silent()

@@ -50,6 +50,9 @@ ORDERED_OPTIONS = [
     ("metrics", "bound", None, "interval"),
     ("metrics", "reported", None, "r.json"),
     ("metrics", "minRows", 29, None),
+    ("metrics", "unscored", 0.1, None),
+    ("target-leakage", "unseen", "a network", None),
+    ("beats-baseline", "against", None, {"lag": 7}),
     ("metrics", "minRows", None, 31),
     ("metrics", "maxDrop", None, "interval"),
     ("metrics", "maxDrop", 0.02, 0.01),
@@ -74,6 +77,9 @@ UNORDERED_OPTIONS = [
     ("card", "file", None, "OTHER.md"),
     ("pinned", "file", "a.txt", "b.txt"),
     ("beats-baseline", "against", "a.csv", "b.csv"),
+    ("beats-baseline", "against", {"lag": 7}, {"lag": 1}),
+    ("beats-baseline", "against", "flag.csv", {"lag": 1}),
+    ("beats-baseline", "against", "a.csv", {"path": "a.csv", "prediction": "worse"}),
     ("metrics", "reported", "a.json", "b.json"),
     ("metrics", "maxDrop", 0.01, "interval"),
     ("slices", "by", ["a"], ["b"]),
@@ -144,10 +150,22 @@ def test_a_layout_is_one_bar_that_can_be_put_on_record():
     assert is_explained(change, moves, Builtins({}, {}))
 
 
+def test_a_function_is_free_to_add_but_not_to_change_once_it_has_a_bar():
+    def own(accept=None, **metric):
+        return Builtins({"metrics": {"top": metric}, "accept": accept or {"top": {"min": 1}}}, {})
+
+    plain = own(function="a.py:f")
+    assert both_ways(Builtins({}, {}), plain) == [False, True]
+    assert both_ways(plain, own(function="a.py:g")) == [True, True]
+    assert both_ways(plain, own(function="a.py:f", takes="score")) == [True, True]
+    assert not changes(plain, own(function="a.py:f", takes="prediction"))
+    assert not changes(*(own({"f1": {"min": 1}}, function=it) for it in ("a.py:f", "a.py:g")))
+
+
 def test_no_key_or_option_is_left_out_of_these_tests():
     options = {(uses, option) for uses, it in BUILTINS.items() for option in it.options}
     assert {case[:2] for case in ORDERED_OPTIONS + UNORDERED_OPTIONS} == options
-    tested = {key.split(".")[0] for key, *_ in ORDERED_KEYS} | {"sources", "version"}
+    tested = {key.split(".")[0] for key, *_ in ORDERED_KEYS} | {"sources", "version", "metrics"}
     assert tested == json.loads(schema_text(ML))["properties"].keys()
 
 

@@ -18,6 +18,7 @@ from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.inputs.contents import Contents
 from phasegate_hooks.lineage.pins import pins
+from phasegate_hooks.project.bars import with_functions
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.attestations import overlap
@@ -50,7 +51,7 @@ def bars(before: Project | None, after: Project) -> MovedBars:
     no_flow = Flow(())
     notes = new_notes((before and before.flow) or no_flow, after.flow or no_flow)
     named = [(note, values) for note in notes if (values := named_values(note))]
-    found = changes((before or after).builtins, after.builtins)
+    found = changes(with_functions(before or after), with_functions(after))
     moves = [
         BarMove(it, tuple(dict.fromkeys(n.reason for n, (old, _) in named if it.key in old)))
         for it in found

@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import chain
 
 from phasegate_hooks.contract.layout import normal_path
+from phasegate_hooks.contract.metrics import Metric
 from phasegate_hooks.contract.ml_keys import has_scores, predicted_splits
 from phasegate_hooks.contract.text import counted
 from phasegate_hooks.ml import files, model_index, reported
@@ -30,13 +31,18 @@ def check(job: Job, report: Report) -> None:
     front = match[0] if (match := _FRONT_MATTER.match(text)) else ""
     filled = _sections(job, report, "\n" * front.count("\n") + text[len(front) :])
     results = [*model_index.results(reported.parsed(front, file))]
-    if has_scores(job.ml):
-        results = [it._replace(metric=metric_for(job, it.name)) for it in results]
+    results = [it._replace(metric=_metric_of(job, it)) for it in results]
     confirmed = 0
     for split in dict.fromkeys(it.split for it in results):
         confirmed += _confirm(job, report, split, [it for it in results if it.split == split])
     figures = counted(confirmed, "figure")
     report.summary = f"{file} has {counted(filled, 'section')} filled in, and {figures} confirmed"
+
+
+def _metric_of(job: Job, result: Result) -> Metric | None:
+    """The names that the project gives come before the usual ones."""
+    named = metric_for(job, result.name)
+    return named if has_scores(job.ml) or (named and named.function) else result.metric
 
 
 def _sections(job: Job, report: Report, body: str) -> int:

@@ -1,7 +1,6 @@
 """Seeded 95% bootstrap intervals, over rows or whole groups."""
 
 from functools import lru_cache
-from itertools import chain
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -15,7 +14,6 @@ RESAMPLES = 2000
 FEWEST_UNITS = 5
 _MOST_UNITS = 2048
 _LEVELS = 128
-_WIDTH_AT_ONCE = 2000
 _OVER_CLASSES = ("f1_macro", "f1_weighted")
 _NORMAL = NormalDist()
 
@@ -47,16 +45,9 @@ class Bootstrap:
 
     def replicates(self, metric: str, outcomes: Outcomes, value: float) -> Array:
         """The metric in each resample, or NaN. `value` is the metric on the rows as they are."""
-
-        def resampled(tally: metrics.Tally) -> Array:
-            """A few at a time, since thousands of classes make each line of sums long."""
-            units = tally.sums(self._owners, self.units)
-            weights = np.array_split(self._weights, 1 + tally.width // _WIDTH_AT_ONCE)
-            lines = chain([units.sum(axis=0, keepdims=True)], (some @ units for some in weights))
-            return np.concatenate([*map(tally.finish, lines)])
-
         with np.errstate(all="ignore"):
-            each = [*map(resampled, outcomes.tallies(metric, _LEVELS))]
+            tallies = outcomes.tallies(metric, _LEVELS)
+            each = [tally.resampled(self._owners, self._weights) for tally in tallies]
             found = metrics.mean_of_defined(np.stack(each, axis=1))
         # Coarse scores shift a ranking metric a little, and all resamples alike. So do classes
         # of a few rows, in a mean over classes: each resample loses some of them.

@@ -1,13 +1,22 @@
 """The metrics of predicted classes and their scores."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from phasegate_hooks.contract.metrics import Metric
 from phasegate_hooks.ml.stats import rankings
-from phasegate_hooks.ml.stats.metrics import Array, Influence, Tally, average, mean_of_defined
+from phasegate_hooks.ml.stats.functions import Calls, OwnMetric
+from phasegate_hooks.ml.stats.metrics import (
+    Array,
+    Influence,
+    Summary,
+    Tally,
+    average,
+    mean_of_defined,
+)
 from phasegate_hooks.ml.stats.rankings import RANKINGS
 
 DOUBLE_EPSILON, SINGLE_EPSILON = (float(np.finfo(it).eps) for it in (np.float64, np.float32))
@@ -25,14 +34,17 @@ class ClassOutcomes:
     positive: int | None = None
     epsilon: float = DOUBLE_EPSILON
     """How near to 0 a probability counts. As in scikit-learn, it follows the type of the scores."""
+    own: Mapping[str, OwnMetric] = field(default_factory=dict)
 
     def __getitem__(self, rows: Array) -> "ClassOutcomes":
         predicted = None if self.predicted is None else self.predicted[rows]
         scores = {label: score[rows] for label, score in self.scores.items()}
         return replace(self, truth=self.truth[rows], predicted=predicted, scores=scores)
 
-    def tallies(self, metric: str, levels: int | None = None) -> Iterator[Tally]:
-        if metric in RANKINGS:
+    def tallies(self, metric: str, levels: int | None = None) -> Iterator[Summary]:
+        if metric in self.own:
+            yield self._calls(self.own[metric])
+        elif metric in RANKINGS:
             for label, score in self.scores.items():
                 yield rankings.tally(metric, self.truth == label, score, levels)
         elif metric == "log_loss":
@@ -53,6 +65,8 @@ class ClassOutcomes:
         )
 
     def why_undefined(self, metric: str) -> str:
+        if metric in self.own:
+            return self.own[metric].why_undefined()
         if metric == "precision":
             return "no row is predicted to be positive"
         if (self.truth == self.truth[0]).all():
@@ -64,6 +78,20 @@ class ClassOutcomes:
         if len(other.scores) == 1 < len(self.scores):
             return replace(self, scores={label: self.scores[label] for label in other.scores})
         return self
+
+    def _calls(self, metric: OwnMetric) -> Calls:
+        """As in scikit-learn, the scores of several classes are in the order of their labels."""
+        assert metric.labels
+        labels = metric.labels()
+        if not metric.takes_score:
+            return Calls(metric.function, labels[self.truth], labels[self.predicted])
+        columns = [self.scores[code] for code in sorted(self.scores, key=labels.item)]
+        given = np.column_stack(columns) if columns[1:] else columns[0]
+        return Calls(metric.function, labels[self.truth], given)
+
+
+def takes_scores(metric: Metric) -> bool:
+    return metric.takes_score or needs_scores(metric.name)
 
 
 def needs_scores(metric: str) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import cast
 
 from phasegate_hooks.ml.stats import metrics
-from phasegate_hooks.ml.stats.metrics import Array, Influence, ModelOutcomes, Outcomes, Tally
+from phasegate_hooks.ml.stats.metrics import Array, Influence, ModelOutcomes, Outcomes, Summary
 
 
 @dataclass(frozen=True)
@@ -22,10 +22,10 @@ class FoldOutcomes:
     def __getitem__(self, rows: Array) -> "FoldOutcomes":
         return FoldOutcomes(self.pooled[rows], self.folds[rows])
 
-    def tallies(self, metric: str, levels: int | None = None) -> Iterator[Tally]:
+    def tallies(self, metric: str, levels: int | None = None) -> Iterator[Summary]:
         for members in self._members():
             for tally in self.pooled[members].tallies(metric, levels):
-                yield tally._replace(members=members)
+                yield tally.within(members)
 
     def influence(self, metric: str, owners: Array, count: int) -> Influence:
         pooled = cast(ModelOutcomes, self.pooled)

@@ -4,12 +4,14 @@ Sums add up, so one matrix product gives a metric for a thousand resamples at on
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+_WIDTH_AT_ONCE = 2000
 
 
 class Outcomes(Protocol):
@@ -20,7 +22,7 @@ class Outcomes(Protocol):
 
     def __getitem__(self, rows: Array) -> Self: ...
 
-    def tallies(self, metric: str, levels: int | None = None) -> Iterator["Tally"]:
+    def tallies(self, metric: str, levels: int | None = None) -> Iterator["Summary"]:
         """`levels` coarsens scores, which keeps the sums of a ranking few."""
 
     def why_undefined(self, metric: str) -> str: ...
@@ -41,6 +43,12 @@ class Influence(NamedTuple):
     """How much higher the metric would be if all rows were like those of each owner."""
 
     @classmethod
+    def by_jackknife(cls, values: Array) -> "Influence":
+        """From the metric on all rows, and then without each owner in turn."""
+        steps = values[0] - values[1:]
+        return cls(values[0], (len(steps) - 1) * np.where(np.isfinite(steps), steps, 0))
+
+    @classmethod
     def mean_of(cls, several: Iterable["Influence"]) -> "Influence":
         """Over the classes or folds for which the metric is defined."""
         found = [*several]
@@ -48,6 +56,29 @@ class Influence(NamedTuple):
             *([it for it in found if np.isfinite(it.value)] or found), strict=True
         )
         return cls(float(np.mean(values)), np.mean(by_owner, axis=0))
+
+
+class Summary(Protocol):
+    """What gives a metric for any choice of rows: a `Tally`, or calls to a function."""
+
+    @property
+    def width(self) -> int: ...
+
+    @property
+    def imagined(self) -> Array | None: ...
+
+    @property
+    def finish(self) -> Callable[[Array], Array]: ...
+
+    def within(self, members: Array) -> "Summary":
+        """As one for more rows, of which it has those that the mask marks."""
+
+    def sums(self, owners: Array, count: int, rows: Array | slice = ...) -> Array: ...
+
+    def resampled(self, owners: Array, weights: Array) -> Array:
+        """The metric on all rows, and then for each line of weights on their owners."""
+
+    def influence(self, owners: Array, count: int) -> Influence: ...
 
 
 class Tally(NamedTuple):
@@ -79,13 +110,20 @@ class Tally(NamedTuple):
             sums += np.bincount(cells, None if amount is None else amount[rows], len(sums))
         return sums.reshape(count, self.width)
 
+    def within(self, members: Array) -> "Tally":
+        return self._replace(members=members)
+
+    def resampled(self, owners: Array, weights: Array) -> Array:
+        """A few at a time, since thousands of classes make each line of sums long."""
+        sums = self.sums(owners, weights.shape[1])
+        batches = np.array_split(weights, 1 + self.width // _WIDTH_AT_ONCE)
+        lines = chain([sums.sum(axis=0, keepdims=True)], (some @ sums for some in batches))
+        return np.concatenate([*map(self.finish, lines)])
+
     def influence(self, owners: Array, count: int) -> Influence:
-        """By the jackknife, which leaves out each owner in turn."""
         sums = self.sums(owners, count)
-        whole = sums.sum(axis=0, keepdims=True)
-        (value,) = self.finish(whole)
-        steps = value - self.finish(whole - sums)
-        return Influence(value, (count - 1) * np.where(np.isfinite(steps), steps, 0))
+        whole = sums.sum(axis=0)
+        return Influence.by_jackknife(self.finish(np.vstack([whole, whole - sums])))
 
 
 def value(metric: str, outcomes: Outcomes) -> float:
@@ -93,7 +131,7 @@ def value(metric: str, outcomes: Outcomes) -> float:
     return float(values(outcomes.tallies(metric), lambda tally: tally.sums(owners, 1))[0])
 
 
-def values(all_tallies: Iterator[Tally] | list[Tally], sums: Callable[[Tally], Array]) -> Array:
+def values(all_tallies: Iterable[Summary], sums: Callable[[Summary], Array]) -> Array:
     """The metric for each line of sums. Those of several classes or folds are averaged."""
     with np.errstate(all="ignore"):
         return mean_of_defined(

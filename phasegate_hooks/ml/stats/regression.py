@@ -1,23 +1,28 @@
 """The metrics of predicted numbers."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from phasegate_hooks.ml.stats.metrics import Array, Influence, Tally, average
+from phasegate_hooks.ml.stats.functions import Calls, OwnMetric
+from phasegate_hooks.ml.stats.metrics import Array, Influence, Summary, Tally, average
 
 
 @dataclass(frozen=True)
 class NumberOutcomes:
     truth: Array
     predicted: Array
+    own: Mapping[str, OwnMetric] = field(default_factory=dict)
 
     def __getitem__(self, rows: Array) -> "NumberOutcomes":
-        return NumberOutcomes(self.truth[rows], self.predicted[rows])
+        return NumberOutcomes(self.truth[rows], self.predicted[rows], self.own)
 
-    def tallies(self, metric: str, levels: int | None = None) -> Iterator[Tally]:
-        yield _ERRORS[metric](self.truth, self.predicted)
+    def tallies(self, metric: str, levels: int | None = None) -> Iterator[Summary]:
+        if metric in self.own:
+            yield Calls(self.own[metric].function, self.truth, self.predicted)
+        else:
+            yield _ERRORS[metric](self.truth, self.predicted)
 
     def influence(self, metric: str, owners: Array, count: int) -> Influence:
         if metric == "r2":
@@ -27,6 +32,8 @@ class NumberOutcomes:
         return next(self.tallies(metric)).influence(owners, count)
 
     def why_undefined(self, metric: str) -> str:
+        if metric in self.own:
+            return self.own[metric].why_undefined()
         return "a target is 0" if metric == "mape" else "every row has the same target"
 
     def narrowed_to(self, other: "NumberOutcomes") -> "NumberOutcomes":

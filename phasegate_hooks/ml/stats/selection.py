@@ -17,7 +17,6 @@ from phasegate_hooks.contract.metrics import Metric
 from phasegate_hooks.ml.stats.metrics import Array, Influence, ModelOutcomes
 
 _RESAMPLES = 1000
-_MOST_UNITS = 128
 _ROUNDING = 1e-6
 """Candidates are stored as float32, so a copy of the judged one may seem to beat it by this."""
 _MOST_CARRIED = 1.5
@@ -51,9 +50,9 @@ class Standings(NamedTuple):
 class Selection:
     """One set of resamples, of whole groups. Many groups are dealt into fewer units."""
 
-    def __init__(self, groups: Array) -> None:
+    def __init__(self, groups: Array, most_units: int = 128) -> None:
         random, count = np.random.default_rng(0), int(groups.max()) + 1
-        self.units = min(count, _MOST_UNITS)
+        self.units = min(count, most_units)
         self._owners = random.permutation(np.arange(count) % self.units)[groups]
         drawn = random.multinomial(self.units, [1 / self.units] * self.units, _RESAMPLES)
         drawn = drawn[(drawn == 0).any(axis=1)]

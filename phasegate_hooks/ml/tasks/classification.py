@@ -9,6 +9,7 @@ from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.contract.metrics import Metric
 from phasegate_hooks.ml import labels
 from phasegate_hooks.ml import predictions as columns
+from phasegate_hooks.ml.functions.metrics import OwnMetrics
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.report import Finding, Report, rows
 from phasegate_hooks.ml.stats.classification import (
@@ -16,9 +17,10 @@ from phasegate_hooks.ml.stats.classification import (
     SINGLE_EPSILON,
     ClassOutcomes,
     needs_probabilities,
-    needs_scores,
+    takes_scores,
 )
 from phasegate_hooks.ml.stats.metrics import Array
+from phasegate_hooks.ml.stats.rankings import RANKINGS
 from phasegate_hooks.ml.tables.table import Table
 from phasegate_hooks.ml.tasks.task import TrivialModel
 
@@ -35,11 +37,12 @@ class Truth:
         labels.refuse_multi_label(table, target, [*self._classes.codes])
         self._known = len(self._classes)
         """How many classes this split has. Those met later get higher numbers."""
+        self._own = OwnMetrics(job, self._classes)
 
     def outcomes(self, predictions: Table, order: Array, wanted: list[Metric]) -> ClassOutcomes:
         predicted = columns.predicted_classes(self._report, predictions, self._classes, self._known)
         scores = self._scores(predictions, wanted)
-        if predicted is None and not all(needs_scores(it.name) for it in wanted):
+        if predicted is None and not all(takes_scores(it) for it in wanted):
             if len(scores) == 1 and "score" in predictions.names:
                 fix = "add a prediction column, since only a probability has a known threshold"
                 columns.require_probabilities(
@@ -47,7 +50,10 @@ class Truth:
                 )
             predicted = self._likeliest(scores)
         for metric in wanted:
-            if (not scores) if needs_scores(metric.name) else predicted is None:
+            if metric.takes_score and (not scores or 1 < len(scores) < self._known):
+                cause = f"{metric.name} takes a score, which {predictions.shown} lacks"
+                raise Finding(cause, "give it a score column, or a score_LABEL for each class")
+            if (not scores) if takes_scores(metric) else predicted is None:
                 raise columns.lacks(predictions, metric.name, self._known <= 2)
         ordered = {label: score[order] for label, score in scores.items()}
         self._note_absent_classes(scores, wanted)
@@ -66,17 +72,23 @@ class Truth:
         are_margins = lowest < 0 or highest > 1
         if not np.isfinite(lowest + highest) or (are_margins and needs_probabilities(metric.name)):
             return None
-        if predicted is None and not needs_scores(metric.name):
+        if predicted is None and not takes_scores(metric):
             predicted = self._likeliest(by_code, 0 if are_margins else 0.5)
-        if (not scores) if needs_scores(metric.name) else predicted is None:
+        if (not scores) if takes_scores(metric) else predicted is None:
             return None
         try:
-            if metric.name == "average_precision" and len(scores) == 1:
+            if _is_of_positive_score(metric) and len(scores) == 1:
                 ((label, score),) = by_code.items()
-                by_code = {self._positive(): score if label == self._positive() else -score}
+                if label != self._positive():
+                    by_code = {self._positive(): -score if are_margins else 1 - score.astype(float)}
             return replace(self._outcomes(predicted, by_code, [metric]), epsilon=SINGLE_EPSILON)
         except Finding:  # The script computed a metric of one class, and ml.yml names none.
             return None
+
+    def of_earlier(self, tables: list[Table], picks: Array, wanted: list[Metric]) -> ClassOutcomes:
+        earlier = np.concatenate([self._classes.read(it, self._target) for it in tables])[picks]
+        scored = range(len(self._classes)) if any(map(takes_scores, wanted)) else ()
+        return self._outcomes(earlier, {code: (earlier == code) * 1.0 for code in scored}, wanted)
 
     def trivial_models(self, train: Table, wanted: list[Metric]) -> Iterator[TrivialModel]:
         def constant(value: float) -> Array:
@@ -109,9 +121,7 @@ class Truth:
             self._report.fail(cause, fix, new.where)
 
     def _note_absent_classes(self, scores: dict[int, Array], wanted: list[Metric]) -> None:
-        ranked = [
-            it.name for it in wanted if needs_scores(it.name) and not needs_probabilities(it.name)
-        ]
+        ranked = [it.name for it in wanted if it.name in RANKINGS]
         if ranked and len(scores) > max(self._known, 2):
             lacks = f"{self._table.shown} has no row of {len(scores) - self._known:,} of the"
             self._report.note(
@@ -124,15 +134,22 @@ class Truth:
         """`scores` has every class, or the positive one alone."""
         needs_positive = any(it.name in OF_ONE_CLASS for it in wanted)
         if len(scores) == 2:
-            needs_positive |= any(it.name == "average_precision" for it in wanted)
+            needs_positive |= any(map(_is_of_positive_score, wanted))
             # For the other metrics, either class gives the same.
             label = self._positive() if needs_positive else max(scores)
             scores = {label: scores[label]}
         positive = self._positive() if needs_positive else None
-        return ClassOutcomes(self.values, predicted, scores, len(self._classes), positive)
+        return ClassOutcomes(
+            self.values,
+            predicted,
+            scores,
+            len(self._classes),
+            positive,
+            own=self._own.among(wanted),
+        )
 
     def _scores(self, table: Table, wanted: list[Metric]) -> dict[int, Array]:
-        if "prediction" in table.names and not any(needs_scores(it.name) for it in wanted):
+        if "prediction" in table.names and not any(takes_scores(it) for it in wanted):
             if "score" in table.names:
                 # A NaN here means that the model broke on that row, whatever it predicts.
                 labels.numbers(table, "score")
@@ -167,3 +184,7 @@ class Truth:
             # Only positive rows are here, so the other class has no name.
             self._classes.code("")
         return np.where(score > threshold, positive, 0 if positive else 1)
+
+
+def _is_of_positive_score(metric: Metric) -> bool:
+    return metric.takes_score or metric.name == "average_precision"

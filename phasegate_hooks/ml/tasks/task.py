@@ -34,7 +34,10 @@ class Truth(Protocol):
 
 
 class PredictedTruth(Truth, Protocol):
-    """Of a task whose predictions can be captured."""
+    """Of a task that has a target."""
+
+    def of_earlier(self, tables: list[Table], picks: Array, wanted: list[Metric]) -> Outcomes:
+        """For a rival that predicts the targets of those rows of the tables, stacked."""
 
     def code(self, label: str) -> int:
         """The number of a class."""

@@ -8,6 +8,7 @@ import pytest
 
 from phasegate_hooks.actions.reporting.figures import Figure, Reading
 from phasegate_hooks.contract.captures import Remark
+from phasegate_hooks.contract.manifest import Resource
 from phasegate_hooks.contract.measurements import Measurement
 from phasegate_hooks.contract.metrics import METRICS, Bar, given_score
 from phasegate_hooks.contract.runs import Capturing, RunRecord
@@ -18,7 +19,10 @@ from tests.support import entry, state
 
 KINDS = ("differs", "unscored", "other", "unexplained", "read-labels", "unseen-model")
 REMARKS = tuple(Remark(kind, f"It is {kind}") for kind in KINDS)
-RECORD = RunRecord("train", ("python", "train.py"), (), (), capture=Capturing(), remarks=REMARKS)
+FILES = (Resource("model", "sha256", "0" * 64),)
+RECORD = RunRecord(
+    "train", ("python", "train.py"), FILES, FILES, capture=Capturing(), remarks=REMARKS
+)
 FOLDER = "work/captured/train"
 
 
