@@ -73,7 +73,7 @@ def comparison(options: Document, ml: Document) -> Inputs:
     if lag_of(against := options["against"]):
         rival = paths_at(ml, "data.train", "data.validation")
     else:
-        rival = [as_map(against)["path"]] if against else paths_at(ml, "data.train")
+        rival = [as_map(against).get("path", "")] if against else paths_at(ml, "data.train")
     return _predicted(ml, [comparison_split(ml)], *rival)
 
 

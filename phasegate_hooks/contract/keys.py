@@ -122,7 +122,7 @@ SOME_COLUMNS = one_or_list(f"{_COLUMN}, or a list of them", COLUMN)
 SHARE = number("a share from 0 to 1, such as 0.01", minimum=0, maximum=1)
 COUNT = Kind({"title": "a whole number from 1", "type": "integer", "minimum": 1})
 VERSION = {
-    "title": "the number 1, 2 or 3 (a later version needs a newer phasegate; move the pin)",
+    "title": "the number 1, 2 or 3",
     "type": "integer",
     "enum": [1, 2, 3],
 }

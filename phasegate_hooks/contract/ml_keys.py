@@ -116,7 +116,7 @@ def _rival() -> Key:
         "title": f"{key.kind.schema['title']}, or {{lag: N}}",
         "if": {"type": "object", "required": ["lag"]},
         "then": {"title": "{lag: N} with no other key", "maxProperties": 1},
-        "else": {"required": ["path"]},
+        "else": {"required": ["path"], "properties": {"path": {"title": "a path"}}},
     }
     return key._replace(
         kind=key.kind._replace(schema={**key.kind.schema, **one_of}),

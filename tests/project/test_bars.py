@@ -74,7 +74,6 @@ def test_a_change_to_a_metrics_function_needs_a_reason(barred):
     barred.write("src/shares.py", "TOP = 0.5\n")
     judged(barred).refused("metrics.top.code went from", "phasegate amend")
     start, _ = barred.head, barred.commit()
-    # RANGE
     barred.cli("amend", "--reason", "the budget grew", "--since", start).ok()
     barred.commit()
     verified(barred).ok()
@@ -93,10 +92,11 @@ def test_a_change_to_a_metrics_function_needs_a_reason(barred):
         ("version: 3", {"prediction": "guess"}, "path"),
     ],
 )
-def test_a_misspelt_function_or_rival_is_refused_with_its_place(barred, ml, against, fault):
-    barred.write(ML, ml)
-    barred.builtin("030", "beats-baseline", against=against)
-    assert fault in judged(barred).text
+def test_a_misspelt_function_or_rival_is_refused_with_its_place(repo, ml, against, fault):
+    repo.flow(["010"])
+    repo.write(ML, ml)
+    repo.builtin("010", "beats-baseline", against=against)
+    judged(repo).refused(":1:" if "accept" not in ml else ":2:", fault)
 
 
 def test_free_edits_are_listed_and_what_lies_ahead_is_not(barred):
