@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from tests.support import TOP, Repo, git_is_before, needs, posix_only, tamper
+from tests.test_docs import blocks
 
 FOLDER = TOP / ".github/actions/verify"
 ACTION = yaml.safe_load((FOLDER / "action.yml").read_text("utf-8"))
@@ -168,3 +169,30 @@ def test_annotations_beyond_those_that_github_shows_are_counted(repo):
     repo.single_check("true", **{f"unknown{n}": 1 for n in range(12)})
     said = repo.cli("verify", env={"GITHUB_ACTIONS": "true"}).refused("3 more are in this step")
     assert said.text.count("::error ") == 10
+
+
+def test_the_gitlab_recipe_finds_its_range_in_a_fork_and_without_a_push(repo):
+    job = yaml.safe_load(blocks("docs/guides/ci.md", "yaml")[1])["phasegate"]
+    script = "\n".join(job["script"]).replace("/tmp/phasegate/bin/phasegate", "echo")
+    first, second = repo.commit("first"), repo.commit("second")
+    fork = repo.clone("fork")
+    fork.commit("lowers a bar")
+    runner = fork.clone("runner")
+
+    def run(source, **variables):
+        env = {"CI_PIPELINE_SOURCE": source, "CI_COMMIT_BEFORE_SHA": NO_COMMIT} | variables
+        return runner.run("sh", "-ec", script, env=env)
+
+    request = {
+        "CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "main",
+        "CI_MERGE_REQUEST_PROJECT_ID": "1",
+        "CI_MERGE_REQUEST_PROJECT_URL": str(repo.path),
+        "CI_PROJECT_ID": "2",
+    }
+    run("merge_request_event", **request).ok(f"verify {second}..HEAD")
+    request["CI_MERGE_REQUEST_PROJECT_URL"] = str(repo.path / "nowhere")
+    assert run("merge_request_event", **request).code
+    for source in ("schedule", "web"):
+        run(source).ok("verify HEAD..HEAD")
+    run("push", CI_COMMIT_BEFORE_SHA=first).ok(f"verify {first}..HEAD")
+    run("push").ok("verify HEAD --attested")

@@ -5,6 +5,7 @@ import shlex
 import shutil
 import sys
 
+import pytest
 import yaml
 
 from tests.support import ML, TOP
@@ -89,3 +90,15 @@ def test_a_script_that_writes_a_table_of_scores_is_adopted(repo):
     adopted = repo.cli("adopt", "--accept", "correct>=0.8", "--", "python", "evaluate.py")
     adopted.ok("correct 1.0000", "✗ 071 contamination: 1 item of data/test.jsonl")
     repo.cli("run", "061").ok()
+
+
+@pytest.mark.parametrize("path", ["golden.jsonl", "questions.jsonl"])
+def test_items_that_a_script_read_and_did_not_score_are_missing(repo, path):
+    repo.write(path, lines({"id": n, "question": f"What follows {n}?"} for n in range(200)))
+    script = f"rows = open({path!r}).readlines()[:140]\nwith open('scores.csv', 'w') as file:\n"
+    script += "    print('id,correct', *(f'{n},1' for n in range(len(rows))), sep='\\n', file=file)"
+    repo.write("evaluate.py", f"{script}\nopen('eval_answers.csv', 'w').write('id,said\\n0,1')")
+    repo.commit()
+    repo.cli("adopt", "--accept", "correct>=0.8", "--", "python", "evaluate.py")
+    assert yaml.safe_load(repo.read(ML))["data"]["test"] == path
+    repo.cli("run", "060").refused(f"60 items of {path} have no score")

@@ -15,11 +15,14 @@ from phasegate_hooks.contract.layout import (
     project_path,
 )
 from phasegate_hooks.contract.patterns import Pattern
+from phasegate_hooks.contract.runs import RunRecord, run_file
 from phasegate_hooks.contract.text import counted, some_of
 from phasegate_hooks.git.subjects import Subject
 from phasegate_hooks.inputs.contents import Contents, name_in
 from phasegate_hooks.lineage.answers import Answer, answer
+from phasegate_hooks.lineage.locks import Locked, in_lock
 from phasegate_hooks.lineage.places import Place
+from phasegate_hooks.lineage.records import run_records
 from phasegate_hooks.lineage.requirements import Requirements, conda_packages, is_conda, pip_lines
 
 _LOCKS = (*LOCK_FILES, "pdm.lock", "Pipfile.lock")
@@ -35,6 +38,8 @@ class _Environment:
         self._contents, self._root = contents, check.root
         self.faults: list[str] = []
         self.files: list[str] = []
+        self._listed: list[Locked] = []
+        self._locks: dict[str, str] = {}
         if named := _named(check):
             self._judge([named])
             return
@@ -50,6 +55,20 @@ class _Environment:
 
     def name(self, path: str) -> str:
         return name_in(self._root, path)
+
+    def locked(self) -> dict[str, list[Locked]]:
+        """By library. A lock is parsed only here, since older records need none of it."""
+        found = [*self._listed]
+        for path, text in self._locks.items():
+            try:
+                found += in_lock(posixpath.basename(path), text)
+            except (ValueError, LookupError, TypeError, AttributeError):
+                self.faults.append(f"{self.name(path)} is damaged; lock again")
+        by_library: dict[str, list[Locked]] = {}
+        for entry in found:
+            for library in entry.libraries:
+                by_library.setdefault(library, []).append(entry)
+        return by_library
 
     def _candidates(self) -> Iterator[list[str]]:
         for folder in _folders(self._root):
@@ -70,14 +89,18 @@ class _Environment:
         return [path for tracked, ignored in found for path in sorted({*tracked, *ignored})]
 
     def _judge(self, files: list[str]) -> None:
-        self.files, self.faults = files, []
+        self.files, self.faults, self._listed, self._locks = files, [], [], {}
         for path in files:
-            if (text := self._text(path)) is None or (_is_lock(path) and not is_conda(text)):
+            if (text := self._text(path)) is None:
+                continue
+            if _is_lock(path) and not is_conda(text):
+                self._locks[path] = text
                 continue
             listed = Requirements()
             if is_conda(text):
                 conda_packages(listed, self.name(path), text)
             self._add_pip(listed, path, text, ())
+            self._listed += listed.locked
             if not listed.places and not self.faults:
                 self.faults.append(f"{self.name(path)} names no package; {_MAKE_ONE}")
             if loose := listed.unpinned():
@@ -143,13 +166,40 @@ def with_inputs(check: Check, subject: Subject) -> Check:
         included = (_included(path, line) for _, line in pip_lines(text))
         paths += {it: None for it in included if it and it not in paths and not is_within(it, "..")}
     places = [*(pattern.text for pattern in patterns), *map(Place.as_input, paths[listed:])]
-    return check.with_found([name_in(check.root, place) for place in places])
+    records = (run_file(record.name) for record in _records(check, subject))
+    return check.with_found([*(name_in(check.root, place) for place in places), *records])
 
 
 def judge(check: Check, contents: Contents) -> Answer:
     found = _Environment(check, contents)
     names = ", ".join(map(found.name, found.files))
-    return answer([], found.faults, f"the environment is pinned by {names}")
+    records = [] if found.faults else _records(check, contents.subject)
+    locked = found.locked() if records else {}
+    faults = [fault for record in records for fault in _other_versions(record, locked, names)]
+    return answer([], [*found.faults, *faults], f"the environment is pinned by {names}")
+
+
+def _records(check: Check, subject: Subject) -> list[RunRecord]:
+    """Those that name libraries. An older one is no input, so that its attestations hold."""
+    return [record for record in run_records(subject, check.root) if record.libraries]
+
+
+def _other_versions(
+    record: RunRecord, locked: dict[str, list[Locked]], files: str
+) -> Iterator[str]:
+    """A lock may have several versions of a library, for different platforms."""
+    differing = []
+    for library, version in record.libraries.items():
+        own = locked.get(library)
+        if own and not any(entry.allows(version) for entry in own):
+            versions = " or ".join(dict.fromkeys(entry.version for entry in own))
+            differing.append(f"{library} {version}, not {versions}")
+    if differing:
+        yield (
+            f"the run {record.name} imported other versions than those in {files} "
+            f"({some_of(differing, 5)}); lock the versions that it used, or install the locked "
+            f"ones and run `phasegate record {record.name}`"
+        )
 
 
 def _is_lock(path: str) -> bool:

@@ -207,6 +207,7 @@ def test_a_digest_is_no_look():
 def test_unseen_inputs_fail_until_a_reason_is_given():
     capture(sales(), every_fifth(400), DETAILS, unseen="they are tensors on a GPU")
     run("target-leakage").fails("could not be looked at: they are tensors on a GPU")
+    run("target-leakage", {"unseen": "they are pixels"}).passes("Accepted, since they are pixels")
 
 
 def walk(size=400):

@@ -38,7 +38,7 @@ runs:
     # The job's own Python stays first on PATH, for the project's checks.
     - id: python
       if: ${{ !inputs.phasegate }}
-      uses: actions/setup-python@a26af69be951a213d495a4c3e4e4022e16d87065 # v5.6.0
+      uses: actions/setup-python@e797f83bcb11b83ae66e0230d6156d7c80228e7c # v6.0.0
       with:
         python-version: "3.13"
         update-environment: false

@@ -10,6 +10,7 @@ from phasegate_hooks.actions.adoption import answers
 from phasegate_hooks.actions.adoption.files import Known
 from phasegate_hooks.actions.adoption.inventory import Inventory
 from phasegate_hooks.actions.adoption.names import split_of, words
+from phasegate_hooks.contract.keys import as_list
 from phasegate_hooks.contract.metrics import SCORES
 from phasegate_hooks.ml.logs import opening as logs
 from phasegate_hooks.ml.report import Finding
@@ -25,7 +26,7 @@ def described(
     start: Path, inventory: Inventory, survey: Survey, given: Mapping[str, Any]
 ) -> Known | None:
     """None if the project is none of that kind. Its root must be the current folder."""
-    found = sorted({_glob(path) for path in inventory.logs() if _is_log(path)})
+    found = logged = sorted({_glob(path) for path in inventory.logs() if _is_log(path)})
     tables = [it for it in inventory.tables() if not _is_log(it)]
     bars = given.get("accept", ())
     if not found and (given.get("task") == SCORES or answers.may_name_scores(bars)):
@@ -38,11 +39,14 @@ def described(
     tests = [
         it for it in tables if split_of(it) == "test" or {"eval", "evals", "golden"} & {*words(it)}
     ]
-    # A log holds its items, so data.test is written only where contamination needs it.
+    # A log holds its items and says if its run was whole. A table of scores does neither.
+    needs_items = bool(trains) or not logged
+    if not logged and len(found) == 1:
+        tests = _items_of(found[0], tests, tables, inventory, survey, given.get("columns.id"))
     options = {
         "predictions.test": found,
         "data.train": trains,
-        "data.test": tests if trains else [],
+        "data.test": tests if needs_items else [],
     }
     options["model"] = inventory.models()
     values: dict[str, Any] = {"task": SCORES}
@@ -72,6 +76,21 @@ def _tables_of_scores(tables: list[str], survey: Survey, bars: Collection[str]) 
         for path, it in outlines
         if wanted <= {*map(str.casefold, it.names)} and it.rows >= _FEWEST_ITEMS
     ]
+
+
+def _items_of(
+    scores: str, named: list[str], tables: list[str], inventory: Inventory, survey: Survey, id: Any
+) -> list[str]:
+    """The tables that may hold the items. Those that the run read come first, and then ids tell."""
+    ids = {name.casefold() for name in as_list(id) or ["id"]}
+
+    def has_ids(path: str) -> bool:
+        return ids <= {*map(str.casefold, survey.outline(path).names)}
+
+    read = [path for path in tables if path in inventory.evaluated() and split_of(path) != "train"]
+    likely = [path for path in named if path in read] or ([] if read else named)
+    sharing = [path for path in likely or read if has_ids(scores) and has_ids(path)]
+    return sharing or likely or named
 
 
 def _is_log(path: str) -> bool:
