@@ -161,7 +161,9 @@ def the_release(maker, reviewer, first):
 
 
 def a_function_is_renamed(maker):
+    """Every line after it moves too."""
     maker.edit("train.py", "features(", "columns_of(")
+    maker.edit("train.py", "    return rows[", "    rows = np.asarray(rows)\n    return rows[")
     told = maker.try_commit().ok("fresh (061)", "train.py changed")
     assert warnings(told) == 1
     follow(maker, told, "phasegate record train")
@@ -201,7 +203,7 @@ def a_branch_meets_new_data(maker, author):
 
     author.run("git", "pull", "--no-rebase", "origin", "main").refused("CONFLICT")
     finish, record, attest = commands(author.cli("resolve").ok())
-    assert warnings(run(author, finish).ok()) <= 2
+    assert warnings(run(author, finish).ok("data/rows.csv here is older", record)) == 2
     fetch_data(author, 700)
     shown = author.cli("status")
     assert (commands(shown)[-1], "older" in shown.text) == (record, False)

@@ -123,6 +123,7 @@ class Why(Cause):
     DATA_PARTLY_ABSENT = auto()
     DATA_BEHIND = auto()
     DATA_OF_ANOTHER_RUN = auto()
+    DATA_AND_OUTPUTS_BEHIND = auto()
     DATA_IS_OTHER = auto()
     DATA_NOT_ATTESTED = auto()
     LFS_UNFETCHED = auto()

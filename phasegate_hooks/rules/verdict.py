@@ -122,7 +122,13 @@ def unused_data(evidence: Iterable[PhaseEvidence]) -> list[Reason]:
         if absence.attested and absence.needs_telling:
             own = dict(absence.why.facts)["names"]
             names.setdefault(absence.why.kind, {}).update(dict.fromkeys(own))
-    return [why(names=[*found]) for why, found in names.items()]
+    notes = {why: why(names=[*found]) for why, found in names.items()}
+    if Why.DATA_BEHIND in notes and Why.DATA_OF_ANOTHER_RUN in notes:
+        # Whoever fetches the data fetches or makes the outputs next.
+        del notes[Why.DATA_OF_ANOTHER_RUN]
+        behind, outputs = notes[Why.DATA_BEHIND], [*names[Why.DATA_OF_ANOTHER_RUN]]
+        notes[Why.DATA_BEHIND] = Why.DATA_AND_OUTPUTS_BEHIND(behind=behind, outputs=outputs)
+    return [*notes.values()]
 
 
 def _passed_over(evaluation: Evaluation) -> list[Reason]:

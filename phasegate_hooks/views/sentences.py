@@ -144,6 +144,8 @@ SENTENCES: dict[Cause, str] = {
     Why.DATA_OF_ANOTHER_RUN: "{names:some} here {names:agree:is/are} from another run than the "
     "one on record, and so not used (commit the run record if it is new, or else make or fetch "
     "the recorded files)",
+    Why.DATA_AND_OUTPUTS_BEHIND: "{behind}. The outputs of another run are not used either "
+    "({outputs:some})",
     Why.DATA_NOT_ATTESTED: "{names:some} on this disk {names:agree:is/are} not what was attested, "
     "so the attestations stand in; `{phasegate:status}` judges your files",
     Why.DATA_IS_OTHER: "{names:some} on this disk {names:agree:is/are} not what that commit "
