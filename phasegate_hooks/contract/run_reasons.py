@@ -60,6 +60,7 @@ class RunWhy(Cause):
     FLAGS_NOT_CAPTURED = auto()
     RECORD_IS_NEWER = auto()
     ALREADY_RUNNING = auto()
+    STILL_RUNNING = auto()
     OUTPUT_OVERWRITTEN = auto()
     PYTHON_UNWATCHED = auto()
     MADE_FROM_OLDER = auto()

@@ -105,6 +105,8 @@ SENTENCES: dict[Cause, str] = {
     RunWhy.RECORD_IS_NEWER: 'a newer phasegate wrote the record "{name}", so it was left alone',
     RunWhy.ALREADY_RUNNING: "phasegate is running this command already, and two runs would mix "
     "their files; wait for the other to end, or use a worktree of its own for each",
+    RunWhy.STILL_RUNNING: "an earlier run of this command is still going, as process {pid}, and "
+    "two runs would mix their files; wait for it, or stop it with `kill {pid}`",
     RunWhy.OUTPUT_OVERWRITTEN: "another process wrote {path} too, so nothing was recorded; run "
     "the command again, on its own",
     RunWhy.PYTHON_UNWATCHED: "the command has started `{python}`, which cannot be watched, so what "

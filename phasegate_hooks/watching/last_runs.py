@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 from filelock import FileLock, Timeout
 
 from phasegate_hooks.contract.errors import Code, RefusalError
@@ -13,6 +14,8 @@ from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.store import digest
 
 _OWNER_ONLY = 0o700
+_COMMAND = "command"
+_CLOCK_SLACK_SECONDS = 2
 
 
 def folder(repo: Repository) -> Path:
@@ -35,7 +38,26 @@ def exclusive(repo: Repository, root: str, name: str) -> Iterator[None]:
     except Timeout:
         raise RefusalError(Code.WRITE_CONFLICT, RunWhy.ALREADY_RUNNING()) from None
     with lock:
+        for notes in folder(repo).glob(f"{digest(root, name)}.*"):
+            if pid := _survivor(notes):
+                raise RefusalError(Code.WRITE_CONFLICT, RunWhy.STILL_RUNNING(pid=pid))
         yield
+
+
+def note_command(notes: Path, pid: int) -> None:
+    """If phasegate is killed, its lock goes, and the command may train on."""
+    with suppress(psutil.Error, OSError):
+        (notes / _COMMAND).write_text(f"{pid} {psutil.Process(pid).create_time()}")
+
+
+def _survivor(notes: Path) -> int | None:
+    with suppress(psutil.Error, OSError, ValueError):
+        pid, created = (notes / _COMMAND).read_text().split()
+        process = psutil.Process(int(pid))
+        # Its id may have been given to another process since.
+        is_same = abs(process.create_time() - float(created)) < _CLOCK_SLACK_SECONDS
+        return process.pid if is_same and process.status() != psutil.STATUS_ZOMBIE else None
+    return None
 
 
 def clear(repo: Repository) -> None:
@@ -46,7 +68,8 @@ def clear(repo: Repository) -> None:
 def _remove_idle(repo: Repository, pattern: str) -> None:
     for notes in filter(Path.is_dir, folder(repo).glob(pattern)):
         with suppress(Timeout), _lock(notes).acquire(timeout=0):
-            shutil.rmtree(notes, ignore_errors=True)
+            if not _survivor(notes):
+                shutil.rmtree(notes, ignore_errors=True)
 
 
 def _lock(notes: Path) -> FileLock:

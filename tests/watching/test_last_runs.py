@@ -5,11 +5,12 @@ import signal
 import stat
 import subprocess
 
+import psutil
 import pytest
 
 from tests.capture.support import RECORD
 from tests.lineage.test_fresh import fails, passes
-from tests.support import posix_only
+from tests.support import is_alive, posix_only, wait_for
 from tests.watching.support import TRAIN, listed, record
 
 pytestmark = posix_only
@@ -52,12 +53,26 @@ def test_what_another_record_writes_meanwhile_is_not_this_ones(project, written,
 @pytest.mark.parametrize("command", ["uninstall", "record other -- python train.py"])
 def test_a_killed_runs_notes_are_private_and_then_cleared(project, command):
     process = paused(project)
+    children = psutil.Process(process.pid).children()
     os.killpg(process.pid, signal.SIGKILL)
     process.wait()
+    wait_for(lambda: not any(is_alive(child.pid) for child in children))
     (left,) = folders(project)
     assert stat.S_IMODE(left.parent.stat().st_mode) == 0o700
     project.cli(*command.split()).ok()
     assert not left.exists()
+
+
+def test_a_command_that_outlives_phasegate_still_keeps_a_second_run_out(project):
+    process = paused(project)
+    children = psutil.Process(process.pid).children()
+    (command,) = (child for child in children if "slow.py" in child.cmdline())
+    process.kill()
+    process.wait()
+    record(project, "--", "python", "train.py").refused(f"`kill {command.pid}`")
+    command.kill()
+    wait_for(lambda: not is_alive(command.pid))
+    record(project, "--", "python", "train.py").ok()
 
 
 def test_a_name_that_nothing_depends_on_stays_out_of_git(project):

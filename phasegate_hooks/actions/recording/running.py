@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Sequence
-from functools import partial
+from contextlib import AbstractContextManager
 
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.running import foreground
 from phasegate_hooks.running.environment import user_environment, which
-from phasegate_hooks.watching import pythons, runs
+from phasegate_hooks.watching import last_runs, pythons, runs
 from phasegate_hooks.watching.runs import Run
 
 
@@ -20,6 +20,10 @@ def watch(workspace: Workspace, run: Run, command: Sequence[str], *, to_stderr: 
         run.unwatched.append(python)
         workspace.progress.note(RunWhy.PYTHON_UNWATCHED(python=python))
 
+    def beside(pid: int) -> AbstractContextManager[None]:
+        last_runs.note_command(run.folder, pid)
+        return pythons.looking_out(warn, pid)
+
     env, folder = user_environment(workspace.repo, run.root), run.top / run.root / run.start
     program = command[0] if os.path.dirname(command[0]) else which(command[0], env) or command[0]
     with runs.watching(workspace.repo, run):
@@ -29,7 +33,7 @@ def watch(workspace: Workspace, run: Run, command: Sequence[str], *, to_stderr: 
                 folder,
                 run.environment(env),
                 to_stderr=to_stderr,
-                beside=partial(pythons.looking_out, warn),
+                beside=beside,
             )
         except OSError as error:
             why = RunWhy.COMMAND_CANNOT_START(
