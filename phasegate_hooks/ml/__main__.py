@@ -20,6 +20,9 @@ from phasegate_hooks.ml.running import run
 def main() -> Exit:
     # Nearly all that it would look at is modules, or arrays that need no collector.
     gc.set_threshold(100_000)
+    # Our matrices are small, and OpenBLAS's idle threads spin on the cores that DuckDB needs.
+    # It stays out of os.environ, from which the user's own commands get their variables.
+    os.putenv("OPENBLAS_NUM_THREADS", "1")
     end_mark = os.environ.pop("PHASEGATE_END_MARK", "")
     # After a bug, nothing in this process can be trusted with another check.
     while (code := _run_next()) in (Exit.DONE, Exit.REFUSED) and end_mark:

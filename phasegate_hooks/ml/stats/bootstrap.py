@@ -13,6 +13,8 @@ from phasegate_hooks.ml.stats.metrics import Array, Outcomes
 RESAMPLES = 2000
 FEWEST_UNITS = 5
 _MOST_UNITS = 2048
+_BATCHES = 50
+"""Small arrays stay in the processor's cache."""
 _LEVELS = 128
 _OVER_CLASSES = ("f1_macro", "f1_weighted")
 _NORMAL = NormalDist()
@@ -101,9 +103,11 @@ def _drawn(groups: int) -> tuple[Array, Array, Array]:
     # Random bundles of independent groups are independent too, and vary just as much in sum.
     units = min(groups, _MOST_UNITS)
     owners = random.permutation(np.resize(np.arange(units, dtype=np.int16), groups))
-    draws = random.integers(units, size=(RESAMPLES, units))
-    draws += units * np.arange(RESAMPLES)[:, np.newaxis]
-    weights = np.bincount(draws.ravel(), None, draws.size).reshape(draws.shape) * 1.0
+    weights = np.empty((RESAMPLES, units), np.float32)
+    for lines in np.split(weights, _BATCHES):
+        draws = random.integers(units, size=lines.shape)
+        draws += units * np.arange(len(lines))[:, np.newaxis]
+        lines[:] = np.bincount(draws.ravel(), None, draws.size).reshape(draws.shape)
     return owners, weights, (random.permutation(RESAMPLES) + 0.5) / RESAMPLES
 
 

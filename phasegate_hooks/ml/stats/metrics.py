@@ -11,7 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+_BATCHES = 8
 _WIDTH_AT_ONCE = 2000
+_EXACT_COUNT = 2**20
+"""A resample may have sixteen times as many rows of a kind, and float32 still counts them."""
 
 
 class Outcomes(Protocol):
@@ -116,8 +119,12 @@ class Tally(NamedTuple):
     def resampled(self, owners: Array, weights: Array) -> Array:
         """A few at a time, since thousands of classes make each line of sums long."""
         sums = self.sums(owners, weights.shape[1])
-        batches = np.array_split(weights, 1 + self.width // _WIDTH_AT_ONCE)
-        lines = chain([sums.sum(axis=0, keepdims=True)], (some @ sums for some in batches))
+        whole = sums.sum(axis=0, keepdims=True)
+        # Counts are exact in float32, which is twice as quick.
+        if all(amount is None for _, amount in self.terms) and whole.max() < _EXACT_COUNT:
+            sums = sums.astype(np.float32)
+        batches = np.array_split(weights, _BATCHES + self.width // _WIDTH_AT_ONCE)
+        lines = chain([whole], ((some @ sums).astype(float, copy=False) for some in batches))
         return np.concatenate([*map(self.finish, lines)])
 
     def influence(self, owners: Array, count: int) -> Influence:
