@@ -104,7 +104,7 @@ class Manifests:
 
     def _programs(self, check: Check, manifest: Manifest) -> dict[str, str]:
         """Only where code counts for what it does. A script may read its inputs as text."""
-        if not check.predicts and not check.traits.awaits_training:
+        if not (check.predicts or check.calls_functions or check.traits.awaits_training):
             return {}
         patterns, found = inputs_by_name(check), {}
         for name, algorithm, digest, _ in manifest:
@@ -135,5 +135,6 @@ def settings_of(call: BuiltinCall) -> dict[str, Any]:
     always = _ALWAYS_DIGESTED.get(call.uses, ())
     given = told["options"].items()
     return told | {
-        "options": {n: it for n, it in given if n in always or it != declared[n].default}
+        "ml": BUILTINS[call.uses].attested_keys(told["options"], told["ml"]),
+        "options": {n: it for n, it in given if n in always or it != declared[n].default},
     }

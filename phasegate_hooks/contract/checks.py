@@ -77,8 +77,13 @@ class Check(NamedTuple):
         return bool(is_asked) and not self.traits.reads_records
 
     @property
+    def calls_functions(self) -> bool:
+        """Is it a built-in check that computes a metric of the project's own?"""
+        return bool(self.builtin and "metrics" in self.builtin.to_json()["ml"])
+
+    @property
     def runs_project_code(self) -> bool:
-        return not self.builtin or self.predicts or bool(self.launcher)
+        return not self.builtin or self.predicts or self.calls_functions or bool(self.launcher)
 
     @property
     def has_inputs(self) -> bool:
