@@ -126,6 +126,11 @@ def _pinned_source(change: BarChange) -> str:
     return pin[1] if pin and change.new else ""
 
 
+def _move_or_pin(change: BarChange) -> str:
+    source = _pinned_source(change)
+    return f"{source} is pinned anew" if source and not change.is_loosening else move(change)
+
+
 def _entry(entry: Entry) -> str:
     return f"{entry.origin or 'start'} -> {entry.to} at {entry.at}"
 
@@ -151,7 +156,7 @@ _FILTERS: dict[str, Callable[..., str]] = {
     "exit": exit_text,
     "shortfall": shortfall,
     "entries": lambda entries: some_of([*map(_entry, entries)]),
-    "moves": lambda changes: ", ".join(map(move, changes)),
+    "moves": lambda changes: ", ".join(map(_move_or_pin, changes)),
     "edits": edits,
     "results": lambda moves: ", and ".join(map(result_move, moves)),
     "criteria": lambda criteria: some_of([*map(" ".join, criteria)]),

@@ -128,3 +128,5 @@ class TestWithARunRecord:
         recorded.write("rows", "more")
         recorded.edit(ML, *(hashlib.sha256(rows).hexdigest() for rows in (b"ok\n", b"more")))
         assert "bars" not in recorded.cli("validate").ok("the data is pinned anew: rows").text
+        recorded.commit()
+        recorded.cli("verify", "--no-evidence", "HEAD~..").ok("(rows is pinned anew)")
