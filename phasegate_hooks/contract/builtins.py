@@ -213,7 +213,7 @@ BUILTINS = {
     "beats-baseline": Builtin(
         "The model's gain over the best trivial model is more than chance",
         "M4",
-        (*reads.JUDGED_KEYS, "data.train", *reads.VALIDATION_KEYS),
+        (*reads.JUDGED_KEYS, "data.train", *reads.VALIDATION_KEYS, "columns.time"),
         reads.comparison,
         {"against": AGAINST},
         measures="comparison",

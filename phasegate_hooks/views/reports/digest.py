@@ -127,7 +127,7 @@ def decisions(report: ProjectReport) -> Iterator[Item]:
     for note in attestation_notes(evaluation) if evaluation else ():
         yield Item("Attestation", say(note, where))
     if not evaluation and (stale := [it for it in report.findings if it.is_outdated]):
-        names, why = some_of([it.check.prefix for it in stale], 15), say(stale[0].objection or "")
+        names, why = some_of([it.check.label for it in stale], 15), say(stale[0].objection or "")
         yield Item("Out of date", f"no attestation holds for {names}. For the first: {why}", "warn")
     for warning in report.warnings:
         if warning.kind not in (Why.BARS_MOVED, Why.RETIRED):
@@ -201,7 +201,8 @@ def _blockers(
     others = [it for it in blockers if it.kind != "check" or it.check not in reviews]
     yield from (failing(it) for it in others if not it.is_unavailable)
     if unavailable := [it for it in others if it.is_unavailable]:
-        rest = [it.check for it in unavailable[1:]]
+        labels = {it.check.prefix: it.check.label for it in report.findings}
+        rest = [labels.get(it.check, it.check) for it in unavailable[1:]]
         likewise = f". Likewise {some_of(rest, 6)}" if rest else ""
         yield Item("Unavailable", say(unavailable[0].reason, where) + likewise)
 
