@@ -27,7 +27,8 @@ class Precision:
             name for it in parts for name, c in it.by_name.items() if c.type == "FLOAT"
         }
         decimals: dict[str, set[int]] = {}
-        for table, names in features.items():
+        # One file has one precision.
+        for table, names in features.items() if parts[1:] else ():
             first = table.parts[0]
             names = [it for it in names if first.form(it) & NUMBER]
             names = [it for it in names if not first.by_name[it].is_integer]

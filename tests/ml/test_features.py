@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 from sklearn.datasets import load_iris
 
+from phasegate_hooks.ml import features
 from phasegate_hooks.ml.stats import one_feature
 from tests.ml.support import check, splits, write
 
@@ -150,3 +151,21 @@ def test_other_forms_of_an_imperfect_leak_do_not_excuse_it():
     forms = {"has": has_boat, "minus": -number, "boat": [f"b{n}" if n else None for n in number]}
     write("train.csv", forms | {"honest": rng.normal(2 * y), "y": y})
     check("target-leakage").fails("3 problems")
+
+
+@pytest.mark.parametrize("uses", ["target-leakage", "drift"])
+def test_a_wide_table_is_measured_as_column_by_column(uses, monkeypatch):
+    rng = np.random.default_rng(0)
+    train, test = (
+        {f"x{n}": rng.normal(size=size).round(2) for n in range(104)}
+        | {"gaps": [None, 1, "many", 2] * (size // 4), "y": rng.integers(2, size=size)}
+        for size in (40, 60)
+    )
+    data = splits(train, test)
+    monkeypatch.setattr(features, "_CELLS_AT_ONCE", 40 * 101)
+    in_lists = shares(
+        check(uses, data=data), name := "drift" if uses == "drift" else "error_removed"
+    )
+    monkeypatch.setattr(features, "_CELLS_AT_ONCE", 0)
+    assert in_lists == shares(check(uses, data=data), name)
+    assert len(in_lists) == 50

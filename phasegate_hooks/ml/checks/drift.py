@@ -104,23 +104,24 @@ def _distances(job: Job, splits: Splits, names: list[str]) -> Found:
         raise Finding(f"every feature of {tables[0].shown} is empty", "fill them in")
     stored, other = (features.Stored(splits, table, ordered, named) for table in tables)
     train, test = stored.extract, other.extract
-    for name, column in stored.ordered.items():
+    for name in stored.ordered:
         job.show(f"comparing {train.table.names[name]}")
-        yield from ((name, it) for it in _of_numbers(train, test, column, level))
+        yield from (
+            (name, it) for it in _of_numbers(stored.numbers(name), other.numbers(name), level)
+        )
     for name, key in stored.named.items():
         job.show(f"comparing {train.table.names[name]}")
         # Where numbers and text are mixed, the numbers have been compared, and are one category.
-        if name in ordered:
-            key = f"if({stored.ordered[name]} IS NULL, {key}, 0)"
-        yield name, _of_categories(train, test, key, level)
+        first, second = (
+            f"if({side.ordered[name]} IS NULL, {key}, 0)" if name in ordered else key
+            for side in (stored, other)
+        )
+        yield name, _of_categories(train, test, (first, second), level)
 
 
-def _of_numbers(train: Extract, test: Extract, column: str, level: float) -> Iterator[Distance]:
-    first, second = (
-        it.table.engine.array(f"SELECT {column} FROM {it.name} WHERE {column} IS NOT NULL")
-        for it in (train, test)
-    )
-    sizes = train.table.size, test.table.size
+def _of_numbers(train: Array, test: Array, level: float) -> Iterator[Distance]:
+    first, second = (values[~np.isnan(values)] for values in (train, test))
+    sizes = len(train), len(test)
     yield distances.missing_share((sizes[0] - len(first), sizes[1] - len(second)), sizes, level)
     if len(first) and len(second):
         first.sort()
@@ -128,11 +129,11 @@ def _of_numbers(train: Extract, test: Extract, column: str, level: float) -> Ite
         yield distances.kolmogorov_smirnov(first, second, level)
 
 
-def _of_categories(train: Extract, test: Extract, key: str, level: float) -> Distance:
+def _of_categories(train: Extract, test: Extract, keys: tuple[str, str], level: float) -> Distance:
     first, second = train.table.size, test.table.size
     chi_squared, categories = train.table.engine.one(f"""
         SELECT sum((a * {second} - b * {first}) ** 2 / (a + b)) / {first * second}, count(*)
         FROM (SELECT sum(1 - side)::DOUBLE AS a, sum(side)::DOUBLE AS b FROM (
-            SELECT {key} AS key, 0 AS side FROM {train.name}
-            UNION ALL SELECT {key}, 1 FROM {test.name}) GROUP BY key)""")
+            SELECT {keys[0]} AS key, 0 AS side FROM {train.name}
+            UNION ALL SELECT {keys[1]}, 1 FROM {test.name}) GROUP BY key)""")
     return distances.cramers_v(chi_squared, categories, first + second, level)

@@ -111,7 +111,14 @@ def _best(records: list[Header], is_expected: IsExpected) -> tuple[tuple[int, ..
         # A spreadsheet pads a title with empty cells.
         return any(map(is_expected, names)), len(names) > 1, is_usual, 2 * len(names) > width
 
-    header = max(islice(records, _MOST_TITLE_ROWS), key=rating, default=None)
+    header = None
+    best: tuple[int, ...] = ()
+    for record in islice(records, _MOST_TITLE_ROWS):
+        if (rated := rating(record)) > best:
+            header, best = record, rated
+        # No later row can do better, and rating thousands of cells takes long.
+        if all(best):
+            break
     if header is None:
         return (), None
     is_named, *_ = rating(header)

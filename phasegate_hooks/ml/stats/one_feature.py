@@ -15,6 +15,8 @@ FOLDS = 10
 _CELLS = 512
 _COARSER = (1, 4, 8, 16, 32, 128)
 _ROWS_AT_ONCE = 2**19
+_SPARSE = 16
+"""Keys that span so many times their number are sorted, and denser ones counted."""
 
 
 class Sums(NamedTuple):
@@ -52,7 +54,7 @@ class Predictability:
             distinct = np.unique(keys[rows])
             pieces = (rows[it] for it in _pieces(len(rows)))
             sums = [self._sums(np.searchsorted(distinct, keys[it]), it) for it in pieces]
-            gain += self._gain(self._joined(sums)) if sums else 0
+            gain += float(self._gains(sums)[1].sum()) if sums else 0
         return gain / self.error
 
     def of_numbers(self, values: Array) -> float:
@@ -69,11 +71,18 @@ class Predictability:
                 for it in _pieces(len(values))
             ]
         )
-        merged = (
-            sums._replace(cell=it[sums.cell]) for it in self._coarsenings(sums, len(edges) + 2)
+        # All widths in one pass, each with cells of its own, since a short column has few sums.
+        maps = [np.arange(len(edges) + 2), *self._coarsenings(sums, len(edges) + 2)]
+        starts = np.cumsum([0, *(cells.max() + 1 for cells in maps[:-1])])
+        cell, gains = self._gains(
+            [
+                sums._replace(cell=start + cells[sums.cell])
+                for start, cells in zip(starts, maps, strict=True)
+            ]
         )
+        totals = np.bincount(np.searchsorted(starts, cell, "right") - 1, gains, len(maps))
         line = 0.0 if self._is_class else self._line(values)
-        return max(line, self._gain(sums), *map(self._gain, merged)) / self.error
+        return max(line, float(totals.max())) / self.error
 
     def of_rows(self, others: Array) -> float:
         """Each row is given the target of another, or with -1 that of the trivial model."""
@@ -133,7 +142,8 @@ class Predictability:
     def _sums(self, cells: Array, rows: Array | slice) -> Sums:
         target, ones = self._target[rows], np.ones(len(cells))
         label, total = (target, ones) if self._is_class else (np.zeros(len(cells), int), target)
-        return self._joined([Sums(cells, self.folds[rows], label, ones, total)])
+        sums = Sums(cells, self.folds[rows], label, ones, total)
+        return self._joined([sums]) if len(self._target) > _ROWS_AT_ONCE else sums
 
     def _joined(self, several: list[Sums]) -> Sums:
         cell, fold, label, rows, total = map(np.concatenate, zip(*several, strict=True))
@@ -142,10 +152,10 @@ class Predictability:
         cell, fold = np.divmod(keys // width, FOLDS)
         return Sums(cell, fold, keys % width, np.bincount(index, rows), np.bincount(index, total))
 
-    def _gain(self, sums: Sums) -> float:
-        """By how much the squared error is below that of the overall mean."""
-        cell, fold, label, rows, held = self._joined([sums])
-        mean, (_, part) = self._mean[label], _numbered(cell * FOLDS + fold)
+    def _gains(self, sums: list[Sums]) -> tuple[Array, Array]:
+        """Cells, and by how much the squared error there is below that of the overall mean."""
+        cell, fold, label, rows, held = self._joined(sums)
+        mean, part = self._mean[label], cell * FOLDS + fold
         whole = _total_by(cell * len(self._mean) + label, held)
         seen, part_rows = whole - held, _total_by(part, rows)
         seen_rows = _total_by(cell, rows) - part_rows
@@ -154,7 +164,7 @@ class Predictability:
         count = np.maximum(seen_rows, 1)
         ours = 2 * held * seen / count - rows * length / count**2
         trivial = 2 * held * mean - rows * (self._mean @ self._mean)
-        return float((ours - trivial)[seen_rows > 0].sum())
+        return cell, np.where(seen_rows > 0, ours - trivial, 0)
 
     def _line(self, values: Array) -> float:
         """Steps cannot follow a copy of a target that has a long tail."""
@@ -182,13 +192,15 @@ def _pieces(size: int) -> Iterator[slice]:
 
 def _numbered(keys: Array) -> tuple[Array, Array]:
     """The distinct keys, and each key's place among them."""
-    if keys.max() > 4 * len(keys):
+    if keys.max() > _SPARSE * len(keys):
         return np.unique(keys, return_inverse=True)
-    is_used = np.bincount(keys) > 0
-    return np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[keys]
+    places = np.bincount(keys)
+    distinct = np.flatnonzero(places > 0)
+    places[distinct] = np.arange(len(distinct))
+    return distinct, places[keys]
 
 
 def _total_by(keys: Array, amounts: Array) -> Array:
     """For each item, the sum over all items with its key."""
-    _, index = _numbered(keys)
+    index = keys if keys.max() <= _SPARSE * len(keys) else _numbered(keys)[1]
     return np.bincount(index, amounts)[index]
