@@ -17,6 +17,7 @@ _COARSER = (1, 4, 8, 16, 32, 128)
 _ROWS_AT_ONCE = 2**19
 _SPARSE = 16
 """Keys that span so many times their number are sorted, and denser ones counted."""
+_ROWS_IN_CACHE = 2**13
 
 
 class Sums(NamedTuple):
@@ -43,6 +44,8 @@ class Predictability:
             self._target = target - target.mean()
             self._mean = np.zeros(1)
             self.error = float(self._target @ self._target) if np.ptp(target) else 0.0
+        self._places = folds.astype(np.int32) * len(self._mean) + (target if is_class else 0)
+        """Of each row among the sums of its cell: by fold, and then by class."""
 
     def of_categories(self, keys: Array) -> float:
         # Cells add up, so a share of them at a time bounds the memory.
@@ -60,17 +63,8 @@ class Predictability:
     def of_numbers(self, values: Array) -> float:
         """The best of steps of several widths, one threshold and a line. NaN has its own cell."""
         edges = self._edges(values)
-        sums = self._joined(
-            [
-                self._sums(
-                    np.where(
-                        np.isnan(values[it]), 0, 1 + np.searchsorted(edges, values[it], "right")
-                    ),
-                    it,
-                )
-                for it in _pieces(len(values))
-            ]
-        )
+        first, *rest = (self._sums(_cells(edges, values[it]), it) for it in _pieces(len(values)))
+        sums = self._joined([first, *rest]) if rest else first
         # All widths in one pass, each with cells of its own, since a short column has few sums.
         maps = [np.arange(len(edges) + 2), *self._coarsenings(sums, len(edges) + 2)]
         starts = np.cumsum([0, *(cells.max() + 1 for cells in maps[:-1])])
@@ -140,10 +134,17 @@ class Predictability:
         yield (1 + (np.arange(cells) > fit.argmax())) * is_present
 
     def _sums(self, cells: Array, rows: Array | slice) -> Sums:
-        target, ones = self._target[rows], np.ones(len(cells))
-        label, total = (target, ones) if self._is_class else (np.zeros(len(cells), int), target)
-        sums = Sums(cells, self.folds[rows], label, ones, total)
-        return self._joined([sums]) if len(self._target) > _ROWS_AT_ONCE else sums
+        target, width = self._target[rows], len(self._mean)
+        keys = cells * (FOLDS * width) + self._places[rows]
+        distinct = None
+        if keys.max() > 4 * len(keys):
+            distinct, keys = np.unique(keys, return_inverse=True)
+        counts = np.bincount(keys)
+        totals = counts * 1.0 if self._is_class else np.bincount(keys, target)
+        used = np.flatnonzero(counts)
+        found = used if distinct is None else distinct
+        cell, fold = np.divmod(found // width, FOLDS)
+        return Sums(cell, fold, found % width, counts[used] * 1.0, totals[used])
 
     def _joined(self, several: list[Sums]) -> Sums:
         cell, fold, label, rows, total = map(np.concatenate, zip(*several, strict=True))
@@ -184,6 +185,21 @@ class Predictability:
             squares = slope**2 * xx + 2 * slope * offset * x + offset**2 * n
             gains = 2 * (slope * xy + offset * y) - squares
         return float(gains[np.isfinite(gains)].sum())
+
+
+def _cells(edges: Array, values: Array) -> Array:
+    """0 for NaN, and otherwise 1 more than the number of edges at or below the value."""
+    if len(values) < _ROWS_IN_CACHE:
+        return np.where(np.isnan(values), 0, 1 + np.searchsorted(edges, values, "right"))
+    # A binary search of all values in step, since searchsorted mispredicts every other branch.
+    levels = len(edges).bit_length()
+    padded = np.concatenate([[np.nan], edges, np.full(2**levels, np.nan)])
+    found = np.zeros(len(values), np.intp)
+    for start in range(0, len(values), _ROWS_IN_CACHE):
+        some, cells = values[start : start + _ROWS_IN_CACHE], found[start : start + _ROWS_IN_CACHE]
+        for step in (2**level for level in reversed(range(levels))):
+            cells += step * (padded[step:].take(cells) <= some)
+    return np.asarray(found + ~np.isnan(values))
 
 
 def _pieces(size: int) -> Iterator[slice]:
