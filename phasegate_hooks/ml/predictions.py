@@ -53,7 +53,7 @@ def scores_by_class(
             columns[classes.code(label) if code is None else code] = name
     if not columns:
         return {}
-    if _are_numbered(classes, {*columns}, known):
+    if _are_numbered(classes, {*columns}, known, are_named=table.parts[0].has_header):
         cause = f"the scores of {table.shown} are for classes that count from 0, "
         fix = "name each column score_LABEL. For a file without names, such as a .npy, write "
         fix += f"{{path: PATH, header: [score_LABEL, ...]}} in {ML_FILE}, in the model's order"
@@ -75,8 +75,13 @@ def scores_by_class(
     return scores
 
 
-def _are_numbered(classes: Classes, given: set[int], known: int) -> bool:
-    """0, 1 and 2 for the labels 1, 2 and 3: a class that no row has, and a label left out."""
+def _are_numbered(classes: Classes, given: set[int], known: int, are_named: bool = True) -> bool:
+    """0, 1 and 2 for the labels 1, 2 and 3: a class that no row has, and a label left out.
+
+    Where the labels count from 0 too, named classes more likely differ by a rare one.
+    """
+    if are_named and classes.codes.get("0", known) < known:
+        return False
     names = {name for name, code in classes.codes.items() if code in given}
     is_shifted = max(given) >= known and not given.issuperset(range(known))
     return is_shifted and len(given) >= max(known, 2) and names == {*map(str, range(len(given)))}

@@ -169,3 +169,9 @@ def test_a_wide_table_is_measured_as_column_by_column(uses, monkeypatch):
     monkeypatch.setattr(features, "_CELLS_AT_ONCE", 0)
     assert in_lists == shares(check(uses, data=data), name)
     assert len(in_lists) == 50
+
+
+def test_a_long_column_is_cut_into_the_same_cells(monkeypatch):
+    edges, values = np.arange(5.0), np.array([np.nan, -np.inf, 0, 0.5, 3, 4, np.inf])
+    monkeypatch.setattr(one_feature, "_ROWS_IN_CACHE", 4)
+    assert one_feature._cells(edges, values).tolist() == [0, 1, 2, 2, 5, 6, 6]

@@ -1,6 +1,7 @@
 """From a split or a table of predictions, as ml.yml describes it, to its rows."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
@@ -81,6 +82,8 @@ class Reader:
         if not roles and all(map(str.isdigit, table.names)):
             is_one = len(table.names) == 1
             names = {name: "prediction" if is_one else f"score_{name}" for name in table.names}
+            # A data frame's 0, 1, 2 only number its columns.
+            table = table.with_parts([replace(part, has_header=False) for part in table.parts])
         return table.with_columns(lambda it: it._replace(name=names.get(folded(it.name), it.name)))
 
     def scores(self, layout: Layout, names: Collection[str]) -> Table:

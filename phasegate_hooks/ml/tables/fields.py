@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from phasegate_hooks.ml.tables.engine import literal
+from phasegate_hooks.ml.tables.forms import Form
 from phasegate_hooks.ml.tables.part import Column, Part, folded
 from phasegate_hooks.ml.tables.table import Table
 
@@ -16,6 +17,8 @@ def of(parts: Sequence[Part], name: str) -> list[Field]:
     """Empty unless every row has an object with the keys of the first rows, as a map has not."""
     columns = [(part, part.by_name[name]) for part in parts if name in part.by_name]
     if not all(column.is_text for _, column in columns):
+        return []
+    if not any(part.form(name) & Form.TEXT for part in parts):
         return []
     cells = [cell for part, column in columns for cell in part.first_cells[column] if cell]
     if not all(cell.startswith("{") for cell in cells):
