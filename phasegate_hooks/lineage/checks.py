@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from phasegate_hooks.contract.checks import Check
+from phasegate_hooks.contract.ml_keys import own_metrics
 from phasegate_hooks.contract.state import CheckResult, Status, now
 from phasegate_hooks.git.subjects import Subject
 
@@ -20,13 +21,15 @@ def with_inputs(check: Check, subject: Subject) -> Check:
     from phasegate_hooks.lineage.code import code_run_by
     from phasegate_hooks.lineage.places import Place
 
-    command = check.builtin.to_json()["ml"].get("predict", {}).get("command", ())
+    ml = check.builtin.to_json()["ml"]
     check = globs.with_globs_resolved(check, subject)
     if check.traits.reads_records:
         with_inputs = _module(check).with_inputs
         extended: Check = with_inputs(check, subject)
         return extended._replace(as_set=check.as_set and with_inputs(check.as_set, subject))
-    code = code_run_by(subject, check.root, check.root, command)
+    words = [word for metric in own_metrics(ml) for word in metric.command]
+    words += ml.get("predict", {}).get("command", ())
+    code = code_run_by(subject, check.root, check.root, words)
     return check.with_found([Place.as_input(name_in(check.root, path)) for path in code])
 
 

@@ -7,6 +7,7 @@ import pytest
 from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.git.subjects import Tree, WorkingTree
 from phasegate_hooks.lineage.code import code_run_by
+from tests.lineage.support import gated, inputs_of
 from tests.support import ML, TOP
 from tests.team import clone_for
 
@@ -62,3 +63,14 @@ def test_ci_sees_a_change_to_what_a_predict_command_imports(repo):
     ci.edit("features.py", "1 / (1 +", "2 / (2 +")
     ci.commit()
     ci.cli("verify", "--attested").refused("050", "features.py changed since it was attested")
+
+
+def test_what_a_teams_own_metric_imports_is_an_input_of_the_checks_that_call_it(repo):
+    gated(repo, task="classification", accept={"top": {"min": 0.5}})
+    repo.describe(metrics={"top": {"function": "src/metrics.py:top"}})
+    repo.builtin("020", "metrics")
+    (repo.path / "work/checks/020-fresh.check.yml").unlink()
+    repo.write("src/metrics.py", "import ranking")
+    repo.write("src/ranking.py", "")
+    repo.commit()
+    assert {"src/metrics.py", "src/ranking.py"} <= set().union(*inputs_of(repo, "020"))
