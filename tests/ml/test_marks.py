@@ -82,6 +82,18 @@ def test_details_tell_a_copy_from_a_like_house(copied, is_copy):
     assert (result["leaked_rows"], result.is_pass) == (1, not is_copy), result.text
 
 
+def test_where_features_often_coincide_only_a_whole_row_is_a_copy():
+    columns = sales()
+    for row in range(7, 50, 5):
+        copy(columns, "abc", to=row, of=row - 1)
+    copy(columns, ["a", "b", "c", "y", "lot", "built"])
+    capture(columns, every_fifth(400), DETAILS)
+    assert run("leakage").passes("Equal by chance")["leaked_rows"] == 10
+    copy(columns, ["zip"])
+    capture(columns, every_fifth(400), DETAILS)
+    assert run("leakage").fails("the same features")["leaked_rows"] == 1
+
+
 def test_ids_and_marks_of_the_split_hide_no_copy():
     copy(columns := sales(), ["a", "b", "c", "y"])
     others = {

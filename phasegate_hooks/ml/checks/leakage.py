@@ -1,21 +1,18 @@
 """No split shares ids, rows, groups or near-duplicates with an earlier one."""
 
 import math
-from collections.abc import Callable, Iterator
-from functools import reduce
-from itertools import islice
-from operator import or_
+from collections.abc import Iterator
 
 from phasegate_hooks.contract.ml_keys import SPLITS
 from phasegate_hooks.ml import looks, marks
 from phasegate_hooks.ml.job import Job
-from phasegate_hooks.ml.leaks import details, equal_rows, images, near_copies
+from phasegate_hooks.ml.leaks import images, near_copies
 from phasegate_hooks.ml.leaks.comparisons import Comparison, Pair, comparisons
+from phasegate_hooks.ml.leaks.copies import Copies
 from phasegate_hooks.ml.leaks.extracts import Compared
 from phasegate_hooks.ml.leaks.near_duplicates import Texts
 from phasegate_hooks.ml.report import Finding, Report, rows
 from phasegate_hooks.ml.splits import Splits
-from phasegate_hooks.ml.stats.coincidence import Sign
 from phasegate_hooks.ml.stats.metrics import Array
 from phasegate_hooks.ml.tables.forms import NUMBER
 
@@ -35,8 +32,6 @@ _FORECAST = (
     "in a forecast it is normal for a group to lie on both sides of the cut in time. "
     "If the model is meant for new groups, split by group too"
 )
-_MOST_REPEATS = 10
-"""Chance would show a sign of copies in one of a hundred repeats."""
 _WANTING = {
     "ids": "no columns.id that spans the splits",
     "rows": "no features",
@@ -71,84 +66,32 @@ class _Judge:
     def judge_all(self) -> None:
         kinds = self._compared.kinds
         if "ids" in kinds:
-            self._judge("ids", self._in_earlier("ids"))
+            self._judge("ids", self._comparison.in_earlier("ids"))
         if "rows" in kinds:
-            self._equal_rows(equal := self._in_earlier("rows"))
+            self._equal_rows(equal := self._comparison.in_earlier("rows"))
         if "near_copies" in kinds:
             self._near_copies(equal)
         if "groups" in kinds:
-            self._judge("groups", self._in_earlier("groups"))
+            self._judge("groups", self._comparison.in_earlier("groups"))
         if "time" in kinds:
             # Nobody said that equal times are a leak, and rows of one day may lie on both sides.
-            self._judge("time", self._any(_before if self._compared.backtest else _not_after))
+            self._judge(
+                "time", self._comparison.in_any(_before if self._compared.backtest else _not_after)
+            )
         if "near_duplicates" in kinds:
-            self._judge("near_duplicates", self._any(self._near_duplicates))
-
-    def _any(self, offending: Callable[[Pair], Array]) -> Array:
-        found: Array = reduce(or_, map(offending, self._comparison.pairs))
-        return found
-
-    def _in_earlier(self, column: str) -> Array:
-        return self._any(lambda pair: pair.later.mask(f'"{column}" IN ({pair.before(column)})'))
+            self._judge("near_duplicates", self._comparison.in_any(self._near_duplicates))
 
     def _equal_rows(self, equal: Array) -> None:
         if not equal.any():
             self._judge("rows", equal)
             return
-        copies, sign = self._copies(equal)
+        copies, sign = Copies(self._compared, self._comparison).among(equal)
         if sign:
             self._judge("rows", copies, f"Copies, and not equal by chance: {sign.value}")
         else:
             self._report.measure("leaked_rows", int(equal.sum()), split=self._comparison.split)
             why = "with no sign of copies" if copies.any() else "since their other columns differ"
             self._report.note(f"Equal by chance, {why}: {self._cause('rows', equal.sum())}")
-
-    def _copies(self, equal: Array) -> tuple[Array, Sign | None]:
-        """Which of the equal rows may be copies, and what shows that they are."""
-        compared, sign = self._compared, self._sign_of_copies()
-        if not compared.columns.details or sign is Sign.CONTENT:
-            return equal, sign
-        if sign:
-            copies = self._any(details.may_be_copies)
-        else:
-            copies = self._in_earlier("whole")
-            sign = self._sign_with_details() if copies.any() else None
-        proofs = {
-            Sign.NAMED: compared.columns.row_names and "named",
-            Sign.CONTENT: compared.other_texts and "with_text",
-        }
-        for proof, column in proofs.items():
-            if column and (proven := self._in_earlier(column)).any():
-                copies, sign = (copies | proven, sign) if sign else (proven, proof)
-        return copies, sign if copies.any() else None
-
-    def _sign_with_details(self) -> Sign | None:
-        columns = self._compared.columns
-        width = len(columns.features) + len(columns.details)
-        pairs = map(equal_rows.with_details, self._sampled_pairs())
-        signs = (equal_rows.sign_of_copies(pair, width) for pair in pairs)
-        return self._compared.sure_sign_with_details or next(filter(None, signs), None)
-
-    def _sampled_pairs(self) -> list[Pair]:
-        comparison = self._comparison
-        if not comparison.has_repeats:
-            return comparison.pairs
-        having = (
-            pair
-            for pair in comparison.pairs
-            if pair.later.mask(f'"rows" IN ({pair.before("rows")})').any()
-        )
-        return [*islice(having, _MOST_REPEATS)]
-
-    def _sign_of_copies(self) -> Sign | None:
-        compared = self._compared
-        if compared.sure_sign:
-            return compared.sure_sign
-        if compared.columns.row_names and self._in_earlier("named").any():
-            return Sign.NAMED
-        width = len(compared.columns.features)
-        signs = (equal_rows.sign_of_copies(pair, width) for pair in self._sampled_pairs())
-        return next(filter(None, signs), None)
 
     def _near_copies(self, equal: Array) -> None:
         comparison = self._comparison

@@ -1,6 +1,8 @@
 """Which rows must be new against which: each split against the earlier ones, and each fold."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +47,14 @@ class Comparison(NamedTuple):
     pairs: list[Pair]
     has_repeats: bool = False
     """A row may be held out many times, and each time is another chance of a coincidence."""
+
+    def in_any(self, offending: Callable[[Pair], Array]) -> Array:
+        found: Array = reduce(or_, map(offending, self.pairs))
+        return found
+
+    def in_earlier(self, column: str) -> Array:
+        """The rows whose value in a column of the extracts is also an earlier row's."""
+        return self.in_any(lambda pair: pair.later.mask(f'"{column}" IN ({pair.before(column)})'))
 
 
 def comparisons(extracts: dict[str, Extract], *, has_time: bool) -> Iterator[Comparison]:
