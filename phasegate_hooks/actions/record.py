@@ -23,7 +23,7 @@ from phasegate_hooks.contract.captures import captured_path, capturing_record
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.contract.manifest import Manifest, Resource
-from phasegate_hooks.contract.ml_keys import predicted_files
+from phasegate_hooks.contract.ml_keys import paths_at, predicted_files
 from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.contract.runs import Capturing, RunRecord, names_in
@@ -120,6 +120,7 @@ class _Recorder:
                 if it.name in draft.declared_inputs or it.files(files.contents)
             )
             made = draft._replace(inputs=files.manifest(read, with_programs=True))
+            made = made._replace(remarks=capturing.capture_in(tables).remarks if own else ())
             files.manifest(it for it in step.outputs if it.name not in own)
             stack.enter_context(interrupts_held())
             rules = capturing.keep_out_of_git(self._home) if own else []
@@ -178,7 +179,9 @@ class _Recorder:
             return [], None
         folder.mkdir()
         try:
-            return capturing.write(self._records, run, draft.name, draft.capture, folder), None
+            models = paths_at(self._project.builtins.ml, "model")
+            wanted = draft.name, draft.capture, folder, models
+            return capturing.write(self._records, run, *wanted), None
         except RefusalError as error:
             if self._needs_capture or any(draft.capture) or isinstance(error.reason, str):
                 raise

@@ -1,227 +1,265 @@
-"""The steps that led to some predictions, and whether each was fitted on the rows predicted."""
+"""Every call that learnt from the test rows before they were predicted, and what that means.
 
-from collections.abc import Iterator, Sequence
+The burden of proof is on the run: a search or a selection counts whether or not it is known to
+have led to the model, since a person may have copied its choice.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from phasegate_hooks.capture import likeness
-from phasegate_hooks.capture.likeness import positions_in, share
-from phasegate_hooks.capture.rows import Rows
-from phasegate_hooks.capture.scorings import Scoring
-from phasegate_hooks.capture.trace import Call, Table
-from phasegate_hooks.probe.cells import Array
+from phasegate_hooks.capture import events, likeness
+from phasegate_hooks.capture.events import Event, Learned, Model, Table
+from phasegate_hooks.capture.results import Result
+from phasegate_hooks.capture.rows import Origin, is_first
+from phasegate_hooks.capture.steps import Steps
+from phasegate_hooks.capture.survey import Survey
+from phasegate_hooks.capture.trials import Trial
+from phasegate_hooks.probe.locating import positions_in
 
-# Equal rows can lie on both sides of a split by chance.
-_BY_CHANCE = 0.05
+# Of the rows that may be equal others, this share shows that the call had the test rows too.
+_MOST = 0.9
 
 
-class Step(NamedTuple):
+class Leak(NamedTuple):
+    """Or a step that was looked at, and is none."""
+
     name: str
     role: str
-    """`model`, `base`, `early-stopping`, `labels`, `resamples`, `features` or `categories`."""
-    call: Call
+    """One of those of `contract/captures.py`: `CapturedStep`."""
+    event: Event
     is_on_test: bool | None
     """None if its rows cannot be traced."""
 
 
 class Leaks:
-    def __init__(self, calls: Sequence[Call], rows: Rows) -> None:
-        self._calls = calls
-        self._rows = rows
+    def __init__(self, survey: Survey, result: Result) -> None:
+        self._survey, self._rows, self._fits = survey, survey.rows, survey.fits
+        self._steps = Steps(survey)
+        self._result = result
+        self._resamplings = [e for e in survey.events if isinstance(e, events.Resampled)]
+        self._lines = Counter((type(e), e.site) for e in (*survey.fits.all, *self._resamplings))
+        self._folded = {
+            trial.predictor.fit: other
+            for other in survey.results
+            for trial in other.every_trial
+            if other.is_folded and trial.predictor
+        }
 
-    def steps(self, scoring: Scoring) -> Iterator[Step]:
-        fit = scoring.fit
-        train, test = self._rows.of(scoring.train), self._rows.of(scoring.scored)
-        before_test = self._calls_before(scoring.scored.table)
-        calls = {**self._calls_before(scoring.train.table), **before_test}
-        consulted = [*self._consulted(scoring)]
-        if any(self._chose_without_test(it, scoring, train, test) for it in consulted):
-            # Another rating of the same columns was then only looked at, as for a plot.
-            consulted = [it for it in consulted if it.kind != "fit_merits"]
-        for call in {it.fit or it: it for it in (*calls, *consulted)}.values():
-            origin = call.fit or call
-            is_on_test = self._is_on_test(call.fit.rows if call.fit else None, scoring, train, test)
-            if "resample" in call.kind:
-                is_on_test = call in before_test or (call.kind != "resample" and is_on_test)
-            yield from _as_steps(origin, origin.parts, is_on_test)
-        for call, parts in scoring.fitted_apart:
-            yield from _as_steps(call, parts, self._is_on_test(call.rows, scoring, train, test))
-        for base in _bases(fit):
-            role = "base" if base.labels else "features"
-            yield Step(base.name, role, base, self._is_on_test(base.rows, scoring, train, test))
-        yield from self._stacked(scoring)
-        yield Step(fit.name, "model", fit, share(test, train) >= 0.5)
-        for call in (fit, *(it for it in self._calls if _gave_its_rounds(it, fit))):
-            for table in call.stops_on:
-                is_on_test = share(test, self._rows.ids[table]) >= 0.5 if table else None
-                yield Step(call.name, "early-stopping", call, is_on_test)
+    def of(self, trial: Trial, *, with_others: bool = True) -> Iterator[Leak]:
+        overlap = _Overlap(self._survey, trial)
+        linked = [*self._linked(trial, overlap)]
+        yield from linked
+        if with_others:
+            known = {leak.event for leak in linked}
+            for fit in self._fits.all:
+                if fit.at < trial.made_at and fit not in known:
+                    yield from self._other(fit, trial, overlap)
+            for event in self._resamplings:
+                if event.at < trial.made_at and not self._is_of_another_fold(event, trial):
+                    yield from self._resampling(event, trial, overlap)
 
-    def bases(self, scoring: Scoring) -> list[Call]:
-        """The fits of the models that this one builds on."""
-        return [*_bases(scoring.fit), *(step.call for step in self._stacked(scoring))]
-
-    def _stacked(self, scoring: Scoring) -> Iterator[Step]:
-        """The other models whose predictions are a column of the test rows."""
-        ids, test = self._rows.ids, self._rows.of(scoring.scored)
-        table = self._rows.origin(scoring.scored.table)
-        for call in (it for it in self._calls if it.kind == "predict"):
-            base, given = call.fit, call.rows
-            if not (given and base and base.rows and base.labels) or base is scoring.fit:
-                continue
-            if call.at > self._rows.first_seen[table]:
-                return
-            positions = positions_in(ids[given], ids[table])
-            own = np.flatnonzero((positions >= 0) & np.isin(ids[table], test))
-            if not len(own):
-                continue
-            # A model of one feature ranks the rows as that feature does.
-            new = likeness.telling(table, own) - likeness.telling(given, positions[own])
-            outputs = (it for it in call.outputs.values() if len(it) == len(given))
-            if any(new & likeness.telling(it, positions[own]) for it in outputs):
-                yield Step(base.name, "base", base, share(ids[table][own], ids[base.rows]) >= 0.5)
-
-    def _is_on_test(
-        self, fitted_on: Table | None, scoring: Scoring, train: Array, test: Array
-    ) -> bool | None:
-        if not fitted_on:
-            return None
-        ids = self._rows.ids[fitted_on]
-        if share(test[~np.isin(test, train)], ids) > _BY_CHANCE or share(test, ids) >= 0.5:
-            return True
-        if share(ids, train) > 1 - _BY_CHANCE:
-            return False
-        # It has other rows too. They are not the test rows if those would have been recognised.
-        splits = (self._rows.ids[it.tables[0]] for it in self._rows.splits)
-        if any(min(share(test, it), share(ids, it)) > 0.9 for it in splits):
-            return False
-        way = self._rows.way_to(scoring.scored.table)
-        is_comparable = fitted_on.is_distinct and any(
-            it.table.width == fitted_on.width for it in way
+    def _linked(self, trial: Trial, overlap: "_Overlap") -> Iterator[Leak]:
+        if not trial.predictor:
+            return
+        fit, model, _ = trial.predictor
+        makers = (
+            event for table in self._steps.tables(trial) for event in self._steps.makers(table)
         )
-        return False if is_comparable and share(train, ids) > 0.5 else None
+        for event in dict.fromkeys(makers):
+            if isinstance(event, events.Transformed):
+                yield from self._of_steps(event.model, event.at, None, overlap)
+        yield from self._of_steps(model, trial.made_at, fit, overlap)
+        for base in self._steps.bases(trial):
+            if base is not fit:
+                yield Leak(
+                    base.name, "base" if base.labels else "features", base, overlap.of_fit(base)
+                )
+                yield from self._stopping(base, overlap)
+        yield Leak(model.name, "model", fit, overlap.of_model(fit))
+        yield from self._stopping(fit, overlap)
+        for name in trial.answers[0].call.in_train_mode:
+            yield Leak(name, "train-mode", trial.answers[0].call, True)
 
-    def _calls_before(self, table: Table) -> dict[Call, None]:
-        """Those whose output went into the table."""
-        found: dict[Call, None] = {}
-        seen: set[Table] = set()
-        pending = [table]
-        while pending:
-            table = pending.pop()
-            found |= dict.fromkeys(link.call for link in self._rows.way_to(table) if link.call)
-            if (origin := self._rows.origin(table)) in seen:
-                continue
-            seen.add(origin)
-            for call in self._calls:
-                is_earlier = call.at < self._rows.first_seen[origin]
-                if is_earlier and call.made and call.rows and self._feeds(call, origin):
-                    found[call] = None
-                    pending.append(call.rows)
-        return found
+    def _of_steps(
+        self, model: Model, at: int, own: Learned | None, overlap: "_Overlap"
+    ) -> Iterator[Leak]:
+        fitted_with = (
+            {s.state for s in own.model.steps if not s.is_frozen} if own and own.model else ()
+        )
+        for step in model.steps:
+            fit = own if step.state in fitted_with else self._fits.of_state(step.state, at)
+            if not fit and len(model.steps) == 1 and not model.predicts:
+                fit = self._fits.of(model, at)
+            role = "labels" if step.role in ("weighs", "chooses") else step.role
+            if fit and role == "labels" and not fit.labels:
+                role = "features"
+            if fit:
+                yield Leak(step.name, role, fit, overlap.of_fit(fit))
+            elif step.role != "categories" and model.is_fitted:
+                yield Leak(step.name, role, own or Event(at, self._site_of(at)), None)
 
-    def _feeds(self, call: Call, table: Table) -> bool:
-        """Is there a sign that the call's output went into the table, through unseen code?"""
-        made, given, ids = call.made, call.rows, self._rows.ids
-        assert made
-        assert given
-        if made not in ids:
-            return False
-        if call.kind == "resample":
-            # Its copies must be there too, and not just the rows that it drew them from.
-            hashes = likeness.common_hashes(made, table)
-            kept = np.isin(hashes[1], hashes[0]).sum() if hashes and share(*hashes) > 0.9 else 0
-            return bool(kept >= 0.9 * len(made))
-        if call.kind == "fit_resample" and share(ids[table], ids[made]) > 0:
-            has_made_up = share(ids[table], np.setdiff1d(ids[made], ids[given])) > 0
-            return has_made_up or np.array_equal(ids[table], ids[made])
-        positions = positions_in(ids[made], ids[table])
-        own = np.flatnonzero(positions >= 0)
-        if not len(own):
-            # Rows that cannot be placed may be its output, unless that went elsewhere.
-            is_used = any(link.table is made for link in self._rows.links.values())
-            is_used |= any(it.rows is made for it in self._calls)
-            is_placed = any(
-                self._rows.first_seen[it] < self._rows.first_seen[table]
-                and np.isin(ids[table][:1], ids[it]).all()
-                for it in ids
+    def _site_of(self, at: int) -> events.Site:
+        return next(event.site for event in self._survey.events if event.at >= at)
+
+    def _resampling(
+        self, event: events.Resampled, trial: Trial, overlap: "_Overlap"
+    ) -> Iterator[Leak]:
+        """One whose output was only looked at has left no trace in the rows."""
+        if not event.rows or not event.made or event.made not in self._rows.ids:
+            yield Leak(event.name, "resamples", event, None)
+        elif (is_on_test := overlap.of(event.rows)) is False:
+            return
+        elif not overlap.has_training_rows(event.rows):
+            # A bootstrap draws test rows too, but takes no notice of their labels.
+            if (
+                event.labels
+                and trial.answers
+                and event in self._steps.makers(trial.answers[0].table)
+            ):
+                yield Leak(event.name, "resamples-test", event, is_on_test)
+        elif is_on_test is None or overlap.shows(event.rows, event.made):
+            yield Leak(event.name, "resamples", event, is_on_test)
+        elif event.labels:
+            yield Leak(event.name, "other", event, is_on_test)
+
+    def _stopping(self, fit: Learned, overlap: "_Overlap") -> Iterator[Leak]:
+        name = fit.model.name if fit.model else fit.name
+        return (Leak(name, "early-stopping", fit, overlap.of(table)) for table in fit.stops_on)
+
+    def _other(self, fit: Learned, trial: Trial, overlap: "_Overlap") -> Iterator[Leak]:
+        """A call that is not known to have led to the model."""
+        folds = self._folded.get(fit)
+        is_rival = folds is not None and bool(folds.sets & self._result.sets)
+        if is_rival or self._is_of_another_fold(fit, trial):
+            return
+        # A fold stops by its own held-out rows, which says nothing that its score does not.
+        if not folds or fit.is_in_fold:
+            yield from (
+                leak for leak in self._stopping(fit, overlap) if leak.is_on_test is not False
             )
-            return not is_used and not is_placed and len(made) >= len(table)
-        if not table.has_values or not made.has_values:
-            return not table.has_values
-        columns = likeness.telling(table, own)
-        shared = columns & likeness.telling(made, positions[own])
-        if len(made) == len(given) and made.width < given.width:
-            # The columns that a selector kept are also in the table that it was only tried on.
-            inputs = columns & likeness.telling(given, positions[own])
-            return bool(shared) and not inputs > shared
-        return bool(shared)
+        if not fit.labels or fit.role in ("features", "categories", "resamples"):
+            return
+        if (is_on_test := overlap.of_fit(fit)) is False:
+            return
+        role = "other"
+        if fit.is_in_fold or folds:
+            role = "cross-validation"
+        elif fit.role == "chooses":
+            role = "chooses"
+        elif fit.role == "weighs" and self._lacks_columns(trial, fit):
+            role = "selects"
+        yield Leak(fit.name, role, fit, is_on_test)
 
-    def _consulted(self, scoring: Scoring) -> Iterator[Call]:
-        """A selector, a model or a search whose choice was copied into the model by hand."""
-        fit = scoring.fit
-        widths = [scoring.train.table.width, self._rows.origin(scoring.train.table).width]
-        for call in (it for it in self._calls if it.at < fit.at and it.fit and it.fit.rows):
-            assert call.fit
-            assert call.fit.rows
-            is_asked = call.kind == "get_support" and max(widths) < call.fit.rows.width
-            tables = (scoring.train.table, scoring.scored.table) if call.merits else ()
-            if is_asked or any(self._has_best_columns(it, call) for it in tables):
-                yield call
-            elif call.kind == "fit" and call.best and call.name == fit.name:
-                yield from [call] if call.best.items() <= fit.settings.items() else []
-
-    def _chose_without_test(self, call: Call, scoring: Scoring, train: Array, test: Array) -> bool:
-        """Every linear model has weights, so only a rating that was asked for counts."""
-        assert call.fit
-        rating = call if call.merits else call.fit
-        if call.kind == "fit" or not rating.merits:
+    def _is_of_another_fold(self, fit: Learned | events.Resampled, trial: Trial) -> bool:
+        """A step that a loop fits anew on each fold's training rows."""
+        if not self._result.is_folded or self._lines[type(fit), fit.site] < 2 or not fit.rows:
             return False
-        is_on_test = self._is_on_test(call.fit.rows, scoring, train, test)
-        return is_on_test is False and self._has_best_columns(scoring.train.table, rating)
+        own = self._rows.mask(self._rows.ids[fit.rows])
+        later = (other for other in self._result.every_trial if other.made_at > fit.at)
+        following = min(later, key=lambda other: other.made_at)
+        return following is not trial and not own[following.ids].any()
 
-    def _has_best_columns(self, table: Table, selector: Call) -> bool:
-        """Are the table's columns just those that the selector rated highest?"""
-        assert selector.fit
-        table, given, ids = self._rows.origin(table), selector.fit.rows, self._rows.ids
-        assert given
-        assert selector.merits
-        positions = positions_in(ids[given], ids[table])
-        own = np.flatnonzero(positions >= 0)
-        is_narrower = table.width < given.width == len(selector.merits)
-        if not is_narrower or not len(own) or not given.has_values:
+    def _lacks_columns(self, trial: Trial, fit: Learned) -> bool:
+        """Does the judged model go without some of the columns that this call was given?"""
+        tables = self._steps.tables(trial)
+        if not tables or not fit.rows or not trial.predictor:
             return False
-        kept = {*likeness.signatures(table, own)}
-        offered = likeness.signatures(given, positions[own])
-        merits = np.nan_to_num(selector.merits.column(), nan=-np.inf).tolist()
-        # Rare categories look alike in a sample, so the best of such columns stands for them.
-        best = dict(sorted(zip(offered, merits, strict=True), key=lambda it: it[1]))
-        left = [merit for signature, merit in best.items() if signature not in kept]
-        return bool(left and kept and kept <= {*best} and min(best[it] for it in kept) > max(left))
+        ours, theirs = self._rows.before_steps(tables[0]), self._rows.before_steps(fit.rows)
+        dropped = {*(trial.predictor.model.dropped or ())} - {
+            *((fit.model and fit.model.dropped) or ())
+        }
+        if dropped & {*(theirs.names or range(theirs.width))}:
+            return True
+        if ours.names and theirs.names:
+            # `get_dummies` puts a column's name before each of its values.
+            return not all(
+                any(_is_same_column(name, own) for own in ours.names) for name in theirs.names
+            )
+        positions = positions_in(self._rows.ids[theirs], self._rows.ids[ours])
+        our_table, our_rows, their_table, their_rows = likeness.in_both(ours, theirs, positions)
+        if not len(our_rows) or ours.width < theirs.width:
+            return ours.width < theirs.width
+        had = {*likeness.signatures(our_table, our_rows)}
+        return not had.issuperset(likeness.signatures(their_table, their_rows))
 
 
-def _as_steps(
-    call: Call, parts: Sequence[tuple[str, str]], is_on_test: bool | None
-) -> Iterator[Step]:
-    for name, role in parts:
-        is_blind = role == "labels" and call.fit and not call.labels
-        yield Step(name, "features" if is_blind else role, call, is_on_test)
+def _is_same_column(one: str, other: str) -> bool:
+    return one == other or one.startswith(f"{other}_") or other.startswith(f"{one}_")
 
 
-def _bases(fit: Call) -> list[Call]:
-    """With those that they build on in turn."""
-    found = [*fit.bases]
-    for base in found:
-        found += [it for it in base.bases if it not in found]
-    return found
+class _Overlap:
+    """Whether some rows include test rows: yes, no, or None if that is not known."""
 
+    def __init__(self, survey: Survey, trial: Trial) -> None:
+        self._rows, self._fits = survey.rows, survey.fits
+        self._test_ids = trial.ids
+        self._test = survey.rows.mask(trial.every_id)
+        self._trained = survey.rows.mask(trial.training.ids)
+        self._known: dict[Table, bool | None] = {}
+        self._own_origins = {*map(id, survey.rows.origins_of(trial.ids))}
+        self._is_test_traced = not survey.rows.is_untraced(trial.ids)
 
-def _gave_its_rounds(earlier: Call, fit: Call) -> bool:
-    """Was the round at which it stopped copied into the model by hand?"""
-    if earlier.best_round is None or earlier.at >= fit.at or earlier.name != fit.name:
-        return False
-    # Some libraries count rounds from 0.
-    copied = str(earlier.best_round), str(earlier.best_round + 1)
-    return any(
-        fit.settings.get(it) in copied and fit.settings[it] != earlier.settings.get(it)
-        for it in ("n_estimators", "iterations")
-    )
+    def of_fit(self, fit: Learned) -> bool | None:
+        verdicts = {self.of(batch.rows) for batch in self._fits.batches(fit)}
+        return next(verdict for verdict in (True, None, False) if verdict in verdicts)
+
+    def of_model(self, fit: Learned) -> bool | None:
+        """Its own rows are the training split, whose values `leakage` compares with the test's."""
+        if self.of_fit(fit):
+            return True
+        is_lost = fit.rows and self._rows.is_untraced(self._rows.ids[fit.rows])
+        is_part = self._is_test_traced and any(
+            len(origin.table) >= 2 * len(self._test_ids)
+            for origin in self._rows.origins_of(self._test_ids)
+        )
+        return None if is_lost and is_part else False
+
+    def of(self, table: Table | None) -> bool | None:
+        if table is None:
+            return None
+        if table not in self._known:
+            self._known[table] = self._of(table)
+        return self._known[table]
+
+    def has_training_rows(self, table: Table) -> bool:
+        return bool(self._trained[self._rows.ids[table]].any())
+
+    def shows(self, given: Table, made: Table) -> bool:
+        """Do the training and the test rows bear the marks of a resampling from `given`?"""
+        rows, used = self._rows, np.flatnonzero(self._test | self._trained)
+        if rows.share(rows.ids[given], rows.ids[made]) < 1 == rows.share(used, rows.ids[made]):
+            return True
+        has_copies = not is_first(rows.ids[made]).all()
+        is_copy = [
+            origin.table is made or (has_copies and origin.is_of_copies)
+            for origin in rows.origins_of(used)
+        ]
+        return any(is_copy) or (has_copies and bool((self._test & self._trained).any()))
+
+    def _of(self, table: Table) -> bool | None:
+        ids = self._rows.ids[table]
+        is_test, is_unsure = self._test[ids], self._rows.unsure.get(table)
+        sure = is_test if is_unsure is None else is_test & ~is_unsure
+        if sure.any() or is_test.sum() >= _MOST * len(self._test_ids):
+            return True
+        rest = ids[~self._trained[ids] & ~is_test]
+        verdicts = {self._of_origin(origin) for origin in self._rows.origins_of(rest)}
+        return next((verdict for verdict in (True, None) if verdict in verdicts), False)
+
+    def _of_origin(self, origin: Origin) -> bool | None:
+        """For rows that are neither test rows nor training rows."""
+        if id(origin) in self._own_origins:
+            return False
+        if isinstance(origin.event, events.Resampled):
+            return self.of(origin.event.rows)
+        if isinstance(origin.event, events.Read | events.Split) and self._is_test_traced:
+            return False
+        return self._by_values(origin.table)
+
+    def _by_values(self, table: Table) -> bool | None:
+        """Rows that only stopped a model, or that were scored apart, are a set of their own."""
+        is_stopping_set = any(table in fit.stops_on for fit in self._fits.all)
+        return False if is_stopping_set and not self._is_test_traced else None

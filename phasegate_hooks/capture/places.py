@@ -4,11 +4,19 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import NamedTuple
 
-from phasegate_hooks.capture.trace import Call
+from phasegate_hooks.capture.events import Event
+from phasegate_hooks.capture.results import Result
 from phasegate_hooks.contract.captures import spelled_place
 from phasegate_hooks.inputs.contents import name_in
 from phasegate_hooks.watching.runs import Run
+
+
+class _Cell(NamedTuple):
+    file: str
+    number: int
+    lines: list[str]
 
 
 class Places:
@@ -18,32 +26,42 @@ class Places:
 
     def name(self, file: str) -> str:
         """From the project's root."""
-        path = self._runs[-1].relative(file)
+        paths = (run.relative(file) for run in reversed(self._runs))
+        path = next((path for path in paths if path is not None), None)
         return "a file outside the repository" if path is None else name_in(self._root, path)
 
-    def of(self, call: Call) -> tuple[str, int, int]:
+    def of(self, event: Event) -> tuple[str, int, int]:
         """The file, the number of the code cell or 0, and the line."""
-        file, line, text = call.site
-        if not text:
-            return self.name(file) if file else "", 0, line
-        having = [it for it in self._cells if text in it[2]]
+        site = event.site
+        if not site.cell:
+            return self.name(site.file) if site.file else "", 0, site.line
+        text = "".join(site.cell[site.line - 1 : site.line])
+        having = [cell for cell in self._cells if text in cell.lines]
+        if not having:
+            return "", 0, site.line
         # Many cells may have the line. Magics may have changed and shifted the others.
-        file, cell, lines = min(
-            having, key=lambda it: len({*it[2]} ^ {*call.cell}), default=("", 0, [text])
-        )
-        return file, cell, line if text in lines[line - 1 : line] else lines.index(text) + 1
+        nearest = min(having, key=lambda cell: len({*cell.lines} ^ {*site.cell}))
+        equal = [cell for cell in having if cell.lines == nearest.lines]
+        file, number, lines = equal[min(max(site.cell_run, 1), len(equal)) - 1]
+        is_in_place = text in lines[site.line - 1 : site.line]
+        return file, number, site.line if is_in_place else lines.index(text) + 1
 
-    def text(self, call: Call) -> str:
-        return spelled_place(*self.of(call))
+    def text(self, event: Event) -> str:
+        return spelled_place(*self.of(event))
+
+    def of_result(self, result: Result) -> str:
+        trial = result.trials[0]
+        return f"{result.label} ({self.text(trial.predictor.fit if trial.predictor else trial.by)})"
 
     @cached_property
-    def _cells(self) -> list[tuple[str, int, list[str]]]:
+    def _cells(self) -> list[_Cell]:
         found = []
         read = (path for run in self._runs for path, *_ in run.notes["read"])
         for file in dict.fromkeys(path for path in read if path.endswith(".ipynb")):
             with suppress(OSError, ValueError, KeyError, TypeError), open(file, "rb") as stream:
-                code = (it for it in json.load(stream)["cells"] if it["cell_type"] == "code")
+                cells = json.load(stream)["cells"]
+                code = (cell for cell in cells if cell["cell_type"] == "code")
                 for number, cell in enumerate(code, start=1):
                     lines = [line.strip() for line in "".join(cell["source"]).splitlines()]
-                    found.append((self.name(file), number, lines))
+                    found.append(_Cell(self.name(file), number, lines))
         return found

@@ -1,183 +1,350 @@
 """Following each row through the tables of a run.
 
 A call such as `transform` says how its tables relate. What happens between calls is not seen, so
-a new table is looked for among the earlier ones: by its values, its index, and then its likeness.
+a new table is looked for among the earlier ones: by its values, and then by its likeness.
+A row that is not found gets an id of its own, and whether it is some other row stays unknown.
 """
 
+import hashlib
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from phasegate_hooks.capture import likeness
-from phasegate_hooks.capture.likeness import positions_in
-from phasegate_hooks.capture.trace import Call, Table
+from phasegate_hooks.capture import events, likeness
+from phasegate_hooks.capture.events import Event, Table
+from phasegate_hooks.probe import locating
 from phasegate_hooks.probe.cells import Array
+from phasegate_hooks.probe.locating import positions_in
 
 # A search makes thousands of tables and splits. A new table comes from one of the latest, or from
 # one of the first.
-_FIRST, _LATEST = 40, 120
+_FIRST, _LATEST, _PARTS = 12, 24, 24
+# Where more rows than this are equal to others, an equal row may well be another.
+_DISTINCT = 0.8
 
 
 class Link(NamedTuple):
-    table: Table
-    """The one that it was made from, with nothing unseen in between."""
-    call: Call | None = None
-    """What made it. With none, it has some or all of that table's rows, as they were."""
-
-
-class Part(NamedTuple):
-    """Some rows of a table."""
+    """The table that another was made from."""
 
     table: Table
-    positions: Array
+    event: events.Transformed | events.Resampled | None = None
+    is_exact: bool = True
+    """Nothing unseen changed a value in between."""
 
-    @classmethod
-    def whole(cls, table: Table) -> "Part":
-        return cls(table, np.arange(len(table)))
+
+class Origin(NamedTuple):
+    """Where some ids, from `start` on, were first given out."""
+
+    start: int
+    table: Table
+    event: Event
+    """A reading, a resampling, or else the call that got rows which could not be traced."""
+    is_of_copies: bool = False
+
+
+class _Found(NamedTuple):
+    ids: Array
+    """With -1 for a row that was not found."""
+    link: Link
+    is_unsure: Array | None = None
 
 
 class Rows:
-    def __init__(self, calls: Sequence[Call]) -> None:
+    def __init__(self, happened: Sequence[Event]) -> None:
         self.ids: dict[Table, Array] = {}
         """A number for each row, which it keeps from table to table."""
         self.links: dict[Table, Link] = {}
         self.first_seen: dict[Table, int] = {}
-        self.splits: list[Call] = []
-        self._count = 0
-        for call in calls:
-            self._add(call)
-
-    def of(self, part: Part) -> Array:
-        found: Array = self.ids[part.table][part.positions]
-        return found
+        self.unsure: dict[Table, Array] = {}
+        """Marks the rows that have an equal in their source, and may be that one."""
+        self.origins: list[Origin] = []
+        self.divided: dict[events.Split, Array] = {}
+        """The ids of the rows that each split divided."""
+        self.count = 0
+        self._bases: list[Table] = []
+        self._parts: dict[tuple[int, int], deque[tuple[events.Split, Array]]] = defaultdict(
+            lambda: deque(maxlen=_PARTS)
+        )
+        self._trained: dict[events.Model, Table] = {}
+        for event in happened:
+            self._add(event)
 
     def way_to(self, table: Table) -> Iterator[Link]:
-        """Backwards, as far as it is certain."""
+        """Backwards, to its source."""
         while link := self.links.get(table):
             yield link
             table = link.table
 
-    def origin(self, table: Table) -> Table:
-        return [table, *(link.table for link in self.way_to(table))][-1]
+    def before_steps(self, table: Table) -> Table:
+        """The table as the script made it, before the steps that a library took from there."""
+        while (link := self.links.get(table)) and link.is_exact:
+            above = link.table if link.event else self.before_steps(link.table)
+            if not link.event and above is link.table:
+                break
+            table = above
+        return table
 
-    def learn(self, table: Table, labels: Table) -> None:
-        """A table that could not be placed may be known by the labels it was scored against."""
-        origin = self.origin(table)
-        is_new = not any(
-            likeness.share(self.ids[origin][:100], self.ids[it])
-            for it in self._earlier()
-            if self.first_seen[it] < self.first_seen[origin]
-        )
-        if is_new and len(origin) == len(table) and (ids := self._by_likeness(labels)) is not None:
-            for it in (table, *(link.table for link in self.way_to(table))):
-                self.ids[it] = ids
+    def mask(self, ids: Array) -> Array:
+        """For each id there is, whether it is among these."""
+        found = np.zeros(self.count, bool)
+        found[ids] = True
+        return found
 
-    def _add(self, call: Call) -> None:
-        split = call.tables if call.kind == "split" else ()
-        if not (first := call.rows or next(iter(split), None)):
-            return
-        labels = call.labels or next((it for it in split[1:] if it.width == 1), None)
-        self._place(first, labels, call.at)
-        for table in filter(None, call.stops_on):
-            self._place(table, None, call.at)
-        for table in (*split[1:], *filter(None, [call.labels])):
-            if len(table) == len(first):
-                self._keep(table, self.ids[first], call.at)
-        self.splits += [call] if split else []
-        if call.made and call.made not in self.ids:
-            ids = self.ids[first]
-            if "resample" in call.kind:
-                # A copy is a row of its own, as is one that was made up.
-                found = positions_in(first.hashes, call.made.hashes)
-                is_first = np.isin(np.arange(len(found)), np.unique(found, return_index=True)[1])
-                ids = self._or_new(ids, np.where(is_first, found, -1))
-            if len(ids) == len(call.made):
-                self.links[call.made] = Link(first, call)
-                self._keep(call.made, ids, call.at)
+    def share(self, some: Array, among: Array) -> float:
+        return float(self.mask(among)[some].mean()) if len(some) else 0.0
 
-    def _place(self, table: Table, labels: Table | None, at: int) -> None:
+    def origins_of(self, ids: Array) -> list[Origin]:
+        starts = [origin.start for origin in self.origins]
+        counts = np.bincount(np.searchsorted(starts, ids, "right") - 1)
+        return [self.origins[number] for number in np.flatnonzero(counts)]
+
+    def is_untraced(self, ids: Array) -> bool:
+        """Did they first appear in a call of a model or a step, and in no source or split?"""
+        calls = (events.Learned, events.Predicted, events.Transformed)
+        return all(isinstance(origin.event, calls) for origin in self.origins_of(ids))
+
+    def of_labels(self, table: Table) -> Array | None:
+        """The ids of a column that was taken from a source or a split, unchanged or encoded."""
+        if table not in self.ids and (found := self._find(table, None)) and found.ids.min() >= 0:
+            return found.ids
+        return self.ids.get(table)
+
+    def _add(self, event: Event) -> None:
+        match event:
+            case events.Read():
+                self._place(event.table, event)
+            case events.Split():
+                self._add_split(event)
+            case events.Beside():
+                self._place(event.rows, event)
+                self._align(event.labels, event.rows, event)
+            case events.Learned(rows=Table() as rows):
+                self._place(rows, event, labels=event.labels)
+                self._align(event.labels, rows, event)
+                for table in filter(None, event.stops_on):
+                    self._place(table, event, apart_from=rows)
+                self._trained |= {event.model: rows} if event.model else {}
+            case events.Transformed():
+                self._place(event.rows, event, apart_from=self._trained.get(event.model))
+                if event.made not in self.ids and len(event.made) == len(event.rows):
+                    found = self.ids[event.rows], Link(event.rows, event)
+                    self._keep(event.made, _Found(*found, self.unsure.get(event.rows)), event)
+            case events.Resampled(rows=Table() as rows, made=Table() as made):
+                self._add_resampled(event, rows, made)
+            case events.Predicted(rows=Table() as rows):
+                self._place(rows, event, apart_from=self._trained.get(event.model))
+
+    def _add_split(self, split: events.Split) -> None:
+        tables = sorted(split.tables, key=lambda table: table.width == 1)
+        if tables:
+            first = tables[0]
+            self._place(first, split, labels=next(iter(tables[1:]), None))
+            # Copies that were made before a split go their own ways, so each is a row of its own.
+            if (is_copy := ~is_first(self.ids[first])).any() and split.how != "sample":
+                self.ids[first] = self._with_new(
+                    np.where(is_copy, -1, self.ids[first]), first, split
+                )
+                self.origins[-1] = self.origins[-1]._replace(is_of_copies=True)
+                self.unsure.pop(first, None)
+            for table in tables[1:]:
+                self._align(table, first, split)
+            self.divided[split] = self.ids[first]
+        for part in split.parts:
+            self._parts[len(part), split.length].append((split, part))
+
+    def _add_resampled(self, event: events.Resampled, rows: Table, made: Table) -> None:
+        self._place(rows, event, labels=event.labels)
+        ours, theirs = made.hashes, rows.hashes
+        if made not in self.ids and ours is not None and theirs is not None:
+            positions = positions_in(theirs, ours)
+            ids = np.where(positions >= 0, self.ids[rows][positions], -1)
+            self._keep(made, _Found(ids, Link(rows, event)), event)
+        if made in self.ids:
+            self._align(event.made_labels, made, event)
+
+    def _align(self, table: Table | None, rows: Table, event: Event) -> None:
+        """It has the same rows as another table."""
+        if table and table not in self.ids and len(table) == len(rows):
+            self.ids[table], self.first_seen[table] = self.ids[rows], event.at
+            if isinstance(event, events.Split | events.Beside):
+                self._bases.append(table)
+
+    def _place(
+        self,
+        table: Table,
+        event: Event,
+        labels: Table | None = None,
+        apart_from: Table | None = None,
+    ) -> None:
         if table in self.ids:
             return
-        if part := self._by_values(table):
-            self.links[table] = Link(part.table)
-            ids: Array | None = self.of(part)
-        elif (ids := self._by_likeness(table)) is None:
-            ids = self._by_some_values(table)
-        if ids is None and labels and len(labels) == len(table):
-            ids = self._by_likeness(labels)
-        self._keep(table, self._new(len(table)) if ids is None else ids, at)
+        found = self._find(table, apart_from) or self._by_some_values(table, apart_from)
+        found = found or self._by_a_key(table)
+        if not found and labels and len(labels) == len(table):
+            found = self._by_labels(labels)
+        if found:
+            self._keep(table, found, event)
+        else:
+            self.ids[table] = self._with_new(np.full(len(table), -1), table, event)
+            self.first_seen[table] = event.at
+            self._bases.append(table)
 
-    def _keep(self, table: Table, ids: Array, at: int) -> None:
-        self.ids.setdefault(table, ids)
-        self.first_seen.setdefault(table, at)
+    def _keep(self, table: Table, found: _Found, event: Event) -> None:
+        self.ids[table] = self._with_new(found.ids, table, event)
+        self.links[table], self.first_seen[table] = found.link, event.at
+        if found.is_unsure is not None and found.is_unsure.any():
+            self.unsure[table] = found.is_unsure
+        self._bases.append(table)
 
-    def _by_values(self, table: Table) -> Part | None:
-        alike = [it for it in self._earlier() if it.width == table.width and len(it) >= len(table)]
-        for other in alike:
-            for positions in self._ways_into(other, table):
-                starts_alike = other.hashes[positions[0]] == table.hashes[0]
-                if starts_alike and np.array_equal(other.hashes[positions], table.hashes):
-                    return Part(other, positions)
-        for other in alike:
-            is_worth_trying = (
-                np.isin(table.hashes[[0, -1]], other.hashes).all() and other.is_distinct
-            )
-            if is_worth_trying and (found := positions_in(other.hashes, table.hashes)).min() >= 0:
-                return Part(other, found)
+    def _with_new(self, ids: Array, table: Table, event: Event) -> Array:
+        if not (missing := int(np.count_nonzero(ids < 0))):
+            return ids
+        self.origins.append(Origin(self.count, table, event))
+        ids = ids.copy()
+        ids[ids < 0] = np.arange(self.count, self.count + missing)
+        self.count += missing
+        return ids
+
+    def _find(self, table: Table, apart_from: Table | None) -> _Found | None:
+        taken, earlier = table.taken, self._earlier()
+        if taken and isinstance(taken.base, Table) and taken.base not in self.ids:
+            # The probe found it among the script's variables, and no call was given it.
+            if taken.base.width > 1:
+                self._place(taken.base, Event(self.first_seen.get(table, 0), events.Site()))
+            else:
+                taken = None
+        if not taken or taken.is_by_value:
+            # Where many rows are equal, the training rows too may have one of each.
+            bases = sorted(earlier, key=lambda base: base is apart_from)
+            taken = locating.locate(table, bases, self._orders) or taken
+        if taken and isinstance(base := taken.base, Table):
+            link = Link(base, is_exact=taken.is_whole)
+            if taken.is_by_value:
+                return self._among_equals(table, base, taken.columns, apart_from)
+            if table.width > 1 or likeness.is_telling(likeness.signature(table.column()[:256])):
+                return self._at(base, taken.positions, link)
+        for base in earlier:
+            for positions in locating.likely_positions(table, base, self._orders):
+                if likeness.is_taken_from(table, base, positions):
+                    return self._at(base, positions, Link(base, is_exact=False))
         return None
 
-    def _by_likeness(self, table: Table) -> Array | None:
-        own = likeness.telling(table, np.arange(len(table)))
-        for other in self._earlier() if own else ():
-            for positions in self._ways_into(other, table):
-                if likeness.is_taken_from(table, own, other, positions):
-                    return self.of(Part(other, positions))
-        return None
-
-    def _by_some_values(self, table: Table) -> Array | None:
-        """As after joining the parts of a split again, or adding copies of rows."""
-        ids = np.full(len(table), -1)
-        for other in self._earlier():
-            if not (hashes := likeness.common_hashes(table, other)) or table.width == 1:
-                continue
-            found = positions_in(hashes[1], hashes[0])
-            matched = len(np.unique(found[found >= 0]))
-            distinct = len(np.unique(hashes[1])) if matched else 0
-            if matched >= 0.5 * min(len(table), len(other)) and distinct >= 0.8 * len(other):
-                ids = np.where((ids < 0) & (found >= 0), self.ids[other][found], ids)
-            if ids.min() >= 0:
-                break
-        return (
-            self._or_new(ids, np.where(ids < 0, -1, np.arange(len(ids))))
-            if ids.max() >= 0
-            else None
+    def _at(self, base: Table, positions: Array, link: Link) -> _Found:
+        # People also split the labels alone, or row numbers, and take the rows themselves.
+        for split, part in self._parts.get((len(positions), len(base)), ()):
+            is_bare = all(table.width == 1 for table in split.tables) and base.width > 1
+            if is_bare and np.array_equal(part, positions):
+                self.divided[split] = self.ids[base]
+        unsure = self.unsure.get(base)
+        return _Found(
+            self.ids[base][positions], link, None if unsure is None else unsure[positions]
         )
 
-    def _ways_into(self, other: Table, table: Table) -> Iterator[Array]:
-        """The positions in the other table at which this one's rows are likely to stand."""
-        if len(table) > len(other):
-            return
-        for split in reversed(self.splits[-_LATEST:]):
-            if len(split.tables[0]) == len(other):
-                yield from (it for it in split.positions if len(it) == len(table))
-        ours, theirs = table.index, other.index
-        if ours is not None and theirs is not None and ours.dtype.kind == theirs.dtype.kind:
-            found = positions_in(theirs, ours)
-            if found.min() >= 0:
-                yield found
-        yield np.arange(len(table))
-        if len(table) < len(other):
-            yield np.arange(len(other) - len(table), len(other))
+    def _among_equals(
+        self, table: Table, base: Table, columns: Sequence[int], apart_from: Table | None
+    ) -> _Found | None:
+        """Of equal rows, those that the model was not fitted on are handed out first."""
+        ours, theirs = table.hashes, base.hashes_of(columns)
+        if ours is None or theirs is None:
+            return None
+        if (start := theirs.tobytes().find(ours.tobytes())) % ours.itemsize == 0:
+            positions = start // ours.itemsize + np.arange(len(ours))
+            return self._at(base, positions, Link(base))
+        order = self._unused_first(base, apart_from)
+        positions = order[positions_in(theirs[order], ours)]
+        _, which, counts = np.unique(theirs, return_inverse=True, return_counts=True)
+        return _Found(self.ids[base][positions], Link(base), counts[which[positions]] > 1)
+
+    def _unused_first(self, base: Table, apart_from: Table | None) -> Array:
+        if apart_from is None:
+            return np.arange(len(base))
+        return np.argsort(self.mask(self.ids[apart_from])[self.ids[base]], kind="stable")
+
+    def _by_some_values(self, table: Table, apart_from: Table | None) -> _Found | None:
+        """As after joining the parts of a split again, or adding made-up rows."""
+        ids, links = np.full(len(table), -1), list[Link]()
+        for base in self._earlier() if table.width > 1 else ():
+            if not (hashes := _common_hashes(table, base)):
+                continue
+            ours, theirs = hashes
+            order = self._unused_first(base, apart_from)
+            found = positions_in(theirs[order], ours)
+            is_new = (ids < 0) & (found >= 0)
+            matched = len(np.unique(found[is_new]))
+            is_most = matched >= 0.5 * min(len(table), len(base))
+            if is_most and len(np.unique(theirs)) >= _DISTINCT * len(base):
+                ids[is_new] = self.ids[base][order[found[is_new]]]
+                links.append(Link(base, is_exact=False))
+            if ids.min() >= 0:
+                break
+        return _Found(ids, links[0]) if links else None
+
+    def _by_a_key(self, table: Table) -> _Found | None:
+        """By a column that came through unchanged, and in which hardly any two rows are equal."""
+        if not table.has_values:
+            return None
+        sources = [origin.table for origin in self.origins[:_FIRST] if origin.table.has_values]
+        for number in range(min(table.width, _FIRST)):
+            ours = table.bits(number, slice(None))
+            if len(np.unique(ours)) < _DISTINCT * len(ours) or _is_counter(table.column(number)):
+                continue
+            for base in sources:
+                for theirs in (base.bits(n, slice(None)) for n in range(min(base.width, _LATEST))):
+                    if ours[0] in theirs and (found := _by_key(ours, theirs)):
+                        positions, is_unsure = found
+                        return _Found(self.ids[base][positions], Link(base, None, False), is_unsure)
+        return None
+
+    def _by_labels(self, labels: Table) -> _Found | None:
+        is_telling = labels.has_values and likeness.telling(labels, np.arange(len(labels)))
+        ids = self.of_labels(labels) if is_telling else None
+        if ids is None:
+            return None
+        return _Found(ids, Link(self.origins_of(ids)[0].table, is_exact=False))
+
+    def _orders(self, count: int, length: int) -> Iterator[Array]:
+        return (part for _, part in reversed(self._parts.get((count, length), ())))
 
     def _earlier(self) -> list[Table]:
         """The latest first."""
-        tables = [*self.ids]
-        return [*dict.fromkeys(reversed([*tables[:_FIRST], *tables[-_LATEST:]]))]
+        return [*dict.fromkeys(reversed([*self._bases[:_FIRST], *self._bases[-_LATEST:]]))]
 
-    def _or_new(self, ids: Array, positions: Array) -> Array:
-        return np.where(positions >= 0, ids[positions], self._new(len(positions)))
 
-    def _new(self, count: int) -> Array:
-        self._count += count
-        return np.arange(self._count - count, self._count)
+def is_first(ids: Array) -> Array:
+    """Marks the first place of each id."""
+    first = np.full(int(ids.max(initial=0)) + 1, -1)
+    first[ids[::-1]] = np.arange(len(ids))[::-1]
+    return np.asarray(first[ids] == np.arange(len(ids)))
+
+
+def digest_of(ids: Array) -> bytes:
+    """The same for the same rows in any order."""
+    return hashlib.sha1(np.sort(ids).astype(np.int64).tobytes()).digest()
+
+
+def _common_hashes(table: Table, base: Table) -> tuple[Array, Array] | None:
+    """Of both tables' rows, over the columns that both have."""
+    columns = locating.shared_columns(table, base) or []
+    own = [number for number, theirs in enumerate(columns) if theirs >= 0]
+    if len(own) < max(2, 0.5 * table.width):
+        return None
+    ours, theirs = table.hashes_of(own), base.hashes_of([columns[number] for number in own])
+    return None if ours is None or theirs is None else (ours, theirs)
+
+
+def _by_key(ours: Array, theirs: Array) -> tuple[Array, Array] | None:
+    """The positions, and which of them are unsure."""
+    distinct, which, counts = np.unique(theirs, return_inverse=True, return_counts=True)
+    positions = positions_in(theirs, ours)
+    if len(distinct) < _DISTINCT * len(theirs) or positions.min() < 0:
+        return None
+    return positions, counts[which[positions]] > 1
+
+
+def _is_counter(values: Array) -> bool:
+    """Two files may both number their rows."""
+    if not likeness.is_numeric(values):
+        return False
+    return bool(np.all(values % 1 == 0) and np.ptp(values.astype(float)) < 10 * len(values))

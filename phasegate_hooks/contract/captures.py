@@ -15,7 +15,9 @@ class CapturedStep(NamedTuple):
     name: str
     role: str
     """`model`, `early-stopping`, or what it learns from: `labels`, `features` or `categories`.
-    A resampler has `resamples`, and a model that the judged one builds on has `base`."""
+    A resampler has `resamples` or `resamples-test`, a model that the judged one builds on has
+    `base`, and a layer that was left so has `train-mode`. A call with no known link to the model
+    has `chooses`, `selects`, `cross-validation` or `other`."""
     file: str
     cell: int
     """Among a notebook's code cells, from 1. In a script, 0."""
@@ -51,7 +53,7 @@ class Capture(NamedTuple):
     """A digest for each set of predictions that was scored on those rows."""
     remarks: tuple[Remark, ...] = ()
     digest: str = ""
-    """Of the run's files and the captured tables. A blind run counts only for the same one."""
+    """Of the labels and the predictions. A blind run counts only for the same one."""
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> "Capture":

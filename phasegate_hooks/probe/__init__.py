@@ -15,7 +15,7 @@ def start() -> None:
     files.listen()
     patchers = [readers.patch]
     if os.environ.get(log.CAPTURES):
-        from . import calls
+        from . import adapters, chance
 
-        patchers.append(calls.patch)
+        patchers += [chance.patch, adapters.patch]
     patching.after_each_import(patchers)

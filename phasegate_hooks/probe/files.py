@@ -108,7 +108,7 @@ def absolute(path: object) -> str:
 
 
 def _opened(path: object, mode: object, flags: int) -> None:
-    if not (file := absolute(path)) or file.endswith((".pyc", ".notes", ".arrays")):
+    if not (file := absolute(path)) or file.endswith(".pyc") or file.startswith(log.folder):
         return
     if flags & (os.O_WRONLY | os.O_RDWR):
         latest.written, latest.written_at = file, time.time_ns()
@@ -145,7 +145,7 @@ def _imported(path: str) -> None:
 
 
 def _renamed(source: object, target: object, *_: object) -> None:
-    if file := absolute(target):
+    if (file := absolute(target)) and not file.startswith(log.folder):
         once("wrote", file)
         if not file.endswith(".pyc"):
             log.note("renamed", absolute(source), file)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterator
+from functools import cache
 from types import FrameType
 
 from . import log
@@ -27,7 +28,7 @@ def is_users(frame: FrameType) -> bool:
     path = frame.f_code.co_filename
     if path.startswith("<"):
         return is_cell(path) or frame.f_globals.get("__name__") == "__main__"
-    return not is_installed(path) and (is_cell(path) or os.path.abspath(path).startswith(TOP))
+    return _is_users_file(path)
 
 
 def callers() -> Iterator[FrameType]:
@@ -39,11 +40,26 @@ def callers() -> Iterator[FrameType]:
         frame = frame.f_back
 
 
-def site() -> tuple[str, int, str]:
-    """The file and line. A notebook's cell has no file, so the text of its line is given."""
-    if not (frame := next(filter(is_users, callers()), None)):
-        return "", 0, ""
-    path, line = frame.f_code.co_filename, frame.f_lineno
+def line() -> tuple[str, int]:
+    """Quicker than `site`."""
+    frame = next(filter(is_users, callers()), None)
+    return (frame.f_code.co_filename, frame.f_lineno) if frame else ("", 0)
+
+
+def site() -> tuple[str, int, tuple[int, ...], tuple[str, ...], int]:
+    """The facts of `capture/events.py`: `Site`."""
+    own = [*filter(is_users, callers())]
+    if not own:
+        return "", 0, (), (), 0
+    path, stack = own[0].f_code.co_filename, tuple(frame.f_lineno for frame in own)
     if not is_cell(path):
-        return "" if path.startswith("<") else os.path.abspath(path), line, ""
-    return "", line, sys.modules["linecache"].getline(path, line).strip()
+        return "" if path.startswith("<") else os.path.abspath(path), stack[0], stack, (), 0
+    lines = sys.modules["linecache"].getlines(path)
+    text, history = "".join(lines).strip(), own[0].f_globals.get("_ih", ())
+    runs = sum(earlier.strip() == text for earlier in history)
+    return "", stack[0], stack, tuple(line.strip() for line in lines), runs
+
+
+@cache
+def _is_users_file(path: str) -> bool:
+    return not is_installed(path) and (is_cell(path) or os.path.abspath(path).startswith(TOP))

@@ -1,119 +1,255 @@
-"""Keeping an array, a data frame or a list as it is at the time of a call."""
+"""A table: an array, a data frame or a list, as it was at the time of a call.
+
+The probe holds the user's values as a `Live` table for a moment. What it keeps is a `Kept` one,
+which phasegate reads again after the run.
+"""
 
 from __future__ import annotations
 
-import hashlib
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import cells, log
+from . import arrays, cells
 from .cells import Array
 
-WIDEST = 1000
-"""A table with more columns is kept as one hash for each row."""
-_NULLS = ("NoneType", "NAType", "NaTType")
-_PRINTABLE = ("builtins", "numpy", "pandas", "datetime", "decimal", "uuid")
-_kept: set[str] = set()
+EVERY_ROW = slice(None)
+HEAD = 256
+"""So many first rows stay, also of a table whose values are not kept."""
 
 
-class _Column(NamedTuple):
-    values: Array
-    texts: list[str | None] | None = None
-    """If it has them, the values are positions in this list."""
+class Block:
+    """A matrix of numbers, or one column. With `texts`, the values are positions in that list."""
+
+    def __init__(self, values: Array, texts: list[str | None] | None = None, kind: str = ""):
+        self.values = values if values.ndim == 2 else values[:, None]
+        self.texts = texts
+        self.kind = kind or values.dtype.str
+        """The type that the values had, before they were stored in a narrower one."""
+
+    def column(self, number: int, positions: Array | slice) -> Array:
+        values = self.values[positions, number]
+        return values.astype(self.kind, copy=False) if self.texts is None else self._words[values]
+
+    def bits(self, number: int, positions: Array | slice) -> Array:
+        values = self.values[positions, number]
+        return cells.bits(values) if self.texts is None else self._text_bits[values]
+
+    def hashes(self, factors: Array) -> Array:
+        if self.texts is None:
+            return cells.dense_hashes(self.values, factors)
+        found: Array = self.bits(0, EVERY_ROW) * factors[0]
+        return found
+
+    @cached_property
+    def _words(self) -> Array:
+        return np.array(self.texts, object)
+
+    @cached_property
+    def _text_bits(self) -> Array:
+        return cells.text_bits(self.texts or [])
 
 
-def keep(value: Any) -> str | None:
-    """The table's key. None for what is no table, and for a single row, which loops pass."""
-    library = type(value).__module__.partition(".")[0]
-    if library == "scipy" and hasattr(value, "tocsr") and value.ndim == 2:
-        return _note(cells.sparse_hashes(value), value.shape[1]) if value.shape[0] > 1 else None
-    is_frame = library in ("pandas", "polars") and hasattr(value, "shape")
-    if type(value) in (list, tuple):
-        value = np.array(value, object)
-    if not (is_frame or isinstance(value, np.ndarray)) or not value.shape:
+class Taken(NamedTuple):
+    """Some columns of a table are those of an earlier one, at certain rows."""
+
+    base: Table
+    positions: Array
+    columns: Sequence[int]
+    """For each column, its number in the base, or -1."""
+    is_by_value: bool = False
+    """The rows were found by their values alone, so an equal row may be another."""
+
+    @property
+    def is_whole(self) -> bool:
+        return -1 not in self.columns
+
+
+class Table:
+    """One that is sparse or very wide has `hashes`, and no values."""
+
+    length: int
+    width: int
+    names: list[str] | None = None
+    index: Array | None = None
+    taken: Taken | None = None
+
+    def __len__(self) -> int:
+        return self.length
+
+    @property
+    def blocks(self) -> list[Block]:
+        """The columns that are not taken from a base. Empty if they are not at hand."""
+        raise NotImplementedError
+
+    @property
+    def known_hashes(self) -> Array | None:
         return None
-    if value.shape[0] < 2 or 0 in value.shape:
-        return None
-    if is_frame:
-        return _keep_frame(value, library)
-    matrix = np.asarray(value).reshape(len(value), -1)
-    if matrix.dtype.kind not in "biuf":
-        return _keep_columns([*map(_column, matrix.T)], None, None)
-    return _note(cells.dense_hashes(matrix), matrix.shape[1], [_Column(matrix)])
 
+    @property
+    def has_values(self) -> bool:
+        if self.taken is None:
+            return bool(self.blocks)
+        return self.taken.base.has_values and (self.taken.is_whole or bool(self.blocks))
 
-def stored(values: Array) -> tuple[str, int, str, tuple[int, ...]]:
-    flat = np.ascontiguousarray(values).reshape(-1).view(np.uint8)
-    return (*log.keep(flat.data), values.dtype.str, values.shape)
+    @property
+    def hashes(self) -> Array | None:
+        """One for each row. None if neither they nor the values were kept."""
+        if self.known_hashes is not None:
+            return self.known_hashes
+        return self.hashes_of(range(self.width))
 
+    def column(self, number: int = 0, positions: Array | slice = EVERY_ROW) -> Array:
+        if self.taken and self.taken.columns[number] >= 0:
+            base, rows, columns, _ = self.taken
+            return base.column(columns[number], rows[positions])
+        block, within = self._places[number]
+        return block.column(within, positions)
 
-def _keep_frame(frame: Any, library: str) -> str:
-    if len(frame.shape) == 1:
-        named = [(getattr(frame, "name", None), frame)]
-    else:
-        named = [*frame.items()] if library == "pandas" else [(it.name, it) for it in frame]
-    names = [str(name) for name, _ in named] if named[0][0] is not None else None
-    labels = getattr(frame, "index", None) if library == "pandas" else None
-    index = _column(labels.to_numpy()) if labels is not None and labels.nlevels == 1 else None
-    return _keep_columns([_column(series.to_numpy()) for _, series in named], names, index)
+    def bits(self, number: int, positions: Array | slice) -> Array:
+        if self.taken and self.taken.columns[number] >= 0:
+            base, rows, columns, _ = self.taken
+            return base.bits(columns[number], rows[positions])
+        block, within = self._places[number]
+        return block.bits(within, positions)
 
-
-def _keep_columns(columns: list[_Column], names: list[str] | None, index: _Column | None) -> str:
-    hashes = np.zeros(len(columns[0].values), np.uint64)
-    for column, weight in zip(columns, cells.weights(np.arange(len(columns)))):
-        hashes += cells.bits(*column) * weight
-    return _note(hashes, len(columns), columns, names, index)
-
-
-def _column(values: Array) -> _Column:
-    if values.dtype.kind in "biufMm":
-        return _Column(values)
-    items = values.tolist()
-    kinds = set(map(type, items))
-    if kinds == {str}:
-        return _coded(items)
-    nulls = {kind for kind in kinds if kind.__name__ in _NULLS}
-    if all(issubclass(kind, (int, float, np.number, np.bool_)) for kind in kinds - nulls):
-        numbers = np.array([np.nan if type(it) in nulls else it for it in items])
-        return _Column(numbers if numbers.dtype.kind in "biuf" else numbers.astype(float))
-    printable = {kind for kind in kinds if kind.__module__.partition(".")[0] in _PRINTABLE}
-
-    def text(item: Any) -> str | None:
-        if type(item) in nulls or (isinstance(item, float) and item != item):
+    def hashes_of(self, numbers: Sequence[int]) -> Array | None:
+        """As if it had only these columns."""
+        numbers = tuple(numbers)
+        if self.known_hashes is not None and numbers == tuple(range(self.width)):
+            return self.known_hashes
+        if self.taken and all(self.taken.columns[number] >= 0 for number in numbers):
+            found = self.taken.base.hashes_of([self.taken.columns[n] for n in numbers])
+            return None if found is None else found[self.taken.positions]
+        if not self.has_values:
             return None
-        return str(item) if type(item) in printable else type(item).__name__
+        if numbers not in self._hashes:
+            # A search over columns asks for ever new ones, each of which takes memory.
+            for old in [*self._hashes][:-1]:
+                del self._hashes[old]
+            self._hashes[numbers] = self._hashed(numbers)
+        return self._hashes[numbers]
 
-    return _coded([*map(text, items)])
+    def _hashed(self, numbers: Sequence[int]) -> Array:
+        hashes = np.zeros(self.length, np.uint64)
+        factors: dict[Block, Array] = {}
+        for number, weight in zip(numbers, cells.weights(len(numbers))):
+            if number not in self._places:
+                hashes += self.bits(number, EVERY_ROW) * weight
+                continue
+            block, within = self._places[number]
+            own = factors.setdefault(block, np.zeros(block.values.shape[1], np.uint64))
+            own[within : within + 1] += weight
+        for block, own in factors.items():
+            hashes += block.hashes(own)
+        return hashes
+
+    @cached_property
+    def _hashes(self) -> dict[tuple[int, ...], Array]:
+        return {}
+
+    @cached_property
+    def _places(self) -> dict[int, tuple[Block, int]]:
+        """Where each of its own columns lies."""
+        own = (n for n in range(self.width) if not self.taken or self.taken.columns[n] < 0)
+        places = ((block, n) for block in self.blocks for n in range(block.values.shape[1]))
+        return dict(zip(own, places))
 
 
-def _coded(items: list[str | None]) -> _Column:
-    codes = {text: code for code, text in enumerate(dict.fromkeys(items))}
-    return _Column(np.fromiter(map(codes.__getitem__, items), np.int32, len(items)), [*codes])
+class Live(Table):
+    def __init__(
+        self, blocks: list[Block], names: list[str] | None = None, index: Array | None = None
+    ) -> None:
+        self.length = len(blocks[0].values)
+        self.width = sum(block.values.shape[1] for block in blocks)
+        self.names, self.index, self._blocks = names, index, blocks
+
+    @property
+    def blocks(self) -> list[Block]:
+        return self._blocks
 
 
-def _note(
-    hashes: Array,
-    width: int,
-    blocks: list[_Column] | None = None,
-    names: list[str] | None = None,
-    index: _Column | None = None,
-) -> str:
-    """A block is one column, or a matrix."""
-    blocks = blocks if blocks and width <= WIDEST else []
-    digest = hashlib.sha256(hashes.data)
-    digest.update(repr((width, names, [it.values.dtype.str for it in blocks])).encode())
-    # Labels and predictions must not be taken for others that differ only beyond float32.
-    for exact in filter(None, (index, *(blocks if width == 1 else ()))):
-        digest.update(exact.values.tobytes() + repr(exact.texts).encode(errors="replace"))
-    if (key := digest.hexdigest()[:32]) not in _kept:
-        facts = {
-            "hashes": stored(hashes),
-            "width": width,
-            "blocks": [(stored(it.values), it.texts) for it in blocks],
-            "names": names,
-            "index": index and (stored(index.values), index.texts),
-        }
-        log.note("table", key, facts)
-        _kept.add(key)
-    return key
+class Hashed(Table):
+    def __init__(self, hashes: Array, width: int, index: Array | None = None) -> None:
+        self.length, self.width, self.index, self._known = len(hashes), width, index, hashes
+
+    @property
+    def blocks(self) -> list[Block]:
+        return []
+
+    @property
+    def known_hashes(self) -> Array:
+        return self._known
+
+
+class Kept(Table):
+    """From the facts that `keeping` noted. Its files may have been given up since."""
+
+    def __init__(
+        self, key: str, folder: str, facts: Mapping[str, Any], earlier: Mapping[str, Kept]
+    ) -> None:
+        self.key, self.facts, self._folder = key, facts, folder
+        self.length, self.width, self.names = facts["length"], facts["width"], facts.get("names")
+        self.pieces: Sequence[Kept] = ()
+        """The batches of which it was joined afterwards, if it was."""
+        self._base = earlier[facts["base"]] if "base" in facts else None
+
+    @cached_property
+    def taken(self) -> Taken | None:  # type: ignore[override]
+        if self._base is None:
+            return None
+        facts = self.facts
+        is_all = facts["positions"] is None
+        positions = np.arange(self.length) if is_all else self._load(facts["positions"])
+        return Taken(self._base, positions, facts["columns"], facts["is_by_value"])
+
+    @cached_property
+    def index(self) -> Array | None:  # type: ignore[override]
+        given = self.facts.get("index")
+        if given == "range":
+            return np.arange(self.length)
+        if given == "taken" and self.taken and self.taken.base.index is not None:
+            return self.taken.base.index[self.taken.positions]
+        found = self._blocks([given]) if given else []
+        return as_index(found[0]) if found else None
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return self._blocks(self.facts.get("blocks", ()))
+
+    @cached_property
+    def known_hashes(self) -> Array | None:
+        stored = self.facts.get("hashes")
+        return self._load(stored) if stored and arrays.is_there(self._folder, stored) else None
+
+    @cached_property
+    def head(self) -> Table | None:
+        """Its first rows at least."""
+        if self.has_values:
+            return self
+        blocks = self._blocks(self.facts.get("head", ()))
+        return Live(blocks, self.names) if blocks else None
+
+    def _blocks(self, listed: Sequence[tuple[arrays.Stored, arrays.Stored | None]]) -> list[Block]:
+        folder = self._folder
+        try:
+            return [
+                Block(
+                    arrays.load(folder, values),
+                    texts and arrays.load_texts(folder, texts),
+                    values[3],
+                )
+                for values, texts in listed
+            ]
+        except FileNotFoundError:
+            return []
+
+    def _load(self, stored: arrays.Stored) -> Array:
+        return arrays.load(self._folder, stored)
+
+
+def as_index(block: Block) -> Array:
+    values = block.column(0, EVERY_ROW)
+    return values if block.texts is None else values.astype(str)

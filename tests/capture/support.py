@@ -2,7 +2,9 @@
 
 import contextlib
 import json
+import os
 import re
+import shutil
 import tempfile
 import textwrap
 from pathlib import Path
@@ -10,10 +12,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from phasegate_hooks.capture import writing
+from phasegate_hooks.capture.choice import Wanted
+from phasegate_hooks.capture.judgement import Judgement
 from phasegate_hooks.contract.builtins import BUILTINS
+from phasegate_hooks.contract.errors import RefusalError
+from phasegate_hooks.contract.runs import Capturing
+from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.running import run
+from phasegate_hooks.views.wording import say
+from phasegate_hooks.watching.runs import Run, watching
 from tests.ml import support as ml
+from tests.support import Result
 
 libraries = pytest.mark.libraries
 CAPTURED = "work/captured/train"
@@ -106,6 +117,42 @@ def record(repo, *options, command="python train.py", name="train"):
     return repo.run("phasegate", "record", name, "--json", *options, *words)
 
 
+class Forked:
+    def __init__(self, repo, forker):
+        self.repo, self._forker = project(repo), forker
+
+    def __call__(self, body, **wanted):
+        self.run(body)
+        return self.again(**wanted)
+
+    def refused(self, body, *phrases):
+        self.run(body)
+        with pytest.raises(RefusalError) as refusal:
+            self.again()
+        said = say(refusal.value.reason)
+        assert all(phrase in said for phrase in phrases), said
+        return said
+
+    def run(self, body):
+        top, self._output = self.repo.path, self.repo.path.parent / "output"
+        self.repo.write("train.py", script(body))
+        self.last = Run(top.parent / "notes", top, ["python", "train.py"], False, ".", True)
+        with watching(Repository.discover(top), self.last):
+            env = self.last.environment(os.environ)
+            request = {"env": env, "folder": str(top), "output": str(self._output)}
+            print(json.dumps(request), file=self._forker.stdin, flush=True)
+            assert self._forker.stdout.readline() == "0\n", self._output.read_text()
+
+    def again(self, model=(), **wanted):
+        folder = self.repo.path / CAPTURED
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        judged = Judgement.of([self.last], Wanted("train", Capturing(**wanted), model), "")
+        said = [*map(say, writing.account(judged, writing.write(judged, folder)))]
+        shown = json.dumps({"captured": said})
+        return Captured(self.repo, Result(0, shown, self._output.read_text()))
+
+
 class Captured:
     def __init__(self, repo, result, name="train"):
         self.repo, self.result = repo, result.ok()
@@ -126,6 +173,9 @@ class Captured:
         computed = self.check("metrics", accept={name: bar}).passes()[name]
         assert computed == pytest.approx(float(printed), rel=1e-6)
         return self
+
+    def remarks(self, kind):
+        return " ".join(one["text"] for one in self.capture["remarks"] if one["kind"] == kind)
 
     def is_clean(self):
         for uses in ("schema", "leakage", "fit-leakage"):

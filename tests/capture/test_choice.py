@@ -51,7 +51,8 @@ def test_choosing_again_costs_no_training(repo):
 
     before = tables(repo)
     record(repo, command=None).ok()
-    assert json.loads(repo.read(RECORD))["capture"] == {"pick": "LogisticRegression#2", "test": 1}
+    stored = json.loads(repo.read(RECORD))["capture"]
+    assert (stored["pick"], stored["test"]) == ("LogisticRegression#2", 1)
     assert tables(repo) == before
     repo.write("data/rows.csv", repo.read("data/rows.csv") + "\n")
     record(repo, "--last-run", command=None).refused("data/rows.csv has changed since the last run")
@@ -62,13 +63,12 @@ def test_choosing_again_costs_no_training(repo):
     ("ending", "said"),
     [
         ("exit(3)", "the command failed"),
-        ("pickle.dump(Ridge().fit(X, y), open('m.pkl', 'wb'))", "was saved, but only other models"),
-        *(
-            (f"pickle.dump(model.fit({data}), open('m.pkl', 'wb'))", "the same on other data")
-            for data in ("X[:40], y[:40]", "X[:, :2], y", "X, y[::-1]")
+        (
+            "pickle.dump(Ridge().fit(X, y), open('m.pkl', 'wb'))",
+            "but only other models were scored",
         ),
         (
-            "import _phasegate_probe.noting as n; n.keep = None; model.predict(X)",
+            "import _phasegate_probe.keeping as k; k.keep = None; model.predict(X)",
             "watching it failed",
         ),
     ],
@@ -92,24 +92,7 @@ def test_a_run_that_is_refused_leaves_the_old_capture_whole(repo, ending, said):
             "ARRAYS\nRidge().fit(X[:300], data[:300, 4:]).score(X[300:], data[300:, 4:])",
             "several targets",
         ),
-        (
-            """
-            ARRAYS
-            y = price
-            SPLIT
-            one, other = Ridge().fit(X_train[:, :2], y_train), Ridge().fit(X_train[:, 2:], y_train)
-            r2_score(y_test, (one.predict(X_test[:, :2]) + other.predict(X_test[:, 2:])) / 2)
-            """,
-            "is not clearly one model's predictions",
-        ),
-        (
-            """
-            ARRAYS
-            model = Ridge().fit(X[:300], np.cbrt(price[:300]))
-            r2_score(price[300:], model.predict(X[300:]) ** 3)
-            """,
-            "cannot be matched with what was scored",
-        ),
+        ("ARRAYS\nr2_score(np.tanh(price), X[:, 0])", "could not be traced"),
     ],
 )
 def test_nothing_is_guessed(repo, body, said):
@@ -168,7 +151,7 @@ def test_a_model_that_is_loaded_from_among_several_is_not_taken_for_another(repo
     found = captured(repo, body.replace("OTHER", "DecisionTreeClassifier"))
     found.check("fit-leakage").fails("LogisticRegression")
     repo.write("train.py", script(body.replace("OTHER", "LogisticRegression")))
-    record(repo).refused("models.pkl")
+    Captured(repo, record(repo)).check("fit-leakage").fails(line_of(repo, ".fit(X, y)"))
 
 
 @libraries
@@ -197,15 +180,15 @@ def test_a_metric_is_not_credited_to_an_earlier_model_with_the_same_predictions(
 
 
 @libraries
-def test_a_line_that_several_cells_have_is_placed_in_its_own(repo):
+def test_a_cell_is_told_from_another_with_the_same_text(repo):
     import nbformat.v4 as notebooks
 
     tree = "model = DecisionTreeClassifier().fit(X_train, y_train)"
-    cells = (script(it) for it in ("ARRAYS\nSPLIT", "FIT\nSCORE", f"{tree}\nSCORE"))
+    cells = (script(it) for it in ("ARRAYS\nSPLIT", "FIT", "SCORE", tree, "SCORE", "FIT"))
     notebook = notebooks.new_notebook(cells=[*map(notebooks.new_code_cell, cells)])
     project(repo).write("train.ipynb", notebooks.writes(notebook))
     found = Captured(repo, record(repo, command="jupyter execute train.ipynb"))
-    assert "scored at train.ipynb, code cell 3, line 4" in found.said
+    assert "scored at train.ipynb, code cell 5, line 2" in found.said
 
 
 @libraries
@@ -260,7 +243,7 @@ def test_a_pick_after_a_refused_adoption_leads_on(repo):
 
 
 @libraries
-def test_a_refit_is_told_with_its_other_settings_and_refused_without_its_scaler(repo):
+def test_a_refit_is_refused_with_other_settings_or_without_its_scaler(repo):
     body = """
         ARRAYS
         SPLIT
@@ -270,11 +253,11 @@ def test_a_refit_is_told_with_its_other_settings_and_refused_without_its_scaler(
         SCORE
         joblib.dump(LogisticRegression(C=2).fit(scaler.fit_transform(X), y), "model.pkl")
     """
-    assert "but with another C." in captured(repo, body).said
+    record(project(repo, body)).refused("it has another C")
     repo.write("train.py", script(body.replace("C=2", "")))
     assert re.search(r"fitted again \(train.py:\d+\)\.", Captured(repo, record(repo)).said)
     repo.write("train.py", script(body.replace("scaler.fit_transform(X),", "X,")))
-    record(repo).refused("the same on other data")
+    record(repo).refused("only one of them has StandardScaler")
 
 
 @libraries

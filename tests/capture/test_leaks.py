@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.capture.support import captured, libraries, line_of
+from tests.capture.support import libraries, line_of
 
 pytestmark = libraries
 
@@ -155,6 +155,31 @@ LEAKS = {
         SCORE
         """,
     ),
+    # A person may have copied their choice, so no link to the model is needed.
+    "columns that are not a selector's choice": (
+        "SelectKBest",
+        """
+        FRAME
+        print(SelectKBest(k=2).fit(X, y).scores_)
+        X = X[["a", "c"]]
+        SPLIT
+        FIT
+        SCORE
+        """,
+    ),
+    "columns chosen on train, whose importances on test are only shown": (
+        "permutation_importance",
+        """
+        FRAME
+        SPLIT
+        FIT
+        permutation_importance(model, X_test, y_test, random_state=0)
+        best = X.columns[SelectKBest(k=2).fit(X_train, y_train).get_support()]
+        X_train, X_test = X_train[best], X_test[best]
+        FIT
+        SCORE
+        """,
+    ),
     "a target encoder": (
         "TargetEncoder",
         'FRAME\nX = X.assign(shop=TargetEncoder().fit_transform(df[["shop"]], y))\nSPLIT\nFIT\nSCORE',
@@ -214,16 +239,16 @@ LEAKS = {
 
 
 @pytest.mark.parametrize("name", LEAKS)
-def test_a_leak(repo, name):
+def test_a_leak(repo, capture, name):
     step, body = LEAKS[name]
-    found = captured(repo, body).agrees()
+    found = capture(body).agrees()
     result = found.check("fit-leakage").fails(f"{step} ({line_of(repo, f'{step}(')})")
     assert (result["leaking_steps"], "could not be traced" in result.text) == (1, False)
     excepted = result.text.split("except: [")[1].split('"')[1]
     found.check("fit-leakage", {"except": [excepted]}).passes("Excepted")
 
 
-def test_a_scaler_fails_only_if_asked_and_an_encoder_of_categories_never(repo):
+def test_a_scaler_fails_only_if_asked_and_an_encoder_of_categories_never(repo, capture):
     body = """
         FRAME
         df["shop"] = LabelEncoder().fit_transform(df.shop)
@@ -233,20 +258,21 @@ def test_a_scaler_fails_only_if_asked_and_an_encoder_of_categories_never(repo):
         FIT
         SCORE
     """
-    found = captured(repo, body)
-    found.check("fit-leakage").passes("StandardScaler", "plain pandas or NumPy are not seen")
+    found = capture(body)
+    found.check("fit-leakage").passes("StandardScaler", "plain pandas or NumPy are left to `blind`")
     strict = found.check("fit-leakage", {"strict": True}).fails(line_of(repo, "StandardScaler("))
     assert strict["leaking_steps"] == 1
 
 
-def test_a_selector_whose_rows_cannot_be_traced_is_undecided(repo):
+def test_a_selector_whose_rows_cannot_be_traced_is_undecided(repo, capture):
     body = """
         ARRAYS
         SPLIT
-        order = np.random.default_rng(0).permutation(400)
-        best = SelectKBest(k=2).fit((X[order] * 3).round(), y[order])
+        def shuffled(rows):
+            return np.random.default_rng(0).permutation(rows)
+        best = SelectKBest(k=2).fit(shuffled(X * 3).round(), shuffled(y))
         X_train, X_test = best.transform(X_train), best.transform(X_test)
         FIT
         SCORE
     """
-    captured(repo, body).check("fit-leakage").fails("could not be traced")
+    capture(body).check("fit-leakage").fails("could not be traced")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.capture.support import captured, libraries
+from tests.capture.support import libraries
 
 pytestmark = libraries
 
@@ -267,14 +267,6 @@ CLEAN = {
         FIT
         SCORE
     """,
-    "columns that are not a selector's choice": """
-        FRAME
-        print(SelectKBest(k=2).fit(X, y).scores_)
-        X = X[["a", "c"]]
-        SPLIT
-        FIT
-        SCORE
-    """,
     "a selector's scores on the training rows": """
         FRAME
         SPLIT
@@ -384,7 +376,7 @@ CLEAN = {
     "a fold's forest, which holds an unfitted tree": """
         FRAME
         folds = cross_validate(RandomForestClassifier(5), X, y, return_estimator=True)
-        joblib.dump(folds["estimator"][0], "fold.pkl")
+        joblib.dump(folds["estimator"][0], "model.pkl")
         print("accuracy", folds["test_score"].mean())
     """,
     "only a selector is saved, which holds an unfitted model": """
@@ -394,16 +386,6 @@ CLEAN = {
         best = SelectFromModel(Ridge()).fit(X_train, y_train)
         joblib.dump(best, "selector.pkl")
         X_train, X_test = best.transform(X_train), best.transform(X_test)
-        FIT
-        SCORE
-    """,
-    "columns chosen on train, whose importances on test are only shown": """
-        FRAME
-        SPLIT
-        FIT
-        permutation_importance(model, X_test, y_test, random_state=0)
-        best = X.columns[SelectKBest(k=2).fit(X_train, y_train).get_support()]
-        X_train, X_test = X_train[best], X_test[best]
         FIT
         SCORE
     """,
@@ -437,23 +419,24 @@ CLEAN = {
 
 
 @pytest.mark.parametrize("name", CLEAN)
-def test_a_clean_script(repo, name):
-    found = captured(repo, CLEAN[name]).agrees().is_clean()
+def test_a_clean_script(repo, capture, name):
+    found = capture(CLEAN[name]).agrees().is_clean()
     found.check("target-leakage").passes()
     saved = [it.name for it in repo.path.glob("model.*")]
     assert found.capture["ml"]["model"] == saved
 
 
-def test_the_trivial_model_is_on_the_scale_that_was_scored(repo):
-    found = captured(repo, CLEAN["expm1"])
+def test_the_trivial_model_is_on_the_scale_that_was_scored(repo, capture):
+    found = capture(CLEAN["expm1"])
     assert found.check("baseline", accept={"mae": {"max": 4.5}}).fails("")
 
 
-def test_the_rows_are_as_they_left_the_split(repo):
+def test_the_rows_are_as_they_left_the_split(repo, capture):
     import pandas as pd
 
-    captured(repo, CLEAN["SMOTE on train alone"])
+    capture(CLEAN["SMOTE on train alone"])
     source = pd.read_csv(repo.path / "data/rows.csv")
     train = pd.read_parquet(repo.path / "work/captured/train/train.parquet").set_index("row_id")
     assert len(train) == 300
-    assert train.equals(source.loc[train.index, [*"abcdy"]])
+    assert train[[*"abcdy"]].equals(source.loc[train.index, [*"abcdy"]])
+    assert [*train.shop] == [*source.shop[train.index]]

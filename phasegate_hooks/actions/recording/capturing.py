@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import mkdtemp
@@ -40,15 +40,29 @@ def keep_out_of_git(home: Path) -> list[Path]:
     return [rules]
 
 
-def write(records: Records, run: Run, name: str, wanted: Capturing, folder: Path) -> list[Reason]:
-    from phasegate_hooks.capture import tables  # It loads NumPy and DuckDB.
+def write(
+    records: Records,
+    run: Run,
+    name: str,
+    wanted: Capturing,
+    folder: Path,
+    model_files: Sequence[str] = (),
+) -> list[Reason]:
+    """Gives what the user should be told. `model_files` are those that ml.yml names."""
+    # They load NumPy and DuckDB.
+    from phasegate_hooks.capture import writing
+    from phasegate_hooks.capture.choice import Wanted
+    from phasegate_hooks.capture.judgement import Judgement
 
-    account = tables.write(
-        [*_earlier_runs(records, run, name), run], name, wanted, records.root, folder
-    )
-    capture = Capture.from_json(json.loads((folder / STEPS_FILE).read_bytes()))
+    runs = [*_earlier_runs(records, run, name), run]
+    judged = Judgement.of(runs, Wanted(name, wanted, model_files), records.root)
+    capture = writing.write(judged, folder)
     looks.note(records.subject.repo.store, records.root, capture.test_rows, capture.looks)
-    return account
+    return [*writing.account(judged, capture)]
+
+
+def capture_in(folder: Path) -> Capture:
+    return Capture.from_json(json.loads((folder / STEPS_FILE).read_bytes()))
 
 
 @contextmanager
@@ -74,8 +88,8 @@ def replacing(home: Path, name: str, new: Path) -> Iterator[None]:
 
 def _earlier_runs(records: Records, run: Run, name: str) -> list[Run]:
     """Those that saved a model which this one loaded, if its file is still as they left it."""
-    fits = (facts.get("fit") for (facts,) in run.notes["call"])
-    loaded = {run.relative(fit[0]) or "" for fit in fits if isinstance(fit, tuple)}
+    loads = (facts for kind, _, _, facts in run.notes["event"] if kind == "loaded")
+    loaded = {run.relative(facts["file"]) or "" for facts in loads}
     repo, others = records.subject.repo, (it for it in records.run_names() if it != name)
     runs = filter(None, (last_run(repo, records.root, it) for it in others if loaded))
     return [

@@ -1,15 +1,10 @@
-"""No step that led to the judged predictions learnt from the test rows."""
+"""Nothing that may have led to the judged predictions learnt from the test rows."""
 
-import json
-from pathlib import Path
-
-from phasegate_hooks.contract.captures import STEPS_VERSION, Capture, CapturedStep, capturing_record
-from phasegate_hooks.contract.check_inputs import captured_steps
-from phasegate_hooks.contract.errors import MOVE_THE_PIN
-from phasegate_hooks.contract.layout import ML_FILE
+from phasegate_hooks.contract.captures import CapturedStep
 from phasegate_hooks.contract.text import counted
+from phasegate_hooks.ml import captured
 from phasegate_hooks.ml.job import Job
-from phasegate_hooks.ml.report import Finding, Report, quoted
+from phasegate_hooks.ml.report import Report, quoted
 
 _ON_TRAIN = "fit it on the training rows alone, or put it in a pipeline"
 # By role: what went wrong, and the way to mend it.
@@ -24,55 +19,54 @@ _FINDINGS = {
     ),
     "early-stopping": ("stopped early by the test rows", "stop by a part of the training rows"),
     "labels": ("was fitted on the labels of test rows", _ON_TRAIN),
+    "chooses": (
+        "made its choice by the labels of test rows, before they were predicted",
+        "give it the training rows alone",
+    ),
+    "selects": (
+        "rated columns by the labels of test rows, and the judged model lacks some of them",
+        "rate the columns on the training rows alone",
+    ),
     "resamples": (
         "resampled before the test rows were held out",
         "resample the training rows alone, or use imbalanced-learn's pipeline",
     ),
+    "resamples-test": ("resampled the test rows", "score the test rows as they are"),
+    "train-mode": (
+        "was in training mode when the test rows were predicted",
+        "call the model's eval() before it predicts",
+    ),
     "features": ("was fitted on the features of test rows", _ON_TRAIN),
 }
+_ONLY_NAMED = ("other", "cross-validation")
+_EXCEPTED_APART = ("early-stopping", "train-mode")
 
 
 def check(job: Job, report: Report) -> None:
-    steps, leaking = [it for it in _capture(job).steps if it.role in _FINDINGS], 0
-    for step in steps:
-        key = f"{step.name}:early-stopping" if step.role == "early-stopping" else step.name
+    every_step = captured.capture(job).steps
+    steps, leaking = [step for step in every_step if step.role in _FINDINGS], set[object]()
+    for step in (step for step in steps if step.is_on_test is not False):
+        key = f"{step.name}:{step.role}" if step.role in _EXCEPTED_APART else step.name
         cause, fix = _FINDINGS[step.role]
         if step.is_on_test is None:
             cause = "was fitted on rows that could not be traced, so they may be test rows"
         found = f"{step.name} ({step.place}) {cause}"
-        if step.is_on_test is False:
-            continue
         if key in job.options["except"]:
             report.note(f"Excepted: {found}")
         elif _is_minor(job, step):
             report.note(
                 f"{found}. That seldom changes a result, so it fails only with strict: true"
             )
-        else:
-            leaking += 1
+        elif (key, step.place) not in leaking:
+            leaking.add((key, step.place))
             report.fail(found, f"{fix}; or {job.on_record(f'except: [{quoted(key)}]')}")
-    report.measure("leaking_steps", leaking)
+    for step in (step for step in every_step if step.role in _ONLY_NAMED):
+        read = "read" if step.is_on_test else "may have read"
+        report.note(f"{step.name} ({step.place}) {read} test labels, which only `blind` can judge")
+    report.measure("leaking_steps", len(leaking))
     report.summary = f"no leak in the {counted(len(steps), 'fitted step')} behind the predictions; "
-    report.summary += "steps written in plain pandas or NumPy are not seen"
+    report.summary += "steps written in plain pandas or NumPy are left to `blind`"
 
 
 def _is_minor(job: Job, step: CapturedStep) -> bool:
     return step.role == "features" and not job.options["strict"]
-
-
-def _capture(job: Job) -> Capture:
-    if not (paths := captured_steps(job.options, job.ml).required):
-        cause = f"fit-leakage reads a captured run, and the predictions in {ML_FILE} come from none"
-        fix = f"run `phasegate adopt -- COMMAND`, or take {job.file} out with `phasegate amend`"
-        raise Finding(cause, fix)
-    path = str(paths[0])
-    again = f"run `phasegate record {capturing_record(path)}`"
-    try:
-        value = json.loads(Path(path).read_bytes())
-        if value["version"] > STEPS_VERSION:
-            raise Finding(f"{path} is from a newer phasegate", MOVE_THE_PIN)
-        return Capture.from_json(value)
-    except FileNotFoundError:
-        raise Finding(f"{path} is absent", again) from None
-    except (ValueError, KeyError, TypeError):
-        raise Finding(f"{path} is not as phasegate wrote it", again) from None

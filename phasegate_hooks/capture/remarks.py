@@ -1,0 +1,150 @@
+"""What a reviewer should know of a capture. It gets committed, so it holds no cell values."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+import numpy as np
+
+from phasegate_hooks.capture import events, figures, likeness
+from phasegate_hooks.capture.judgement import Judgement, refuse
+from phasegate_hooks.capture.rows import is_first
+from phasegate_hooks.capture.trials import Trial
+from phasegate_hooks.contract.capture_reasons import CaptureWhy
+from phasegate_hooks.contract.captures import CapturedStep, Remark
+from phasegate_hooks.contract.measurements import figure
+from phasegate_hooks.contract.text import counted, some_of
+
+_MOST_LISTED = 8
+
+
+def remarks(judged: Judgement, steps: Sequence[CapturedStep]) -> tuple[Remark, ...]:
+    """Refuses where the script's figure is not ours, and no cause is known."""
+    found = [
+        *(Remark("differs", text) for text in _differences(judged)),
+        *(Remark("unscored", text) for text in _unscored(judged)),
+        *(Remark("unseen-model", text) for text in _unseen_model(judged)),
+        *(Remark("unexplained", text) for text in _unexplained(judged)),
+        *(Remark("read-labels", text) for text in _label_readers(steps)),
+        *(Remark("other", text) for text in _other_scorings(judged)),
+    ]
+    return tuple(dict.fromkeys(found))
+
+
+def _differences(judged: Judgement) -> Iterator[str]:
+    """Of folds, the last to differ on each line."""
+    found = {d.call.site: d for trial in judged.trials for d in figures.differences(trial)}
+    for call, ours, cause in [*found.values()][:_MOST_LISTED]:
+        assert call.value is not None
+        facts = {"metric": call.metric, "theirs": figure(call.value), "ours": figure(ours)}
+        place = judged.places.text(call)
+        if cause is None and not judged.wanted.capturing.pick:
+            named = {"name": judged.wanted.name, "model": judged.result.label}
+            refuse(CaptureWhy.FIGURE_UNEXPLAINED(place=place, **named, **facts))
+        yield (
+            f"{call.name} ({place}) gives {call.metric} {facts['theirs']}, and phasegate "
+            f"{facts['ours']}: {cause or 'the cause is not known'}. Bars are held to phasegate's."
+        )
+    pooled = [one.call for one in judged.trials[0].scorings if one.is_pooled and one.call.metric]
+    for call in pooled[-1:]:
+        assert call.metric
+        own = fmean(figures.figure(t, call.metric, call.positive) for t in judged.trials)
+        if call.value is not None and figure(call.value) != figure(own):
+            yield (
+                f"{call.name} ({judged.places.text(call)}) gives {call.metric} "
+                f"{figure(call.value)} for all folds together. Their mean is {figure(own)}."
+            )
+
+
+def _unscored(judged: Judgement) -> Iterator[str]:
+    trial = judged.trials[0]
+    if trial.scorings:
+        return
+    place = judged.places.text(trial.answers[0].call)
+    text = f"No metric was seen to score these predictions ({place}) against their labels, so the "
+    text += "model's own outputs are judged, and the script's figure may be another."
+    if len(trial.classes) == 2 and trial.scores is not None:
+        text += " Its classes are taken at the usual threshold"
+        text += " of 0.5." if trial.scores.min() >= 0 else " of 0."
+    yield text
+
+
+def _unseen_model(judged: Judgement) -> Iterator[str]:
+    trial = judged.trials[0]
+    if not trial.predictor:
+        place = judged.places.text(trial.by)
+        yield (
+            f"The predictions that were scored ({place}) come from no model that was seen, "
+            "so only a blind run can show that they were made without the test labels."
+        )
+
+
+def _unexplained(judged: Judgement) -> Iterator[str]:
+    trial, survey, place = judged.trials[0], judged.survey, judged.places.text
+    if not trial.has_traced_labels:
+        yield (
+            f"The test labels could not be traced to a split or a source, so they are those "
+            f"that the metric got ({place(trial.by)})."
+        )
+    if trial.predictor and survey.fits.is_edited(trial.predictor.model, trial.made_at):
+        yield f"{trial.name} was changed between its fit and its predictions ({place(trial.by)})."
+    if trial.held.leading:
+        rows = counted(trial.held.leading, "held-out row")
+        yield f"The first {rows} got no prediction, as in a window, and do not count."
+    if lost := _unaccounted(judged, trial):
+        yield (
+            f"{counted(lost, 'row')} of the source went to neither training nor scoring, "
+            "in a split made by hand. If they were meant for the test, the figure leaves them out."
+        )
+    later = [call for call in survey.unplaced if call.at > trial.made_at]
+    if later and (not trial.scorings or later[-1].at > trial.by.at) and _is_lone(later):
+        yield f"What {later[-1].name} ({place(later[-1])}) scored could not be traced."
+
+
+def _is_lone(calls: Sequence[events.Scored]) -> bool:
+    """Many calls on one line are resamples or slices."""
+    return Counter(call.site for call in calls)[calls[-1].site] == 1
+
+
+def _unaccounted(judged: Judgement, trial: Trial) -> int:
+    """Rows with a gap, and copies, are commonly dropped before a split."""
+    rows = judged.survey.rows
+    if trial.held.split or trial.held.is_training or judged.result.is_folded or not trial.answers:
+        return 0
+    own = np.concatenate([trial.every_id, trial.training.ids])
+    wholes = (link.table for link in rows.way_to(trial.answers[0].table))
+    whole = next((table for table in wholes if rows.share(own, rows.ids[table]) == 1), None)
+    if whole is None or not whole.has_values or (hashes := whole.hashes) is None:
+        return 0
+    used = [table for fit in judged.survey.fits.all for table in (fit.rows, *fit.stops_on) if table]
+    parts = [rows.ids[table] for table in used if len(table) < len(whole)]
+    parts += [other.every_id for other in judged.survey.trials]
+    is_lost = ~rows.mask(np.concatenate([own, *parts]))[rows.ids[whole]]
+    if not is_lost.any():
+        return 0
+    is_lost &= is_first(likeness.ranks(hashes))
+    for number in range(whole.width):
+        is_lost &= ~likeness.is_missing(whole.column(number))
+    return int(is_lost.sum())
+
+
+def _label_readers(steps: Sequence[CapturedStep]) -> Iterator[str]:
+    readers = [f"{s.name} ({s.place})" for s in steps if s.role in ("other", "cross-validation")]
+    if readers:
+        yield (
+            f"{some_of(readers, _MOST_LISTED)} may have learnt from the labels of test rows. "
+            "Only a blind run can show that this did not reach the model."
+        )
+
+
+def _other_scorings(judged: Judgement) -> Iterator[str]:
+    trial, survey = judged.trials[0], judged.survey
+    test = survey.rows.mask(trial.ids)
+    rivals = [own for own in (*survey.trials, *survey.baselines) if own not in judged.trials]
+    calls = [scoring.call for scoring in (*trial.others, *trial.mislabelled)]
+    for rival in (rival for rival in rivals if test[rival.ids].mean() > 0.5):
+        calls += [scoring.call for scoring in (*rival.scorings, *rival.others)]
+    counts = Counter(f"{call.name} ({judged.places.text(call)})" for call in dict.fromkeys(calls))
+    named = [name if count == 1 else f"{name} {count:,} times" for name, count in counts.items()]
+    if named:
+        yield f"Also scored on the test rows, and not judged: {some_of(named, _MOST_LISTED)}."

@@ -1,0 +1,94 @@
+"""What the script's variables tell of a split that it made by hand, as in `X[order[:300]]`.
+
+They only suggest where a table's rows came from. The values must then agree.
+"""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Iterator
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+from . import containers, frames
+from .cells import Array
+
+_MOST_WHOLES, _MOST_ORDERS = 3, 12
+_WHOLE = ("bool", "int", "uint")
+_SEES_ITS_LOCALS = {"locals", "vars", "eval", "exec"}
+
+
+def positions(count: int, length: int) -> Iterator[Array]:
+    """Ways to take `count` rows from `length`: masks, row numbers, and the ends of a shuffle."""
+    vectors = [value for value in _variables() if _shape(value) in ((count,), (length,))]
+    numbered = (vector for vector in vectors if str(vector.dtype).lower().startswith(_WHOLE))
+    found = 0
+    for vector in map(np.asarray, numbered):
+        for rows in _ways(vector, count, length):
+            yield rows
+            found += 1
+        if found >= _MOST_ORDERS:
+            return
+
+
+def wholes(part: Any) -> list[Any]:
+    """The tables that are longer than this one, and as wide. The shortest come first."""
+    shape = _shape(part)
+    shaped = ((_shape(value), value) for value in _variables() if len(shape) > 1)
+    found = [(own[0], value) for own, value in shaped if own[1:] == shape[1:] and own > shape]
+    return [value for _, value in sorted(found, key=lambda pair: pair[0])][:_MOST_WHOLES]
+
+
+def vectors(length: int) -> list[Any]:
+    return [value for value in _variables() if _shape(value) == (length,)]
+
+
+def _ways(vector: Array, count: int, length: int) -> Iterator[Array]:
+    if vector.dtype.kind == "b" and len(vector) == length:
+        chosen = int(vector.sum())
+        if chosen == count:
+            yield np.flatnonzero(vector)
+        if length - chosen == count:
+            yield np.flatnonzero(~vector)
+    elif vector.dtype.kind in "iu" and vector.min() >= 0 and count // 2 <= vector.max() < length:
+        yield vector[:count]
+        if len(vector) > count:
+            yield vector[-count:]
+
+
+def _shape(value: Any) -> tuple[int, ...]:
+    """Only of a library's containers, since the user's objects may compute theirs."""
+    is_known = containers.library_of(value) in containers.READERS or containers.is_sparse(value)
+    if isinstance(value, type) or not (is_known or type(value) is np.ndarray):
+        return ()
+    shape = getattr(value, "shape", ()) if hasattr(type(value), "shape") else ()
+    return tuple(shape) if isinstance(shape, tuple) else ()
+
+
+def _variables() -> list[Any]:
+    found: dict[int, Any] = {}
+    modules: dict[int, dict[str, Any]] = {}
+    for frame in filter(frames.is_users, frames.callers()):
+        modules[id(frame.f_globals)] = frame.f_globals
+        found.update((id(value), value) for value in _locals(frame))
+    for names in modules.values():
+        found.update((id(value), value) for value in [*names.values()])
+    return [*found.values()]
+
+
+def _locals(frame: FrameType) -> list[Any]:
+    if not frame.f_code.co_flags & inspect.CO_OPTIMIZED:
+        return []
+    if sys.version_info >= (3, 13):
+        return [*frame.f_locals.values()]
+    # Before 3.13, looking fills a dictionary that the function and a debugger can see, and that
+    # would keep a deleted table alive.
+    if sys.gettrace() or _SEES_ITS_LOCALS.intersection(frame.f_code.co_names):
+        return []
+    names = frame.f_locals
+    values = [*names.values()]
+    names.clear()
+    return values
