@@ -10,7 +10,7 @@ from importlib import metadata
 
 import pytest
 
-from tests.support import CONFIG, ML, PHASES, Repo, posix_only
+from tests.support import CONFIG, ML, PHASES, Repo, needs, posix_only
 from tests.team import EVIDENCE, act_as, clone_for
 
 pytestmark = [posix_only, pytest.mark.long]
@@ -34,6 +34,34 @@ model = LogisticRegression().fit(X_train, y_train)
 print("roc_auc", roc_auc_score(y_test, model.predict_proba(X_test)[:, 1]))
 with open("model.pkl", "wb") as file:
     pickle.dump(model, file)
+"""
+
+
+TOP_TENTH = """\
+import numpy as np
+
+
+def precision_at_top(labels, scores):
+    return labels[np.argsort(-scores)[: len(labels) // 10]].mean()
+"""
+SEARCH = """
+for strength in np.logspace(-3, 0, 20):
+    tried = LogisticRegression(C=strength).fit(X_train[:300], y_train[:300])
+    roc_auc_score(y_train[300:], tried.predict_proba(X_train[300:])[:, 1])
+model = """
+FORECAST = """\
+import csv
+
+with open("data/train.csv") as train, open("data/test.csv") as test:
+    past, future = list(csv.DictReader(train)), list(csv.DictReader(test))
+sales = {}
+for row in past:
+    sales.setdefault(int(row["day"]) % 7 > 4, []).append(float(row["sales"]))
+with open("data/forecast.csv", "w") as forecast:
+    print("day,prediction", file=forecast)
+    for row in future:
+        alike = sales[int(row["day"]) % 7 > 4]
+        print(row["day"], sum(alike) / len(alike), sep=",", file=forecast)
 """
 
 
@@ -92,9 +120,11 @@ def test_a_week(repo, tmp_path):
     reviewer.cli("install").ok()
     the_release(maker, reviewer, first)
     a_function_is_renamed(maker)
+    the_pins_go_back(maker)
     rows_are_added_on_disk(maker)
     a_branch_meets_new_data(maker, reviewer)
     the_reviewer_has_an_experiment_on_disk(maker, reviewer)
+    the_business_has_its_own_metric(maker, reviewer)
 
     ci = origin.clone("ci")
     ci.cli("verify", "--attested", "--no-defer").ok("attested at M4")
@@ -162,6 +192,7 @@ def the_release(maker, reviewer, first):
 
 def a_function_is_renamed(maker):
     """Every line after it moves too."""
+    before = maker.head
     maker.edit("train.py", "features(", "columns_of(")
     maker.edit("train.py", "    return rows[", "    rows = np.asarray(rows)\n    return rows[")
     told = maker.try_commit().ok("fresh (061)", "train.py changed")
@@ -170,6 +201,13 @@ def a_function_is_renamed(maker):
     follow(maker, maker.try_commit().ok(), "phasegate attest M4")
     push(maker).silent()
     maker.cli("verify", "--cache").ok("verified at M4")
+    maker.cli("report", f"{before}..HEAD").ok("Code changed", "the approval stands")
+
+
+def the_pins_go_back(maker):
+    maker.write("requirements.txt", "scikit-learn==1.0.2\n")
+    maker.try_commit().refused("080-pinned", "scikit-learn", "1.0.2")
+    maker.git("reset", "--quiet", "--hard")
 
 
 def rows_are_added_on_disk(maker):
@@ -232,3 +270,65 @@ def the_reviewer_has_an_experiment_on_disk(maker, reviewer):
     reviewer.git("switch", "--quiet", "more-features")
     reviewer.cli("approve", "M4").ok()
     push(reviewer, "HEAD:main")
+
+
+def the_business_has_its_own_metric(maker, reviewer):
+    maker.git("switch", "--quiet", "main")
+    pull(maker)
+    maker.write("business.py", TOP_TENTH)
+    own = 'metrics:\n  top_tenth: {function: "business.py:precision_at_top", takes: score}\n'
+    maker.write(ML, f"{maker.read(ML)}  top_tenth: {{min: 0.35}}\n{own}")
+    follow(maker, maker.try_commit().ok(), "phasegate attest M4")
+
+    maker.edit("business.py", ".mean()", ".mean() * np.nan")
+    maker.try_commit().refused("a looser bar needs a reason", "top_tenth")
+    maker.git("reset", "--quiet", "--hard")
+    maker.edit(ML, "min: 0.35", "min: 0.05")
+    refusal = maker.try_commit().refused("top_tenth.min went from 0.35 to 0.05")
+    follow(maker, refusal, "phasegate amend --reason")
+    follow(maker, maker.try_commit().ok(), "phasegate attest M4")
+    push(maker)
+
+    pull(reviewer)
+    reviewer.cli("approve").ok("top_tenth: min 0.05", "as agreed")
+    push(reviewer, "HEAD:main")
+
+
+def test_a_forecast_has_to_beat_the_last_season(repo):
+    chance, maker = random.Random(0), act_as(repo, "maker")
+    weekly = (100, 140, 180, 140, 100, 400, 460)
+    rows = [f"{day},{day % 7},{weekly[day % 7] + chance.gauss(0, 5):.1f}\n" for day in range(280)]
+    for split, part in (("train", rows[:210]), ("test", rows[210:])):
+        maker.write(f"data/{split}.csv", "day,weekday,sales\n" + "".join(part))
+    maker.write(".gitignore", "/data\n")
+    maker.write("forecast.py", FORECAST)
+    maker.describe(task="regression", columns={"id": "day", "time": "day", "target": "sales"})
+    maker.describe(data={"train": "data/train.csv", "test": "data/test.csv"})
+    maker.describe(predictions={"test": "data/forecast.csv"}, accept={"mae": {"max": 50}})
+    maker.flow(["050"])
+    maker.builtin("050", "beats-baseline")
+    maker.configure(attestations=True)
+    maker.cli("record", "train", "--", "python", "forecast.py").ok()
+    maker.cli("install").ok()
+    maker.try_commit().ok()
+    maker.cli("advance").ok()
+    maker.cli("run", "050").ok("predicting the median", "against: {lag: N}")
+
+    maker.builtin("050", "beats-baseline", against={"lag": 7})
+    maker.try_commit().refused("does not clearly beat")
+    maker.edit("forecast.py", "% 7 > 4", "% 7")
+    next_step(maker, "phasegate record train")
+    follow(maker, maker.try_commit().ok(), "phasegate attest M0")
+    maker.clone("ci").cli("verify", "--attested").ok("attested at M0")
+
+
+@needs("make")
+def test_a_search_under_make_is_quiet_when_it_runs_again(repo):
+    repo.write(".gitignore", "/data\n*.pkl\n")
+    fetch_data(repo, 600)
+    repo.write("train.py", TRAIN.replace("\nmodel = ", SEARCH))
+    repo.write("Makefile", "train:\n\tpython train.py\n")
+    repo.cli("adopt", "--accept", "roc_auc>=0.7", "--", "make", "train").ok("make reads cannot")
+    again = repo.cli("record", "train").ok()
+    assert "make" not in again.text
+    assert len(again.text.splitlines()) < 12, again.text
