@@ -9,7 +9,7 @@ from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.subjects import Tree, roots_among
-from phasegate_hooks.project.bars import check_folders
+from phasegate_hooks.project.bars import check_folders, function_files
 from phasegate_hooks.project.history import Succession, problems_since, successions
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.validation import Validation, result_problems
@@ -99,7 +99,8 @@ class RangeValidation:
     def _note_files(self, project: Project) -> None:
         folder = join(project.root, FOLDER)
         outside = (path for path in project.files.values() if not is_within(path, folder))
-        self._owners |= dict.fromkeys([folder, *outside, *check_folders(project)], project.root)
+        criteria = (*check_folders(project), *function_files(project))
+        self._owners |= dict.fromkeys([folder, *outside, *criteria], project.root)
 
 
 def _same_rule(one: Problem, other: Problem) -> bool:
