@@ -59,6 +59,8 @@ class Scratch:
 
     def collect(self, check: Check, result: CheckResult) -> Measured:
         """A check whose measurements cannot be read does not pass."""
+        if result.status is Status.TIMEOUT and (step := self.step(check)):
+            result = result._replace(stdout=f"{result.stdout}Its last step was: {step}\n")
         if not (file := self._file(check, "measurements")).is_file():
             return Measured(result)
         from phasegate_hooks.contract.reading import Reader

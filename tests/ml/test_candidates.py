@@ -1,11 +1,19 @@
 """A captured model that was picked from several by its score on the test rows."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, average_precision_score, roc_auc_score
 
+from phasegate_hooks.contract.metrics import METRICS
+from phasegate_hooks.ml.candidates import Candidates
+from phasegate_hooks.ml.job import Job
+from phasegate_hooks.ml.report import Report
+from phasegate_hooks.ml.scoring import Scoring
+from phasegate_hooks.ml.splits import Splits
 from phasegate_hooks.ml.stats import rankings
-from tests.ml.support import check, write, write_marked
+from tests.ml.support import check, job, write, write_marked
 
 CAPTURED = {"predictions": {"test": "predictions.parquet"}, "columns": {"id": "id"}}
 LABELS = np.arange(100) % 2
@@ -88,6 +96,18 @@ def test_only_a_model_that_is_the_best_of_all_or_of_its_class_is_corrected():
     capture(LABELS, judged(fifth), candidates, classes=["Other", *["SVC"] * 55])
     result = check("metrics", **CAPTURED)
     assert result["corrected_accuracy"] < result["accuracy"] - 0.03
+
+
+def test_each_candidates_own_figure_is_known():
+    scores = guesses(5)
+    capture(LABELS, judged(scores[0]), [*map(both, scores[1:])], classes="ABCD")
+    given = Job(**job("metrics", **CAPTURED), scratch=Path.cwd(), shared=Path.cwd())
+    brier = METRICS["brier"]
+    scoring = Scoring(given, Report(), Splits(given, "test"), "test", [brier])
+    scoring.of_model()
+    classes, figures = zip(*Candidates(scoring, [brier]).figures(brier), strict=True)
+    assert classes == ("SVC", *"ABCD")
+    assert figures == pytest.approx([np.mean((score - LABELS) ** 2) for score in scores])
 
 
 def test_a_copy_in_float32_does_not_hide_the_choice():

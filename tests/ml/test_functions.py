@@ -1,11 +1,14 @@
 """Metrics that are functions of the project's own."""
 
+import contextlib
+
 import numpy as np
 import pytest
 
 from phasegate_hooks.ml.functions import calling
-from tests.ml.support import check, write
+from tests.ml.support import ML, check, write
 from tests.ml.test_candidates import CAPTURED, LABELS, both, capture, guesses, judged
+from tests.support import entry, state
 
 SOURCE = """
 import numpy as np
@@ -142,3 +145,22 @@ def test_what_cannot_work_is_refused_before_any_data_is_read():
     check("acceptance", **own("right"), task="scores").fails("needs labels")
     check("acceptance", **own("right", takes="score"), task="regression").fails("takes a score")
     check("metrics", **own("right"), task=None).fails("needs task")
+
+
+@pytest.mark.long
+def test_the_modules_that_it_imports_are_inputs_and_a_timeout_names_it(repo):
+    with contextlib.chdir(repo.path):
+        write("test.csv", {"y": ["yes", "no"] * 20})
+        write("predictions.csv", {"score": [0.9, 0.1] * 20})
+        repo.describe(**ML | own("at_top", takes="score"), positive="yes")
+    repo.flow(["010"])
+    repo.builtin("010", "metrics")
+    repo.state = state("M0", entry(None, "M0"))
+    repo.commit()
+    repo.write("README.md")
+    repo.gate().ok()
+    repo.write("src/shares.py", "TOP = 1\n")
+    repo.gate().refused("own on test is 0.5000")
+    repo.write("src/shares.py", "import time\ntime.sleep(600)\n")
+    repo.configure(checkTimeoutMs=10_000)
+    repo.cli("verify").refused("last step was: calling src/metrics.py:at_top")

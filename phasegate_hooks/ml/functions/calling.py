@@ -22,6 +22,7 @@ from phasegate_hooks.ml.stats.metrics import Array
 
 MOST_SECONDS = 30.0
 """For one call. An interval takes a thousand."""
+_SECONDS_TO_END = 2
 _LONGEST_ERROR = 400
 _SCRIPT = str(Path(__file__).with_name("serving.py"))
 
@@ -81,5 +82,9 @@ class Caller:
         return Finding(cause, fix or usual)
 
     def _close(self) -> None:
-        with suppress(OSError), self._process:
-            self._process.kill()
+        """It ends by itself when its input does, unless the function has left a thread behind."""
+        try:
+            self._process.communicate(timeout=_SECONDS_TO_END)
+        except subprocess.TimeoutExpired:
+            with self._process:
+                self._process.kill()

@@ -68,7 +68,8 @@ def _answer(function: Callable[..., Any], request: dict[str, Any], seconds: floa
     for rows in _samples(arrays["owners"], arrays.get("weights")):
         faulthandler.dump_traceback_later(seconds, exit=True)
         try:
-            value = function(arrays["truth"][rows], arrays["given"][rows])
+            # A resample may have no row of a small fold.
+            value = function(arrays["truth"][rows], arrays["given"][rows]) if len(rows) else np.nan
         except _OF_UNDEFINED as error:
             value, first_error = np.nan, first_error or _described(error)
         finally:
