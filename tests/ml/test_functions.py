@@ -160,6 +160,7 @@ def test_the_modules_that_it_imports_are_inputs_and_a_timeout_names_it(repo):
     repo.write("README.md")
     repo.gate().ok()
     repo.write("src/shares.py", "TOP = 1\n")
+    repo.cli("amend", "--reason", "all rows").ok()
     repo.gate().refused("own on test is 0.5000")
     repo.write("src/shares.py", "import time\ntime.sleep(600)\n")
     repo.configure(checkTimeoutMs=10_000)

@@ -57,7 +57,8 @@ def influence(
     cells = bits & _SPARE_BITS
     bits ^= cells
     is_positive = cells & 1
-    starts, ends = _ties(bits)
+    edges = np.flatnonzero(np.concatenate([[True], bits[1:] != bits[:-1], [True]]))
+    starts, ends, lengths = edges[:-1], edges[1:], np.diff(edges)
     below = np.concatenate([[0], is_positive.cumsum()])
     positives = int(below[-1])
     if positives in (0, len(cells)):
@@ -67,32 +68,26 @@ def influence(
         """A line of sums for the negative rows, and one for the positive."""
         return np.bincount(cells, values, 2 * count).reshape(count, 2).T
 
+    def spread(values: Array) -> Array:
+        """From each run of equal scores to its rows."""
+        return np.repeat(values, lengths)
+
     sizes, negatives = by_owner(None), len(cells) - positives
     if metric == "roc_auc":
-        positives_below = (below[starts] + below[ends]) / 2
-        lost = by_owner(positives_below)[0]
-        won = by_owner((starts + ends) / 2 - positives_below)[1]
+        # Twice the number of rows below each, where a tie counts for half.
+        lost, among_positives = by_owner(spread(below[starts] + below[ends])) / 2
+        won = by_owner(spread(starts + ends))[1] / 2 - among_positives
         value = won.sum() / (positives * negatives)
         slopes = (won - lost + positives * sizes[0]) / (positives * negatives)
         slopes -= value * (sizes[0] / negatives + sizes[1] / positives)
         return Influence(value, count * slopes)
-    at_least = len(cells) - starts
+    at_least, hits = len(cells) - starts, np.diff(below[edges])
     precisions = (positives - below[starts]) / at_least
-    value = precisions @ is_positive / positives
+    value = precisions @ hits / positives
     # A row takes part in the precision at each positive row whose score is no higher.
-    raised, lowered = (
-        np.cumsum(is_positive * it / at_least)[ends - 1] for it in (1 - precisions, precisions)
-    )
-    slopes = by_owner(precisions + raised - value)[1] - by_owner(lowered)[0]
+    raised, lowered = (np.cumsum(hits * it / at_least) for it in (1 - precisions, precisions))
+    slopes = by_owner(spread(precisions + raised - value))[1] - by_owner(spread(lowered))[0]
     return Influence(value, count * slopes / positives)
-
-
-def _ties(ordered: Array) -> tuple[Array, Array]:
-    """For each of some sorted values, where those that equal it start and end."""
-    edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
-    lengths = np.diff(edges)
-    starts = np.repeat(edges[:-1], lengths)
-    return starts, starts + np.repeat(lengths, lengths)
 
 
 def _halves(metric: Callable[[Array, Array], Array], sums: Array) -> Array:

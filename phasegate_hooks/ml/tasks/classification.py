@@ -69,7 +69,7 @@ class Truth:
         by_code = {self.code(label): score for label, score in scores.items()}
         lowest = min((score.min() for score in scores.values()), default=0)
         highest = max((score.max() for score in scores.values()), default=1)
-        are_margins = lowest < 0 or highest > 1
+        are_margins = lowest < 0 or highest > 1 + SINGLE_EPSILON * 8
         if not np.isfinite(lowest + highest) or (are_margins and needs_probabilities(metric.name)):
             return None
         if predicted is None and not takes_scores(metric):
