@@ -164,4 +164,5 @@ def test_the_modules_that_it_imports_are_inputs_and_a_timeout_names_it(repo):
     repo.gate().refused("own on test is 0.5000")
     repo.write("src/shares.py", "import time\ntime.sleep(600)\n")
     repo.configure(checkTimeoutMs=10_000)
-    repo.cli("verify").refused("last step was: calling src/metrics.py:at_top")
+    repo.cli("amend", "--reason", "waits").ok()
+    repo.gate().refused("last step was: calling src/metrics.py:at_top")
