@@ -15,7 +15,7 @@ from phasegate_hooks.views.reports.items import Item, quoted
 _LABELS = {
     "differs": "Another figure",
     "unscored": "No scoring seen",
-    "other": "Also scored",
+    "other": "Other scoring",
     "unexplained": "Unexplained",
     "read-labels": "Read test labels",
     "unseen-model": "Model not seen",

@@ -51,7 +51,7 @@ def test_a_captured_project_shows_both_figures_its_remarks_and_a_large_gain(repo
     page = top(repo.cli("report"))
     decisions, _, rest = page.partition("### Metrics")
     holds(decisions, "**Waived**: check 010 unscored is 0.1", "It is differs", "It is read-labels")
-    holds(rest, "from python train.py", "**No blind run**", "**Also scored**: It is other")
+    holds(rest, "from python train.py", "**No blind run**", "**Other scoring**: It is other")
     holds(rest, "picked from 60 on the test rows, so accuracy 0.6300 is corrected to 0.5")
     assert re.findall(r"(?m)^\| (\w+) \(test\) .* ≥ 0.4 ", page) == [
         "accuracy",
