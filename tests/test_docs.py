@@ -98,7 +98,7 @@ def test_the_examples_of_the_formats_are_valid(repo):
 
 
 def test_each_built_in_check_has_a_valid_example(repo):
-    ml, predict, *examples = blocks("docs/reference/builtin-checks.md", "yaml")
+    ml, predict, own_metrics, *examples = blocks("docs/reference/builtin-checks.md", "yaml")
     names = [re.match(r"uses: (.*)", example)[1] for example in examples]
     assert {*names, "fresh", "review"} == {*BUILTINS}
     repo.flow([f"{n:03}" for n in range(len(examples))])
@@ -107,6 +107,7 @@ def test_each_built_in_check_has_a_valid_example(repo):
     for description in (
         ml,
         predict,
+        own_metrics,
         *blocks("docs/reference/data.md", "yaml"),
         *blocks("docs/guides/evaluation.md", "yaml"),
         *blocks("docs/guides/files.md", "yaml"),

@@ -172,6 +172,8 @@ def width():
     wide, tall = cells(3000, 600), cells(30, 60_000)
     pairs = [(leakage(wide), leakage(tall)) for _ in range(5)]
     compare("leakage, 3,000 columns / the same cells in 30", *zip(*pairs, strict=True), 5)
+    pairs = [(ours("target-leakage", **wide), ours("target-leakage", **tall)) for _ in range(5)]
+    compare("target-leakage, 3,000 columns / the same cells in 30", *zip(*pairs, strict=True), 3)
 
 
 def deepchecks():

@@ -74,6 +74,7 @@ def test_a_change_to_a_metrics_function_needs_a_reason(barred):
     barred.write("src/shares.py", "TOP = 0.5\n")
     judged(barred).refused("metrics.top.code went from", "phasegate amend")
     start, _ = barred.head, barred.commit()
+    verified(barred).refused("metrics.top.code went from")
     barred.cli("amend", "--reason", "the budget grew", "--since", start).ok()
     barred.commit()
     verified(barred).ok()
