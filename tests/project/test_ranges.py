@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import tamper
+from tests.support import entry, state, tamper
 
 
 @pytest.mark.usefixtures("remote")
@@ -107,3 +107,16 @@ class TestReceive:
         at_m2.commit()
         at_m2.run("git", "push").refused("--allow-retire")
         at_m2.run("git", "push", env={"ALLOW": "--allow-retire"}).ok("retired")
+
+
+def test_a_commit_that_changes_only_a_metrics_code_is_visited(repo):
+    repo.flow(["010"])
+    repo.builtin("010", "acceptance")
+    repo.describe(metrics={"top": {"function": "src/metrics.py:top"}}, accept={"top": {"min": 0.3}})
+    repo.write("src/metrics.py", "def top(labels, predictions): return 0.1\n")
+    repo.state = state("M0", entry(None, "M0"))
+    repo.commit()
+    repo.cli("verify", "--no-evidence").ok()
+    repo.edit("src/metrics.py", "0.1", "0.5")
+    repo.commit()
+    repo.cli("verify", "--no-evidence").refused("metrics.top.code went from")
