@@ -75,9 +75,9 @@ def test_a_check_without_tables_loads_no_libraries_for_them(tmp_path):
 
 
 def test_a_bug_is_one_line(tmp_path):
-    process = start(tmp_path, "a", job("acceptance", accept={"secret": {"min": 1}}))
+    process = start(tmp_path, "a", job("acceptance", accept={"f1": {"min": "secret"}}))
     out, errors = process.communicate()
-    assert out.startswith("the built-in check broke: KeyError at bars.py:")
+    assert out.startswith("the built-in check broke: TypeError at bars.py:")
     assert (process.returncode, out.count("\n"), "secret" in out) == (3, 1, False)
     assert "Traceback" not in errors
 
