@@ -8,7 +8,7 @@ from phasegate_hooks.actions import run as run_action
 from phasegate_hooks.actions.adopt import Adoption, adopt, refuse_if_scripted, refuse_if_unreadable
 from phasegate_hooks.actions.adoption import answers
 from phasegate_hooks.actions.adoption.description import Ask
-from phasegate_hooks.actions.record import Recorded, record
+from phasegate_hooks.actions.record import Recorded, record, with_blind_run
 from phasegate_hooks.actions.recording import capturing
 from phasegate_hooks.actions.recording.request import RecordRequest, refusal
 from phasegate_hooks.contract.errors import RefusalError
@@ -76,7 +76,9 @@ def adopt_run(
         recorded = recorded._replace(not_captured=None)
     if recorded.captured and not capturing.is_wanted(project, request.name):
         adoption = adoption._replace(notes=[*adoption.notes, RunWhy.CAPTURE_UNUSED()])
-    return RunAdoption(recorded, adoption, _first_findings(workspace, project))
+    recorded = with_blind_run(workspace, root, recorded, no_blind=request.no_blind)
+    checks = [*_first_findings(workspace, project), *recorded.blind]
+    return RunAdoption(recorded._replace(blind=()), adoption, checks)
 
 
 def _check_flags(project: Project, folder: Path, given: Mapping[str, Any]) -> None:

@@ -7,7 +7,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from phasegate_hooks.actions.blind import checks_of_verdict
 from phasegate_hooks.actions.recording import (
+    blinding,
     caches,
     capturing,
     finding,
@@ -25,6 +27,7 @@ from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.contract.manifest import Manifest, Resource
 from phasegate_hooks.contract.ml_keys import paths_at, predicted_files
 from phasegate_hooks.contract.reasons import Reason
+from phasegate_hooks.contract.results import CheckRun
 from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.contract.runs import Capturing, RunRecord, names_in
 from phasegate_hooks.git.subjects import WorkingTree
@@ -51,11 +54,43 @@ class Recorded(NamedTuple):
     """Which model and which rows were captured."""
     not_captured: Reason | None = None
     moved_pins: Sequence[sources.MovedPin] = ()
+    blind: Sequence[CheckRun] = ()
+    """The check of that name, if a blind run was made."""
 
 
 def record(workspace: Workspace, root: str, request: RecordRequest) -> Recorded:
     with last_runs.exclusive(workspace.repo, root, request.name):
-        return _Recorder(workspace, root, request).record()
+        recorded = _Recorder(workspace, root, request).record()
+    if request.is_afresh:  # `adopt` may be about to add the check.
+        return recorded
+    return with_blind_run(workspace, root, recorded, no_blind=request.no_blind)
+
+
+def with_blind_run(
+    workspace: Workspace, root: str, recorded: Recorded, *, no_blind: bool
+) -> Recorded:
+    """Where the project has the check. The record is written by now, and an interrupt keeps it."""
+    project, made, repo = workspace.on_disk(root), recorded.record, workspace.repo
+    is_due = blinding.is_checked(project) and capturing.is_wanted(project, made.name)
+    if not (is_due and recorded.captured and made.capture):
+        return recorded
+    with last_runs.exclusive(repo, root, made.name):
+        run, folder = (
+            runs.last_run(repo, root, made.name),
+            repo.root / root / captured_path(made.name),
+        )
+        assert run
+        verdict, notes = blinding.by_itself(
+            workspace,
+            run,
+            folder,
+            made.capture,
+            name=made.name,
+            ml=project.builtins.ml,
+            no_blind=no_blind,
+        )
+    checks = checks_of_verdict(workspace, root) if verdict else ()
+    return recorded._replace(notes=[*recorded.notes, *notes], blind=checks)
 
 
 class _Recorder:
@@ -233,7 +268,8 @@ class _Recorder:
             [*draft.command],
             draft.is_masked,
             draft.folder,
-            bool(draft.capture),
+            # A blind run goes back through the earlier records to the source of the labels.
+            bool(draft.capture) or blinding.is_checked(self._project),
             name=draft.name,
             root=records.root,
             asked=dict(request.asked),

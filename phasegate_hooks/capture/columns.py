@@ -8,8 +8,10 @@ import numpy as np
 
 from phasegate_hooks.capture import conversions, events, likeness
 from phasegate_hooks.capture.events import Table
+from phasegate_hooks.capture.judgement import refuse
 from phasegate_hooks.capture.survey import Survey
 from phasegate_hooks.capture.trials import Trial
+from phasegate_hooks.contract.capture_reasons import CaptureWhy
 from phasegate_hooks.probe import screening
 from phasegate_hooks.probe.cells import Array
 from phasegate_hooks.probe.locating import positions_in
@@ -18,6 +20,7 @@ from phasegate_hooks.probe.tables import HEAD
 Columns = dict[str, Array]
 DIGEST = "row_digest"
 _MOST_OF_SOURCE = 200
+_SPACES_IN_PROSE = 5
 
 
 class Features(NamedTuple):
@@ -87,7 +90,9 @@ class Gathering:
 def features(survey: Survey, trials: Sequence[Trial], ids: Array, labels: Array) -> Features:
     """For these rows, of which the first trial's model tells what was received."""
     home = _home(survey, trials, ids, labels)
-    columns = _columns_of(home)
+    predicted = survey.rows.mask(np.concatenate([trial.ids for trial in trials]))[ids]
+    if not (columns := _columns_of(home)) or home.is_lacking[predicted].any():
+        refuse(CaptureWhy.FEATURES_UNKNOWN(model=trials[0].name))
     judged = trials[0]
     matched, made, unseen = _Received(survey, judged, columns, ids, labels).compare()
     like_labels = [
@@ -97,8 +102,14 @@ def features(survey: Survey, trials: Sequence[Trial], ids: Array, labels: Array)
     label_name = label_name or next(iter(like_labels), None)
     columns.pop(label_name or "", None)
     label_name = label_name or judged.label_name
-    is_known = bool(matched) and not made and not unseen
-    unused = [name for name in columns if name not in matched and (is_known or name in like_labels)]
+    # A column that was made later is tried as it is. The texts that it may come from count too.
+    texts = [name for name, values in columns.items() if made and _is_prose(values)]
+    is_known = bool(matched) and not unseen
+    unused = [
+        name
+        for name in columns
+        if name not in (*matched, *texts) and (is_known or name in like_labels)
+    ]
     is_sure = judged.predictor and judged.predictor.model.dropped is not None
     source = _of_source(survey, ids, [*columns, label_name or "target"])
     taken = [*columns, *source, label_name or "target"]
@@ -286,6 +297,11 @@ def _follows_from(column: Array, values: Array) -> bool:
             conversions.has_few_values(before) or likeness.renames(before, after)
         )
     return likeness.keeps_order(before, after) or likeness.keeps_order(before, -after)
+
+
+def _is_prose(values: Array) -> bool:
+    head = values[:HEAD].tolist() if values.dtype == object else [""]
+    return bool(np.median([str(text).count(" ") for text in head]) >= _SPACES_IN_PROSE)
 
 
 def _is_label(values: Array, labels: Array) -> bool:

@@ -66,6 +66,8 @@ class Read(Event):
     table: Table
     source: str
     """A file, or the name of the function that gave the table."""
+    is_opened: bool = False
+    """The script opened the file itself, and handed that on."""
 
 
 @dataclass(eq=False)

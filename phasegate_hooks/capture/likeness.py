@@ -52,7 +52,9 @@ def in_both(one: Table, other: Table, positions: Array) -> tuple[AnyTable, Array
     own = np.empty(0, int)
     if ours.has_values and theirs.has_values:
         known = positions[: len(ours)]
-        own = np.flatnonzero((known >= 0) & (known < len(theirs)))[:HEAD]
+        own = np.flatnonzero((known >= 0) & (known < len(theirs)))
+        # From all over the table, since two may start alike and then go different ways.
+        own = own[np.unique(np.linspace(0, len(own) - 1, min(len(own), HEAD)).astype(int))]
     return ours, own, theirs, positions[own]
 
 
@@ -62,7 +64,7 @@ def is_taken_from(table: Table, other: Table, positions: Array) -> bool:
     if not len(own_rows) or not (own := telling(ours, own_rows)):
         return False
     shared = own & (others := telling(theirs, their_rows))
-    if not shared or np.any(np.diff(positions) != 1):
+    if not shared or np.any(np.diff(positions[positions >= 0]) != 1):
         return bool(shared)
     # Two files can agree in a column or two from their first row on, such as the day of the week.
     if table.names and table.names == other.names:

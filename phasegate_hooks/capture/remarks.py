@@ -14,6 +14,7 @@ from phasegate_hooks.contract.capture_reasons import CaptureWhy
 from phasegate_hooks.contract.captures import CapturedStep, Remark
 from phasegate_hooks.contract.measurements import figure
 from phasegate_hooks.contract.text import counted, some_of
+from phasegate_hooks.probe.cells import Array
 
 _MOST_LISTED = 8
 
@@ -58,7 +59,7 @@ def _differences(judged: Judgement) -> Iterator[str]:
 
 def _unscored(judged: Judgement) -> Iterator[str]:
     trial = judged.trials[0]
-    if trial.scorings:
+    if trial.scorings or any(figures.differences(trial)):
         return
     place = judged.places.text(trial.answers[0].call)
     text = f"No metric was seen to score these predictions ({place}) against their labels, so the "
@@ -98,7 +99,9 @@ def _unexplained(judged: Judgement) -> Iterator[str]:
         )
     later = [call for call in survey.unplaced if call.at > trial.made_at]
     if later and (not trial.scorings or later[-1].at > trial.by.at) and _is_lone(later):
-        yield f"What {later[-1].name} ({place(later[-1])}) scored could not be traced."
+        call, rows = later[-1], counted(max(map(len, filter(None, later[-1].sides))), "row")
+        value = f", with {call.metric} {figure(call.value)}," if call.metric and call.value else ""
+        yield f"The {rows} that {call.name} ({place(call)}) scored{value} could not be traced."
 
 
 def _is_lone(calls: Sequence[events.Scored]) -> bool:
@@ -122,10 +125,20 @@ def _unaccounted(judged: Judgement, trial: Trial) -> int:
     is_lost = ~rows.mask(np.concatenate([own, *parts]))[rows.ids[whole]]
     if not is_lost.any():
         return 0
+    ids = rows.ids[whole]
+    # So many rows before the training rows and before the test rows are the inputs of a window.
+    gaps = [_gap_before(own.min(), ids[is_lost]) for own in (trial.training.ids, trial.ids)]
+    if sum(gaps) == is_lost.sum() and gaps[1] in (0, gaps[0]) and gaps[0] < len(trial.ids):
+        return 0
     is_lost &= is_first(likeness.ranks(hashes))
     for number in range(whole.width):
         is_lost &= ~likeness.is_missing(whole.column(number))
     return int(is_lost.sum())
+
+
+def _gap_before(start: int, lost: Array) -> int:
+    earlier = np.sort(lost[lost < start])[::-1]
+    return int(np.cumprod(start - earlier == np.arange(1, len(earlier) + 1)).sum())
 
 
 def _label_readers(steps: Sequence[CapturedStep]) -> Iterator[str]:

@@ -118,7 +118,7 @@ class Rows:
             case events.Split():
                 self._add_split(event)
             case events.Beside():
-                self._place(event.rows, event)
+                self._place(event.rows, event, labels=event.labels)
                 self._align(event.labels, event.rows, event)
             case events.Learned(rows=Table() as rows):
                 self._place(rows, event, labels=event.labels)
@@ -181,7 +181,7 @@ class Rows:
         if table in self.ids:
             return
         found = self._find(table, apart_from) or self._by_some_values(table, apart_from)
-        found = found or self._by_a_key(table)
+        found = found or self._by_stacking(table) or self._by_a_key(table)
         if not found and labels and len(labels) == len(table):
             found = self._by_labels(labels)
         if found:
@@ -227,7 +227,8 @@ class Rows:
                 return self._at(base, taken.positions, link)
         for base in earlier:
             for positions in locating.likely_positions(table, base, self._orders):
-                if likeness.is_taken_from(table, base, positions):
+                # Two tables that were stacked may both number their rows from 0.
+                if is_first(positions).all() and likeness.is_taken_from(table, base, positions):
                     return self._at(base, positions, Link(base, is_exact=False))
         return None
 
@@ -255,7 +256,9 @@ class Rows:
         order = self._unused_first(base, apart_from)
         positions = order[positions_in(theirs[order], ours)]
         _, which, counts = np.unique(theirs, return_inverse=True, return_counts=True)
-        return _Found(self.ids[base][positions], Link(base), counts[which[positions]] > 1)
+        # A shuffle of the whole table has each of the equal rows, so it matters not which is which.
+        is_unsure = (counts[which[positions]] > 1) & (len(table) < len(base))
+        return _Found(self.ids[base][positions], Link(base), is_unsure)
 
     def _unused_first(self, base: Table, apart_from: Table | None) -> Array:
         if apart_from is None:
@@ -280,6 +283,21 @@ class Rows:
             if ids.min() >= 0:
                 break
         return _Found(ids, links[0]) if links else None
+
+    def _by_stacking(self, table: Table) -> _Found | None:
+        """As where training and test rows are joined, so that both get the same columns."""
+        earlier: dict[int, list[Table]] = defaultdict(list)
+        for base in self._earlier():
+            earlier[len(base)].append(base)
+        for first in self._earlier():
+            upper = np.where(np.arange(len(table)) < len(first), np.arange(len(table)), -1)
+            lower = np.maximum(np.arange(len(table)) - len(first), -1)
+            for second in earlier.get(len(table) - len(first), ()):
+                halves = ((first, upper), (second, lower))
+                if all(_is_in(table, base, positions) for base, positions in halves):
+                    ids = np.concatenate([self.ids[first], self.ids[second]])
+                    return _Found(ids, Link(first, is_exact=False))
+        return None
 
     def _by_a_key(self, table: Table) -> _Found | None:
         """By a column that came through unchanged, and in which hardly any two rows are equal."""
@@ -322,6 +340,14 @@ def is_first(ids: Array) -> Array:
 def digest_of(ids: Array) -> bytes:
     """The same for the same rows in any order."""
     return hashlib.sha1(np.sort(ids).astype(np.int64).tobytes()).digest()
+
+
+def _is_in(table: Table, base: Table, positions: Array) -> bool:
+    """Do both have a telling column in common, at these rows?"""
+    ours, own_rows, theirs, their_rows = likeness.in_both(table, base, positions)
+    if not len(own_rows):
+        return False
+    return bool(likeness.telling(ours, own_rows) & likeness.telling(theirs, their_rows))
 
 
 def _common_hashes(table: Table, base: Table) -> tuple[Array, Array] | None:

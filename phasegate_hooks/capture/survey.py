@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from phasegate_hooks.capture import pooling, results
+from phasegate_hooks.capture import likeness, pooling, results
 from phasegate_hooks.capture.answers import Answers, Predictor, answers_in
 from phasegate_hooks.capture.events import Event, Scored
 from phasegate_hooks.capture.fits import Fits
@@ -64,9 +64,15 @@ class Survey:
     def _unexplained(self) -> list[Scored]:
         """The metrics that did not get a model's predictions with their labels."""
         explained = {one.call for trial in self.trials for one in (*trial.scorings, *trial.others)}
-        held_out = {one.call for trial in self.trials for one in trial.mislabelled}
-        on_training_rows = {scoring.call for scoring in self.scorings.all} - held_out
-        return [call for call in self.scorings.calls if call not in explained | on_training_rows]
+        # A perfect model's predictions are the labels, and the other side is then no model's.
+        held_out = {
+            one.call
+            for trial in self.trials
+            for one in trial.mislabelled
+            if likeness.are_equal(one.values, trial.scored_truth)
+        }
+        explained |= {scoring.call for scoring in self.scorings.all} - held_out
+        return [call for call in self.scorings.calls if call not in explained]
 
     def _add_pooled(self, calls: Sequence[Scored]) -> None:
         folded = [r for r in self.results if r.is_folded and r.is_partition]

@@ -57,6 +57,7 @@ _SECTIONS |= dict.fromkeys(("target", "id"), "columns.")
 )
 @click.option("--pick", metavar="CLASS[#N]", help="Capture this model, of those that it scores.")
 @click.option("--last-run", is_flag=True, help="Run nothing, and go on from the last run.")
+@click.option("--no-blind", is_flag=True, help="Leave the blind run to `phasegate blind`.")
 @project_option
 @with_output
 def adopt(
@@ -65,6 +66,7 @@ def adopt(
     inputs: tuple[str, ...],
     pick: str | None,
     last_run: bool,
+    no_blind: bool,
     **flags: Any,
 ) -> int:
     """Gate this repository with the built-in checks.
@@ -89,7 +91,14 @@ def adopt(
             result = adopt_action.adopt(workspace, place, given, ask)
             return output.answer(lambda: adopt_view.to_json(result), adopt_view.text(result, pin()))
         request = RecordRequest(
-            "", inputs, (), command, keeps_stdout=output.is_json, capture=capture, last_run=last_run
+            "",
+            inputs,
+            (),
+            command,
+            keeps_stdout=output.is_json,
+            capture=capture,
+            last_run=last_run,
+            no_blind=no_blind,
         )
         where = Location(repo.root, workspace.relative(place))
         with run_advice.refusals_of("adopt", where, has_record=(place / RUNS_FOLDER).exists()):

@@ -13,7 +13,16 @@ from phasegate_hooks.views.boundary import guarded
 
 _SECTIONS = {
     "Start here": ("demo", "adopt", "install", "status", "advance"),
-    "Evidence and review": ("record", "attest", "approve", "reject", "verify", "report", "log"),
+    "Evidence and review": (
+        "record",
+        "blind",
+        "attest",
+        "approve",
+        "reject",
+        "verify",
+        "report",
+        "log",
+    ),
     "When the gate refuses": ("explain", "run", "amend", "defer", "resolve", "commit", "doctor"),
 }
 
@@ -21,6 +30,7 @@ _SECTIONS = {
 _MODULES = {
     "adopt": ("adopt",),
     "attestations": ("attest", "approve", "reject"),
+    "blind": ("blind",),
     "history": ("log", "verify", "report"),
     "record": ("record",),
     "setup": ("init", "install", "uninstall", "doctor", "schema", "demo", "mcp"),

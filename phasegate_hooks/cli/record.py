@@ -30,6 +30,7 @@ from phasegate_hooks.views import record as record_view
 @click.option("--pick", metavar="CLASS[#N]", help="Capture this model, of those that it scores.")
 @click.option("--test", type=click.IntRange(1), metavar="N", help="Take this held-out set as test.")
 @click.option("--last-run", is_flag=True, help="Run nothing, and go by what the last run left.")
+@click.option("--no-blind", is_flag=True, help="Leave the blind run to `phasegate blind`.")
 @with_project
 @with_output
 def record(
@@ -41,6 +42,7 @@ def record(
     pick: str | None,
     test: int | None,
     last_run: bool,
+    no_blind: bool,
     target: Target,
     output: Output,
 ) -> int:
@@ -56,7 +58,7 @@ def record(
     capture = Capturing(pick, test) if pick or test else None
     request = RecordRequest(
         name, inputs, outputs, command, assume, reason, output.is_json, capture, last_run
-    )
+    )._replace(no_blind=no_blind)
     with target.open() as (workspace, project):
         result = record_action.record(workspace, project.root, request)
         where = project.location

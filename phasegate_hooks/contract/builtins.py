@@ -260,6 +260,29 @@ BUILTINS = {
         reads_records=True,
         awaits_training=True,
     ),
+    "blind": Builtin(
+        "The predictions stay the same when the command is run again with the test labels hidden",
+        "M5",
+        ("predictions.test", "predictions.folds", "task", "accept"),
+        reads.blind_run,
+        {
+            "allow": Key(
+                number("a number, 0 or more", minimum=0),
+                "How much a difference may cost the primary metric",
+                is_lowered,
+                0,
+                "0.005",
+            ),
+            "undecided": Key(
+                TEXT,
+                "Why the project may go without a verdict",
+                lambda old, new: new is None,
+                example="REASON",
+            ),
+        },
+        awaits_training=True,
+        reads_capture=True,
+    ),
     "slices": Builtin(
         "For no value of these columns is the primary metric clearly worse than for the whole",
         "M6",

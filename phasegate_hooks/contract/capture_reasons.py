@@ -13,6 +13,7 @@ class CaptureWhy(Cause):
     FIT_NOT_SEEN = auto()
     ROWS_NOT_TRACED = auto()
     TABLE_NOT_UNDERSTOOD = auto()
+    FEATURES_UNKNOWN = auto()
     OUTPUTS_UNKNOWN = auto()
     SEVERAL_TARGETS = auto()
     UNSUPPORTED = auto()
@@ -38,3 +39,10 @@ class CaptureWhy(Cause):
     THRESHOLD_JUDGED = auto()
     POSITIVE_CLASS = auto()
     REMARK = auto()
+    # The blind run
+    BLIND_STARTS = auto()
+    BLIND_LEFT = auto()
+    BLIND_CANNOT_PREVENT = auto()
+    BLIND_CHANGED = auto()
+    BLIND_NEEDS_CAPTURE = auto()
+    BLIND_NEEDS_NOTES = auto()

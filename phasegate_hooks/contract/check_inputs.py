@@ -8,7 +8,12 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from phasegate_hooks.contract.captures import STEPS_FILE, captured_path, capturing_record
+from phasegate_hooks.contract.captures import (
+    BLIND_FILE,
+    STEPS_FILE,
+    captured_path,
+    capturing_record,
+)
 from phasegate_hooks.contract.keys import Document
 from phasegate_hooks.contract.ml_keys import (
     ML_KEYS,
@@ -94,6 +99,11 @@ def captured_steps(options: Document, ml: Document) -> Inputs:
     return Inputs(
         [captured_path(name, STEPS_FILE) for it in judged if (name := capturing_record(it))]
     )
+
+
+def blind_run(options: Document, ml: Document) -> Inputs:
+    steps = captured_steps(options, ml).required
+    return Inputs(steps, [f"{path}".removesuffix(STEPS_FILE) + BLIND_FILE for path in steps])
 
 
 def card(options: Document, ml: Document) -> Inputs:

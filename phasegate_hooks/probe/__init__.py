@@ -16,6 +16,12 @@ def start() -> None:
     patchers = [readers.patch]
     if os.environ.get(log.CAPTURES):
         from . import adapters, chance
+        from .plan import plan
 
+        if plan:
+            from . import confinement
+
+            confinement.confine()
+            patchers.append(confinement.patch)
         patchers += [chance.patch, adapters.patch]
     patching.after_each_import(patchers)

@@ -33,11 +33,11 @@ def describe(state: str, description: Any) -> str:
     return state
 
 
-def read(value: Any, source: str) -> Any:
+def read(value: Any, source: str, is_opened: bool = False) -> Any:
     """Gives the table that the script is to get. In a blind run, that has other labels."""
     value = replay.with_hidden_labels(value)
     if key := keeping.keep_source(value):
-        note("read", table=key, source=source)
+        note("read", table=key, source=source, is_opened=is_opened)
     return value
 
 

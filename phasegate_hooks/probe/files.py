@@ -151,6 +151,15 @@ def _renamed(source: object, target: object, *_: object) -> None:
             log.note("renamed", absolute(source), file)
 
 
+def _made_folder(path: object, *_: object) -> None:
+    if (
+        (folder := absolute(path))
+        and not folder.startswith(log.folder)
+        and not os.path.exists(folder)
+    ):
+        once("made-folder", folder)
+
+
 def _listed(path: object) -> None:
     """Only on the user's behalf: imports and tools such as DVC list every folder."""
     if not (folder := absolute("." if path is None else path)) or ("listed", folder) in _noted:
@@ -206,6 +215,7 @@ _HANDLERS: dict[str, Any] = {
     "exec": _ran,
     "import": lambda module, file, *_: _loaded(file),
     "ctypes.dlopen": _loaded,
+    "os.mkdir": _made_folder,
     "os.rename": _renamed,
     "os.listdir": _listed,
     "os.scandir": _listed,

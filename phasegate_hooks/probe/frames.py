@@ -9,6 +9,7 @@ from functools import cache
 from types import FrameType
 
 from . import log
+from .plan import plan
 
 TOP = os.path.join(os.environ.get(log.TOP, ""), "")
 PROBE = os.path.dirname(__file__)
@@ -62,4 +63,6 @@ def site() -> tuple[str, int, tuple[int, ...], tuple[str, ...], int]:
 
 @cache
 def _is_users_file(path: str) -> bool:
-    return not is_installed(path) and (is_cell(path) or os.path.abspath(path).startswith(TOP))
+    # In a blind run, an editable install still imports from the project itself.
+    tops = TOP, os.path.join(plan.get("top", TOP), "")
+    return not is_installed(path) and (is_cell(path) or os.path.abspath(path).startswith(tops))

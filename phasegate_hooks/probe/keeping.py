@@ -49,7 +49,7 @@ def keep(value: Any, *, whole_of: Any = None) -> str | None:
         key = key_of(table)
         if not _is_known(key):
             taken = _locate(table)
-            if whole_of is not None and not taken and (bases := _keep_nearby(whole_of)):
+            if whole_of is not None and not taken and (bases := _keep_nearby(table, whole_of)):
                 taken = locating.locate(table, bases, _orders)
             _store(key, table, taken)
         return key
@@ -179,10 +179,14 @@ def _orders(count: int, length: int) -> Iterator[Array]:
     yield from nearby.positions(count, length)
 
 
-def _keep_nearby(value: Any) -> list[Kept]:
+def _keep_nearby(table: Table, value: Any) -> list[Kept]:
     """As for `X[:300]`, where no call has shown X."""
-    keys = (keep(whole) for whole in nearby.wholes(value))
-    return [_kept(key) for key in keys if key]
+    for whole in nearby.wholes(value):
+        live = containers.table_of(whole)
+        if live and locating.locate(table, [live], _orders):
+            # The whole may in turn be some columns of a table that was shuffled.
+            return [_kept(key)] if (key := keep(live, whole_of=whole)) else []
+    return []
 
 
 def _store(

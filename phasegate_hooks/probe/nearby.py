@@ -16,7 +16,7 @@ import numpy as np
 from . import containers, frames
 from .cells import Array
 
-_MOST_WHOLES, _MOST_ORDERS = 3, 12
+_MOST_WHOLES, _MOST_ORDERS = 5, 12
 _WHOLE = ("bool", "int", "uint")
 _SEES_ITS_LOCALS = {"locals", "vars", "eval", "exec"}
 
@@ -35,10 +35,15 @@ def positions(count: int, length: int) -> Iterator[Array]:
 
 
 def wholes(part: Any) -> list[Any]:
-    """The tables that are longer than this one, and as wide. The shortest come first."""
-    shape = _shape(part)
-    shaped = ((_shape(value), value) for value in _variables() if len(shape) > 1)
-    found = [(own[0], value) for own, value in shaped if own[1:] == shape[1:] and own > shape]
+    """The tables that could have all of this one. The smallest come first."""
+    if len(shape := _shape(part)) < 2:
+        return []
+    shaped = ((_shape(value), value) for value in _variables())
+    found = [
+        (own[::-1], value)
+        for own, value in shaped
+        if len(own) == len(shape) and own != shape and min(np.subtract(own, shape)) >= 0
+    ]
     return [value for _, value in sorted(found, key=lambda pair: pair[0])][:_MOST_WHOLES]
 
 

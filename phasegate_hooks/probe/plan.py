@@ -9,7 +9,7 @@ from typing import Any
 FILE = "PHASEGATE_PROBE_PLAN"
 
 
-def _read() -> dict[str, Any]:
+def read() -> dict[str, Any]:
     if not (file := os.environ.get(FILE)):
         return {}
     with open(file, "rb") as stream:
@@ -17,4 +17,4 @@ def _read() -> dict[str, Any]:
     return found
 
 
-plan = _read()
+plan = read()

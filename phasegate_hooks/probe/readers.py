@@ -14,7 +14,7 @@ from . import files, log, maps
 _OF_DUCKDB = "sql query execute read_* from_csv_auto from_parquet from_query"
 _OF_DATASETS = "csv json parquet text"
 # By module, the functions and methods whose arguments name files. `read_*` is any such name.
-_READERS = {
+READERS = {
     "pandas": "read_parquet read_feather read_orc read_hdf read_sql*",
     "polars": "read_* scan_* sql SQLContext.execute",
     "pyarrow": "memory_map input_stream",
@@ -50,20 +50,26 @@ _PATH_KEYWORDS = re.compile("path|file|source|name|data|query")
 
 
 def patch(name: str) -> Callable[[ModuleType], None] | None:
-    return partial(_wrap_all, _READERS[name].split()) if name in _READERS else None
+    return partial(_wrap_all, READERS[name]) if name in READERS else None
 
 
-def _wrap_all(names: list[str], module: ModuleType) -> None:
+def _wrap_all(names: str, module: ModuleType) -> None:
     if module.__name__ == "datasets.arrow_dataset":
         maps.wrap(module)
-    for dotted in names:
+    for owner, name in named_in(module, names):
+        is_database = any(kind in f"{module.__name__}.{name}" for kind in _DATABASES)
+        setattr(owner, name, _noting(getattr(owner, name), module, is_database=is_database))
+
+
+def named_in(module: ModuleType, names: str) -> Iterator[tuple[Any, str]]:
+    """The owner and the name of each function or method that an entry of `READERS` lists."""
+    for dotted in names.split():
         holder, _, wanted = dotted.rpartition(".")
         owner = getattr(module, holder, None) if holder else module
         for name, original in [*vars(owner).items()] if owner else ():
             is_wanted = name.startswith(wanted[:-1]) if wanted[-1] == "*" else name == wanted
             if is_wanted and callable(original):
-                is_database = any(it in f"{module.__name__}.{name}" for it in _DATABASES)
-                setattr(owner, name, _noting(getattr(owner, name), module, is_database=is_database))
+                yield owner, name
 
 
 def _noting(original: Any, module: ModuleType, *, is_database: bool) -> Callable[..., Any]:

@@ -13,6 +13,7 @@ from phasegate_hooks.contract.text import counted, some_of
 from phasegate_hooks.views import record as record_view
 from phasegate_hooks.views import run_advice, shapes
 from phasegate_hooks.views.commands import command
+from phasegate_hooks.views.findings import findings
 from phasegate_hooks.views.refusals import warning
 from phasegate_hooks.views.setup import hook_advice, ignored_warning
 from phasegate_hooks.views.terminal import BLANK, Line, Span, line, steps
@@ -92,14 +93,7 @@ def run_text(result: RunAdoption, pin: tuple[str, str]) -> Iterator[Line]:
         yield from (BLANK, line(Span("What to do next", "bold")), BLANK, line(refused))
         return
     yield from (BLANK, line(Span("First findings", "bold")))
-    for run in result.runs:
-        *details, last = run.result.stdout.splitlines() or [run.result.status]
-        mark = Span("✓ ", "green") if run.passed else Span("✗ ", "red")
-        assert run.check.builtin
-        yield line(
-            mark, Span(f"{run.check.prefix} {run.check.builtin.uses}: ", "bold"), last, indent=2
-        )
-        yield from (line(Span(it, "dim" if run.passed else ""), indent=6) for it in details)
+    yield from findings(result.runs)
     yield from (BLANK, line(Span("What to do next", "bold")), BLANK)
     wanted = "`from` and `licence` under `sources`" + (
         "" if "accept" not in _blanks(adoption) else ", and `accept`,"

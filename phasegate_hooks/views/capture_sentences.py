@@ -29,6 +29,8 @@ SENTENCES: dict[Cause, str] = {
     "train_test_split. Or: " + _AS_FILES,
     CaptureWhy.TABLE_NOT_UNDERSTOOD: _NOTHING + "{model} was fitted on something that is no "
     "array, list or data frame. " + _AS_FILES,
+    CaptureWhy.FEATURES_UNKNOWN: _NOTHING + "the training and the test rows of {model} are in no "
+    "tables with the same columns that phasegate has kept. " + _AS_FILES,
     CaptureWhy.OUTPUTS_UNKNOWN: _NOTHING + "the outputs of {model} ({place}) are neither classes "
     "nor a score for each class. " + _AS_FILES,
     CaptureWhy.SEVERAL_TARGETS: _NOTHING + "{model} was fitted on several targets. " + _AS_FILES,
@@ -74,4 +76,18 @@ SENTENCES: dict[Cause, str] = {
     CaptureWhy.POSITIVE_CLASS: "The positive class is {label}, unless `positive` in ml.yml is "
     "another.",
     CaptureWhy.REMARK: "{text}",
+    # The blind run
+    CaptureWhy.BLIND_STARTS: "running the command again in a scratch folder, with the test labels "
+    "hidden. That should take about {seconds} s, and longer if something changes",
+    CaptureWhy.BLIND_LEFT: "no blind run was made, since {cause}. To see whether the code used the "
+    "test labels, run `{phasegate:blind {name}}`",
+    CaptureWhy.BLIND_CANNOT_PREVENT: "{causes:all}. A blind run refuses connections and keeps its "
+    "writes in a scratch folder, but only where Python makes them: it cannot hold back native code "
+    "or another program",
+    CaptureWhy.BLIND_CHANGED: "{path} changed during a blind run. What the first run left there is "
+    "kept as {copy}",
+    CaptureWhy.BLIND_NEEDS_CAPTURE: "a blind run needs a captured record (known: {known:all}); "
+    "name one, or make one with `{phasegate:adopt} -- COMMAND`",
+    CaptureWhy.BLIND_NEEDS_NOTES: "this clone has no notes of the last run of {name}; run it "
+    "again with `{phasegate:record {name}}`",
 }

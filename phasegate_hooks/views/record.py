@@ -10,6 +10,8 @@ from phasegate_hooks.contract.errors import Location, WayOn
 from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.contract.runs import names_in
 from phasegate_hooks.contract.text import some_of
+from phasegate_hooks.views import shapes
+from phasegate_hooks.views.findings import findings
 from phasegate_hooks.views.refusals import warning
 from phasegate_hooks.views.terminal import BLANK, Line, Span, line, steps
 from phasegate_hooks.views.wording import say
@@ -40,6 +42,7 @@ def account(result: Recorded, where: Location) -> Iterator[Line]:
         cause = "a secret or a local path was left out of the recorded command"
         yield warning(f"{cause}, so repeating it takes the command again")
     yield from map(warning, _warnings(result, where))
+    yield from findings(result.blind)
 
 
 def shape(result: Recorded, where: Location) -> dict[str, Any]:
@@ -53,6 +56,7 @@ def shape(result: Recorded, where: Location) -> dict[str, Any]:
         "record": record.to_json(),
         **captured,
         **({"movedPins": moved} if moved else {}),
+        **({"blind": shapes.runs(result.blind)} if result.blind else {}),
         "warnings": _warnings(result, where),
     }
 

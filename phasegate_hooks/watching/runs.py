@@ -59,6 +59,10 @@ class Run:
     asked: dict[str, Any] = field(default_factory=dict)
     """The flags of `adopt` or `audit`, which hold for --last-run too."""
 
+    typed: list[str] = field(default_factory=list)
+    """The command as it was given, for a blind run. It is never committed."""
+    hash_seed: str = ""
+
     @cached_property
     def notes(self) -> dict[str, list[tuple[Any, ...]]]:
         """What the probe noted, by kind of note."""
@@ -88,6 +92,7 @@ class Run:
     def environment(self, env: Mapping[str, str]) -> dict[str, str]:
         return {
             **pythons.with_probe(env, self.folder / "bin"),
+            **({"PYTHONHASHSEED": self.hash_seed} if self.hash_seed else {}),
             log.FOLDER: str(self.folder),
             log.TOP: str(self.top),
             log.CAPTURES: "1" if self.captures else "",

@@ -10,13 +10,18 @@ import traceback
 
 
 def run(request):
-    from _phasegate_probe import frames, log
+    from _phasegate_probe import frames, log, plan
 
     os.environ.update(request["env"])
     log.folder, frames.TOP = os.environ[log.FOLDER], os.path.join(os.environ[log.TOP], "")
     os.chdir(request["folder"])
     sys.argv, sys.path[0] = ["train.py"], request["folder"]
-    sys.modules["numpy.random"].seed()
+    plan.plan.update(plan.read())
+    if plan.plan:
+        confinement = importlib.import_module("_phasegate_probe.confinement")
+        confinement.confine()
+    for module in ("random", "numpy.random"):
+        sys.modules[module].seed()
     output = os.open(request["output"], os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
     for stream in (1, 2):
         os.dup2(output, stream)

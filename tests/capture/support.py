@@ -12,15 +12,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from phasegate_hooks.actions.recording import blinding
 from phasegate_hooks.capture import writing
 from phasegate_hooks.capture.choice import Wanted
 from phasegate_hooks.capture.judgement import Judgement
 from phasegate_hooks.contract.builtins import BUILTINS
 from phasegate_hooks.contract.errors import RefusalError
+from phasegate_hooks.contract.progress import Progress
 from phasegate_hooks.contract.runs import Capturing
 from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.running import run
+from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.views.wording import say
 from phasegate_hooks.watching.runs import Run, watching
 from tests.ml import support as ml
@@ -138,10 +141,20 @@ class Forked:
         self.repo.write("train.py", script(body))
         self.last = Run(top.parent / "notes", top, ["python", "train.py"], False, ".", True)
         with watching(Repository.discover(top), self.last):
-            env = self.last.environment(os.environ)
-            request = {"env": env, "folder": str(top), "output": str(self._output)}
-            print(json.dumps(request), file=self._forker.stdin, flush=True)
-            assert self._forker.stdout.readline() == "0\n", self._output.read_text()
+            code = self.fork(top, self.last.environment(os.environ), self._output)
+            assert code == 0, self._output.read_text()
+
+    def fork(self, folder, env, output):
+        request = {"env": env, "folder": str(folder), "output": str(output)}
+        print(json.dumps(request), file=self._forker.stdin, flush=True)
+        return int(self._forker.stdout.readline())
+
+    def blind(self, body, **ml):
+        found = self(body)
+        with Repository.discover(self.repo.path) as repo:
+            workspace, folder = Workspace(repo, Progress()), self.repo.path / CAPTURED
+            blinding.blind(workspace, self.last, folder, Capturing(), name="train", ml=ml)
+        return found
 
     def again(self, model=(), **wanted):
         folder = self.repo.path / CAPTURED

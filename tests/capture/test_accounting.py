@@ -334,6 +334,28 @@ MODELS = {
         model = LogisticRegression().fit(X[~is_test], y[~is_test])
         print("accuracy", (model.predict(X[is_test]) == y[is_test]).mean())
     """,
+    "a table that is shuffled in place": """
+        ARRAYS
+        data = data.round(1)
+        np.savetxt("data/rounded.txt", data)
+        data = np.loadtxt("data/rounded.txt")
+        np.random.default_rng(0).shuffle(data)
+        model = LogisticRegression().fit(data[:300, :4], data[:300, 4])
+        print("accuracy", (model.predict(data[300:, :4]) == data[300:, 4]).mean())
+    """,
+    "two files that are joined for an encoder": """
+        from sklearn.preprocessing import OrdinalEncoder
+        FRAME
+        df[:300].to_csv("data/train.csv", index=False), df[300:].to_csv("data/test.csv", index=False)
+        del df, X, y
+        train, test = pd.read_csv("data/train.csv"), pd.read_csv("data/test.csv")
+        encoder = OrdinalEncoder().fit(pd.concat([train, test])[["shop"]])
+        for rows in (train, test):
+            rows["shop"] = encoder.transform(rows[["shop"]])[:, 0]
+        X_train, y_train, X_test, y_test = train[["a", "shop"]], train.y, test[["a", "shop"]], test.y
+        FIT
+        SCORE
+    """,
     "a sample, and the rest": """
         FRAME
         train = df.sample(frac=0.7, random_state=0)
@@ -507,6 +529,16 @@ def test_another_fit_on_test_labels_is_named(repo, capture):
 )
 def test_target_leakage_tries_what_the_model_received(capture, body, column):
     capture(body).check("target-leakage").fails(column)
+
+
+def test_target_leakage_leaves_out_what_the_model_did_not_receive(capture):
+    body = "FRAME\ntrain, test = train_test_split(df, random_state=0)\ny_train, y_test = train.y, test.y\n"
+    body += (
+        "X_train, X_test = (np.c_[rows.a, rows.b * rows.c] for rows in (train, test))\nFIT\nSCORE"
+    )
+    capture(body.replace("FRAME", "FRAME\ndf['later'] = df.y + df.d / 9")).check(
+        "target-leakage"
+    ).passes()
 
 
 def test_a_column_that_was_dropped_before_the_split_can_be_named(capture):

@@ -36,6 +36,8 @@ ORDERED_KEYS = [
     *((key, blank, "a") for key in PLAIN_KEYS for blank in (None, " ")),
 ]
 ORDERED_OPTIONS = [
+    ("blind", "allow", 0.1, None),
+    ("blind", "undecided", "a GPU", None),
     *(
         ("leakage", "allow", {it: 0.1}, None)
         for it in ("ids", "rows", "near_copies", "groups", "time")

@@ -34,6 +34,7 @@ class RecordRequest(NamedTuple):
     """Take nothing from the record of that name."""
     asked: Mapping[str, Any] = {}
     """To be kept with the run."""
+    no_blind: bool = False
 
 
 class Drafting:

@@ -1,7 +1,8 @@
 """Running the user's command under the probe."""
 
 import os
-from collections.abc import Sequence
+import secrets
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 
 from phasegate_hooks.contract.errors import Code, RefusalError
@@ -26,6 +27,7 @@ def watch(workspace: Workspace, run: Run, command: Sequence[str], *, to_stderr: 
 
     env, folder = user_environment(workspace.repo, run.root), run.top / run.root / run.start
     program = command[0] if os.path.dirname(command[0]) else which(command[0], env) or command[0]
+    run.typed, run.hash_seed = [*command], _hash_seed(env) if run.captures else ""
     with runs.watching(workspace.repo, run):
         try:
             code = foreground.run(
@@ -43,3 +45,9 @@ def watch(workspace: Workspace, run: Run, command: Sequence[str], *, to_stderr: 
         if code:
             cause = f"exit {code}" if code > 0 else f"signal {-code}"
             raise RefusalError(Code.RUN_FAILED, RunWhy.COMMAND_FAILED(cause=cause))
+
+
+def _hash_seed(env: Mapping[str, str]) -> str:
+    """A random one where none is set, so that a blind run can have its sets in the same order."""
+    given = env.get("PYTHONHASHSEED", "")
+    return given if given.isdecimal() else str(1 + secrets.randbelow(2**32 - 1))

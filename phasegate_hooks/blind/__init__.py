@@ -1,0 +1,1 @@
+"""The blind run: the command again, with the test labels swapped among themselves."""
