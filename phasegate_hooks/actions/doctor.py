@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 from phasegate_hooks.actions import doctor_evidence
 from phasegate_hooks.actions.install import HOOK_TYPES, owner, python_word
+from phasegate_hooks.contract.check_inputs import captured_steps
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.layout import CHECKS_FOLDER, CONFIG, ML, PHASES, STATE, VERIFY_ENTRIES
+from phasegate_hooks.contract.ml_keys import without_blanks
 from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.state import Status
@@ -56,6 +58,7 @@ def doctor(workspace: Workspace, project: Project, *, inputs: bool) -> Iterator[
         unstartable = dict.fromkeys(_interpreters(trials, checks))
         reasons |= {
             "unlisted": _unlisted(project),
+            "blind": _blind(project),
             "interpreter": unstartable,
             "attestation": doctor_evidence.unattested(workspace, project),
             "entry": () if unstartable else _entry(project, trials, checks),
@@ -152,6 +155,13 @@ def _unlisted(project: Project) -> Iterator[Reason]:
     for check in checks_of(project).values():
         if not check.phase:
             yield Why.CHECK_UNLISTED(check=check, file=project.files[PHASES])
+
+
+def _blind(project: Project) -> Iterator[Reason]:
+    ml, files = project.builtins
+    is_captured = captured_steps({}, without_blanks(ml)).required
+    if is_captured and all(file["uses"] != "blind" for file in files.values()):
+        yield Why.BLIND_LACKING()
 
 
 def _idle_inputs(project: Project, trials: Trials, checks: list[Check]) -> Iterator[Reason]:

@@ -240,6 +240,7 @@ class Why(Cause):
     INDEX_LOCKED = auto()
     FILE_INVALID = auto()
     CHECK_UNLISTED = auto()
+    BLIND_LACKING = auto()
     INPUT_NEVER_CACHED = auto()
     INPUT_NOT_FETCHED = auto()
     INPUTS_INCOMPLETE = auto()

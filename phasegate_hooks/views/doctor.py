@@ -59,6 +59,11 @@ FIXES: dict[Cause, tuple[str, str]] = {
         "{check.files[0]} is in no phase, so it never runs",
         'list "{check.prefix}" in {file}, or delete it',
     ),
+    Why.BLIND_LACKING: (
+        "the predictions are captured, and no check uses blind, so a leak in code that capture "
+        "cannot follow would pass",
+        "{phasegate:adopt}",
+    ),
     Why.INPUT_NEVER_CACHED: (
         'the input "{input}" of {check.label} matches nothing, so it is never cached',
         "create it, or correct it in {file}",

@@ -5,6 +5,7 @@ import pytest
 from phasegate_hooks.views.setup import pin_lines
 from tests.support import CONFIG, STATE, entry, posix_only, state
 from tests.team import SIGNERS, clone_for
+from tests.test_compatibility_captured import clone as released
 
 
 class TestDoctor:
@@ -149,3 +150,20 @@ class TestDoctor:
         hooked.cli("doctor", "--inputs").refused(
             "check (020) passes, but not on its declared inputs", "proof/0", "1 thing"
         )
+
+
+@posix_only
+@pytest.mark.parametrize("has_data", [True, False])
+def test_a_project_that_was_captured_without_the_blind_check_is_told_to_adopt_it(repo, has_data):
+    released(repo, "folds", with_data=has_data).cli("install").ok()
+    (finding,) = repo.cli("doctor", "--json").refused().json["findings"]
+    assert (finding["kind"], finding["fix"]) == ("blind", "phasegate adopt")
+    repo.cli("adopt").ok()
+    findings = repo.cli("doctor", "--json").json["findings"]
+    assert not {"blind", "unlisted"} & {finding["kind"] for finding in findings}
+
+
+@posix_only
+def test_an_evaluation_needs_no_blind_check(repo):
+    released(repo, "evaluation").cli("install").ok()
+    repo.cli("doctor").ok("Nothing to mend")
