@@ -1,5 +1,6 @@
 """A run record: a command, and what it read and wrote, by content."""
 
+import json
 from collections.abc import Collection, Mapping
 from hashlib import sha256
 from typing import Any, NamedTuple
@@ -95,14 +96,16 @@ class RunRecord(NamedTuple):
         if self.capture:
             remarks = [remark._asdict() for remark in self.remarks]
             described["capture"] = _filled({**self.capture._asdict(), "remarks": remarks})
-        return {
-            "version": RUN_VERSION,
+        content = {
             "command": list(self.command),
             **described,
             "inputs": _entries(self.inputs),
             "outputs": _entries(self.outputs),
             **_filled({"withheld": [*self.withheld]}),
         }
+        # Two runs then always conflict in a merge, where git could else blend their lines.
+        identity = sha256(json.dumps(content).encode()).hexdigest()[:16]
+        return {"version": RUN_VERSION, "id": identity, **content}
 
     def withholding(self, names: Collection[str]) -> "RunRecord":
         """With a seal in place of each of these outputs."""

@@ -42,8 +42,10 @@ def test_a_record_is_the_command_and_the_digests(trained):
         "sha256": sha256("cat data/* > model"),
         "gitBlob": trained.git("hash-object", "train.sh"),
     }
-    assert json.loads(trained.read(FILE)) == {
+    first = json.loads(trained.read(FILE))
+    assert first == {
         "version": 3,
+        "id": first["id"],
         "command": ["sh", "train.sh"],
         "inputs": [
             {"name": "data", "digest": {"sha256": listing}, "annotations": {"files": 1}},
@@ -55,6 +57,7 @@ def test_a_record_is_the_command_and_the_digests(trained):
     trained.write("data/b.csv", "more")
     trained.cli("record", "train").ok(f"git add {FILE}")
     assert sha256("rowsmore") in trained.read(FILE)
+    assert first["id"] not in trained.read(FILE)
 
 
 def test_code_that_the_command_names_is_added_and_other_files_are_warned_of(trained):
