@@ -172,3 +172,5 @@ class Unsupported(Event):
     """The run does something of which no figure can be captured."""
 
     what: str
+    name: str = ""
+    """The class of the model that does it. Another model that is scored later is still judged."""

@@ -26,6 +26,7 @@ class Judgement:
         self, survey: Survey, wanted: Wanted, places: Places, written: Sequence[str] = ()
     ) -> None:
         self.survey, self.wanted, self.places = survey, wanted, places
+        self._refuse_unsupported()
         if not survey.results:
             refuse(self._why_nothing())
         chooser = Chooser(survey, wanted, places, written)
@@ -50,6 +51,15 @@ class Judgement:
     @cached_property
     def candidates(self) -> list[Candidate]:
         return candidates(self.survey, self.trials)
+
+    def _refuse_unsupported(self) -> None:
+        for event in self.survey.events:
+            if isinstance(event, events.Unsupported) and not any(
+                result.scored_at > event.at and result.trials[0].name != event.name
+                for result in self.survey.results
+                if result.trials[0].predictor
+            ):
+                refuse(CaptureWhy.UNSUPPORTED(what=f"{event.what} ({self.places.text(event)})"))
 
     def _why_nothing(self) -> Reason:
         survey, place = self.survey, self.places.text
@@ -79,11 +89,7 @@ def survey_of(runs: Sequence[Run], name: str) -> Survey:
         for spoils, cause in run.notes["failure"]:
             if spoils == "calls":
                 refuse(RunWhy.PROBE_FAILED(cause=cause, name=name))
-    happened = events_in(runs)
-    for event in happened:
-        if isinstance(event, events.Unsupported):
-            refuse(CaptureWhy.UNSUPPORTED(what=event.what))
-    return Survey(happened)
+    return Survey(events_in(runs))
 
 
 def refuse(why: Reason) -> NoReturn:

@@ -1,4 +1,4 @@
-"""XGBoost, LightGBM and CatBoost, through their scikit-learn interfaces."""
+"""XGBoost, LightGBM and CatBoost: their states, their files, and when their estimators stop."""
 
 from __future__ import annotations
 
@@ -6,13 +6,11 @@ from types import ModuleType
 from typing import Any
 
 from .. import containers, states
-from ..wrapping import LIBRARIES, Call, wrap
-from . import estimator_calls, estimators, scikit_learn
+from ..wrapping import LIBRARIES, wrap
+from . import estimator_calls, estimators, native_boosting, scikit_learn
 from .estimator_calls import BOOSTERS, FILE_METHODS, Booster, evaluation_sets
 
 TESTED = {"xgboost": ("3.2", "3.2"), "lightgbm": ("4.7", "4.7"), "catboost": ("1.2", "1.2")}
-
-_pools = states.ByIdentity()
 
 
 def patch(module: ModuleType) -> None:
@@ -24,7 +22,8 @@ def patch(module: ModuleType) -> None:
                 wrap(kind, method, FILE_METHODS[method])
     if module.__name__ == "catboost.core":
         wrap(module.CatBoost, "_predict", estimator_calls.predicting)
-        wrap(module.Pool, "__init__", _pooling)
+        wrap(module.Pool, "__init__", native_boosting.packing)
+    native_boosting.patch(module)
 
 
 def _contents(value: Any) -> Any:
@@ -39,15 +38,6 @@ def _contents(value: Any) -> Any:
     if library == "catboost" and hasattr(type(value), "get_leaf_values") and value.is_fitted():
         return value.get_leaf_values()
     return None
-
-
-def _pooling(call: Call) -> None:
-    _pools.set(call.arguments[0], (call.argument(1, "data"), call.argument(2, "label")))
-
-
-def _unpacked(container: Any) -> tuple[Any, Any]:
-    rows, labels = _pools.get(container) or (container, None)
-    return rows, labels
 
 
 def _xgboost_stopped(model: Any, given: dict[str, Any]) -> list[Any]:
@@ -73,6 +63,6 @@ def _catboost_stopped(model: Any, given: dict[str, Any]) -> list[Any]:
 
 LIBRARIES.update(("xgboost", "lightgbm", "catboost"))
 states.CONTENTS.insert(0, _contents)
-BOOSTERS["xgboost"] = Booster(_unpacked, _xgboost_stopped)
-BOOSTERS["lightgbm"] = Booster(_unpacked, _lightgbm_stopped)
-BOOSTERS["catboost"] = Booster(_unpacked, _catboost_stopped)
+BOOSTERS["xgboost"] = Booster(native_boosting.unpacked, _xgboost_stopped)
+BOOSTERS["lightgbm"] = Booster(native_boosting.unpacked, _lightgbm_stopped)
+BOOSTERS["catboost"] = Booster(native_boosting.unpacked, _catboost_stopped)

@@ -25,7 +25,7 @@ _ONLY_FEATURES = (
 _CHOOSERS = {"BaseSearchCV", "CalibratedClassifierCV", "IsotonicRegression"}
 _MEMBERS = ("steps", "transformers_", "transformer_list")
 # With other values for these, it is still the same model.
-_INCIDENTAL = re.compile(
+INCIDENTAL = re.compile(
     "random_state|random_seed|seed|n_jobs|nthread|num_threads|thread_count"
     "|verbose|verbosity|silent|logging_level|memory"
 )
@@ -109,8 +109,8 @@ def settings_of(estimator: Any) -> dict[str, str]:
     given.update(given.pop("kwargs", None) or {})
     found = {type(estimator).__name__: ""}
     for name, value in given.items():
-        if "_" not in (name[0], name[-1]) and not _INCIDENTAL.fullmatch(name):
-            found[f"{type(estimator).__name__}.{name}"] = _spelled(value, found)
+        if "_" not in (name[0], name[-1]) and not INCIDENTAL.fullmatch(name):
+            found[f"{type(estimator).__name__}.{name}"] = spelled(value, found)
     return found
 
 
@@ -148,7 +148,7 @@ def contents(value: Any) -> Any:
     return {
         name: item
         for name, item in getattr(value, "__dict__", {}).items()
-        if not _INCIDENTAL.fullmatch(name)
+        if not INCIDENTAL.fullmatch(name)
         and not name.startswith(("_sklearn", "_skl_", "_metadata"))
         and not (name[0] == "_" and type(item) in (bool, int, str, type(None)))
     }
@@ -224,14 +224,14 @@ def _outline(estimator: Any) -> Any:
     return _Learned.count, [[*map(id, values.values())] for values in own]
 
 
-def _spelled(value: Any, found: dict[str, str]) -> str:
+def spelled(value: Any, found: dict[str, str]) -> str:
     """Adds the settings of the estimators that it meets to `found`."""
     if isinstance(value, (list, tuple)):
-        return f"[{', '.join(_spelled(item, found) for item in value)}]"
+        return f"[{', '.join(spelled(item, found) for item in value)}]"
     if isinstance(value, dict):
-        return _spelled([*value.items()], found)
+        return spelled([*value.items()], found)
     if isinstance(value, (np.ndarray, np.generic)):
-        return _spelled(value.tolist(), found)
+        return spelled(value.tolist(), found)
     if type(value) in (bool, int, float, str, type(None)):
         return str(float(value) if type(value) is int else value)
     if hasattr(type(value), "get_params") and not isinstance(value, type):
