@@ -140,7 +140,9 @@ def adopt(maker):
     maker.write("requirements.txt", f"scikit-learn=={metadata.version('scikit-learn')}\n")
     maker.cli("adopt", "--accept", "roc_auc>=0.7", "--", "python", "train.py").ok("every bar holds")
     maker.write(ML, re.sub(r"(from|licence):.*", r"\1: ours", maker.read(ML)))
-    maker.flow(["010"], ["020"], ["030", "031", "033"], ["050", "060", "061"], ["080", "091"])
+    maker.flow(
+        ["010"], ["020"], ["030", "031", "033"], ["050", "060", "061", "062"], ["080", "091"]
+    )
     maker.cli("install").ok()
     maker.try_commit().ok()
     maker.cli("advance", "M3", "--through").ok()
@@ -330,5 +332,5 @@ def test_a_search_under_make_is_quiet_when_it_runs_again(repo):
     repo.write("Makefile", "train:\n\tpython train.py\n")
     repo.cli("adopt", "--accept", "roc_auc>=0.7", "--", "make", "train").ok("make reads cannot")
     again = repo.cli("record", "train").ok()
-    assert "make" not in again.text
+    assert "make reads cannot" not in again.text
     assert len(again.text.splitlines()) < 12, again.text

@@ -62,7 +62,7 @@ FIXES: dict[Cause, tuple[str, str]] = {
     Why.BLIND_LACKING: (
         "the predictions are captured, and no check uses blind, so a leak in code that capture "
         "cannot follow would pass",
-        "{phasegate:adopt}",
+        "where the data is, run `{phasegate:adopt}`",
     ),
     Why.INPUT_NEVER_CACHED: (
         'the input "{input}" of {check.label} matches nothing, so it is never cached',

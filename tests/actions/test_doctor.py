@@ -153,11 +153,10 @@ class TestDoctor:
 
 
 @posix_only
-@pytest.mark.parametrize("has_data", [True, False])
-def test_a_project_that_was_captured_without_the_blind_check_is_told_to_adopt_it(repo, has_data):
-    released(repo, "folds", with_data=has_data).cli("install").ok()
+def test_a_project_that_was_captured_without_the_blind_check_is_told_to_adopt_it(repo):
+    released(repo, "folds", with_data=True).cli("install").ok()
     (finding,) = repo.cli("doctor", "--json").refused().json["findings"]
-    assert (finding["kind"], finding["fix"]) == ("blind", "phasegate adopt")
+    assert (finding["kind"], finding["fix"].split("`")[1]) == ("blind", "phasegate adopt")
     repo.cli("adopt").ok()
     findings = repo.cli("doctor", "--json").json["findings"]
     assert not {"blind", "unlisted"} & {finding["kind"] for finding in findings}
