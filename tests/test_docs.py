@@ -17,10 +17,11 @@ PAGES = [TOP / "README.md", *sorted((TOP / "docs").rglob("*.md"))]
 REFUSED = {
     "docs/guides/own-checks.md": [],
     "docs/tutorial.md": [
+        "phasegate audit -- python3 train.py",
         "phasegate verify --cache",
         "phasegate attest",
         'git commit -am "Tune the settings"',
-        'git commit -am "Choose features by all rows"',
+        'git commit -am "Train on all rows"',
     ],
 }
 

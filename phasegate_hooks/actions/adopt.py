@@ -20,6 +20,7 @@ from phasegate_hooks.contract.layout import (
     PHASES_FILE,
     STATE_FILE,
 )
+from phasegate_hooks.contract.ml_keys import without_blanks
 from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.contract.runs import RunRecord
@@ -44,6 +45,8 @@ class Adoption(NamedTuple):
     ignored: Sequence[str] = ()
     needless: Sequence[str] = ()
     """The keys that are needed elsewhere, but that this layout of the data does without."""
+    added: Sequence[str] = ()
+    """The built-in checks that a project which was gated already has been given."""
 
 
 def adopt(
@@ -67,9 +70,12 @@ def adopt(
         found = discovery.in_files(records, given, ask)
     else:
         found = discovery.beside_description(records, given)
+    if "accept" in without_blanks(project.builtins.ml) and "accept" not in given:
+        notes = [note for note in found.notes if note.kind is not RunWhy.METRICS_POSSIBLE]
+        found = found._replace(notes=notes)
 
     filled = _fill_blanks(project, found.known) if record and not is_new else {}
-    written, kept, notes = _write_what_lacks(workspace.on_disk(root), found.known)
+    written, kept, notes, added = _write_what_lacks(workspace.on_disk(root), found.known)
     if filled:
         written, kept = [ML_FILE, *written], [path for path in kept if path != ML_FILE]
     written += _name_outputs(workspace, root, ledger)
@@ -82,6 +88,7 @@ def adopt(
         [*found.notes, *notes],
         ignored_among(folder, [*written, STATE_FILE]) or (),
         found.needless,
+        added,
     )
 
 
@@ -119,6 +126,7 @@ class _Files(NamedTuple):
     written: list[str]
     kept: list[str]
     notes: list[Reason]
+    added: Sequence[str] = ()
 
 
 def _write_what_lacks(project: Project, known: files.Known) -> _Files:
@@ -127,7 +135,7 @@ def _write_what_lacks(project: Project, known: files.Known) -> _Files:
         added = additions.add_checks_of_capture(project, known)
         kept = [path for path in _own_files(project) if path not in added.files]
         notes = [RunWhy.CHECKS_ADDED(names=added.checks)] if added.checks else []
-        return _Files(added.files, kept, notes)
+        return _Files(added.files, kept, notes, added.checks)
     folder = project.location.top / project.root
     with_review = project.settings.attestations or not (folder / CONFIG_FILE).exists()
     contents = files.contents(known, project.scripts, with_review=with_review)

@@ -37,14 +37,17 @@ _SET_UP = (
     Run("git config user.email demo@example.com"),
 )
 _STORY = {
-    "Here is a training script, with no gate. One run of it gives it one, and finds a leak.": (
-        Run(f"phasegate adopt --accept 'roc_auc>=0.8' -- {_PYTHON} train.py"),
+    "Here is a training script that reports a fine result. Can it be trusted?": (
+        Run(f"phasegate audit -- {_PYTHON} train.py", 1),
     ),
-    "Mend the leak, say where the data came from, and train again.": (
-        FileEdit("train.py", ".fit(X, y)", ".fit(X_train, y_train)"),
+    "It takes each branch's rate from all rows, the test rows too. Mend that, and ask again.": (
+        FileEdit("train.py", "table.groupby", "train.groupby"),
+        Run(f"phasegate audit -- {_PYTHON} train.py"),
+    ),
+    "A gate keeps that answer true. Make one from the same run, and say where the data is from.": (
+        Run("phasegate adopt --last-run --accept 'roc_auc>=0.8'"),
         FileEdit(ML_FILE, "from:  # Where it came from", "from: made up for the demo"),
         FileEdit(ML_FILE, "licence:  # The terms on which you may use it", "licence: MIT"),
-        Run("phasegate record train"),
         Run("git add ."),
         Run("git commit --quiet -m 'Gate the project'"),
     ),
@@ -69,7 +72,7 @@ _STORY = {
         Enter("../project"),
     ),
     "Now the code changes, and nobody trains again. CI refuses the stale model.": (
-        FileEdit("train.py", "k=3", "k=2"),
+        FileEdit("train.py", '"bill", "calls"', '"calls"'),
         Run("git commit --quiet -am 'Use fewer features'"),
         Run("phasegate verify --cache HEAD~1..HEAD", 1),
     ),

@@ -101,7 +101,7 @@ def adopt(
             no_blind=no_blind,
         )
         where = Location(repo.root, workspace.relative(place))
-        with run_advice.refusals_of("adopt", where, has_record=(place / RUNS_FOLDER).exists()):
+        with run_advice.refusals_of_adopt(where, has_record=(place / RUNS_FOLDER).exists()):
             done = adopt_run(workspace, place, given, ask, request)
         return output.answer(lambda: adopt_view.run_to_json(done), adopt_view.run_text(done, pin()))
 

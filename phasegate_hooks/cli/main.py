@@ -12,7 +12,7 @@ from phasegate_hooks.contract.errors import Exit
 from phasegate_hooks.views.boundary import guarded
 
 _SECTIONS = {
-    "Start here": ("demo", "adopt", "install", "status", "advance"),
+    "Start here": ("audit", "demo", "adopt", "install", "status", "advance"),
     "Evidence and review": (
         "record",
         "blind",
@@ -29,6 +29,7 @@ _SECTIONS = {
 
 _MODULES = {
     "adopt": ("adopt",),
+    "audit": ("audit",),
     "attestations": ("attest", "approve", "reject"),
     "blind": ("blind",),
     "history": ("log", "verify", "report"),
@@ -72,7 +73,7 @@ def command_called(name: str) -> click.Command:
 def phasegate() -> None:
     """Claim only the phase that the evidence proves.
 
-    Try `phasegate demo`, or gate your repository with `phasegate adopt`.
+    Start with `phasegate audit -- python train.py`, or watch `phasegate demo`.
     """
 
 

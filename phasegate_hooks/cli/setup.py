@@ -90,6 +90,7 @@ def demo(folder: Path | None) -> None:
         terminal.print(setup.example_copied(demo_action.copy_example(folder)))
         return
     require_extra("demo", "sklearn")
+    require_extra("demo", "pandas")
     for step in demo_action.demo():
         terminal.print(setup.demo_step(step))
 

@@ -1,4 +1,4 @@
-"""The reasons of `record` and `adopt`. `views/run_sentences.py` words them."""
+"""The reasons of `record`, `adopt` and `audit`. `views/run_sentences.py` words them."""
 
 from enum import auto
 
@@ -73,3 +73,18 @@ class RunWhy(Cause):
     TRAINED_ALREADY = auto()
     NOTHING_RAN = auto()
     MAYBE_SCORES = auto()
+
+    # audit
+    AUDITING = auto()
+    NOT_KEPT = auto()
+    SCORES_UNNAMED = auto()
+    LOG_UNUSABLE = auto()
+    JUDGED_FILES = auto()
+    TRAINING_UNSEEN = auto()
+    BLIND_DECLINED = auto()
+    BLIND_NOT_STARTED = auto()
+    SCORER_UNCHECKED = auto()
+    EARLIER_CHOICES_UNSEEN = auto()
+    GROUPS_UNCHECKED = auto()
+    TIME_UNCHECKED = auto()
+    PROGRAMS_UNAUDITED = auto()

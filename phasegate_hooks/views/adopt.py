@@ -50,6 +50,9 @@ def text(result: Adoption, pin: tuple[str, str]) -> Iterator[Line]:
             *steps([WayOn("See what the next check wants", command(where, "status"))]),
         )
         return
+    if result.added:
+        yield from _additions(result)
+        return
     places = " and ".join(result.project.path(it) for it in (FOLDER, CHECKS_FOLDER))
     yield line(Span("wrote ", "green"), f"{counted(len(result.written), 'file')}, in {places}")
     yield from (line(Span("kept  ", "yellow"), path) for path in result.kept)
@@ -73,6 +76,14 @@ def text(result: Adoption, pin: tuple[str, str]) -> Iterator[Line]:
     yield line(f"3. Commit, and run `{status}`. It names what the next check wants.")
     if result.project.settings.attestations:
         yield line(f"4. In CI, run `{command(where, 'verify --attested')}`. It needs no data.")
+
+
+def _additions(result: Adoption) -> Iterator[Line]:
+    where = result.project.location
+    yield from (line(Span("wrote ", "green"), path) for path in result.written)
+    yield from (warning(say(note, where)) for note in result.notes)
+    ways = [WayOn("Make the blind run", command(where, "blind"))] if "blind" in result.added else []
+    yield from (BLANK, *steps([*ways, WayOn("Commit, and then", command(where, "status"))]))
 
 
 def run_text(result: RunAdoption, pin: tuple[str, str]) -> Iterator[Line]:

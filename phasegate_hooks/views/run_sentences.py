@@ -1,4 +1,4 @@
-"""What each reason of `record` and `adopt` says. `wording.py` explains the fields."""
+"""What each reason of `record`, `adopt` and `audit` says. `wording.py` explains the fields."""
 
 from phasegate_hooks.contract.reasons import Cause
 from phasegate_hooks.contract.run_reasons import RunWhy
@@ -132,6 +132,26 @@ SENTENCES: dict[Cause, str] = {
     "capture, so its phases now list that too",
     RunWhy.NOTHING_RAN: "there is no last run here to go on from; start one with "
     "`{phasegate:{command}} -- COMMAND`",
+    RunWhy.AUDITING: "looking at {what}",
+    RunWhy.LOG_UNUSABLE: "{cause}; {fix}",
+    RunWhy.JUDGED_FILES: "The {is_scores:if:scores}{is_scores:unless:predictions} are those that "
+    "the command wrote to {paths:some}.",
+    RunWhy.TRAINING_UNSEEN: "how the model was trained could not be seen, so the test rows may "
+    "have had a part in that. Read the script for every use of them before it predicts",
+    RunWhy.BLIND_DECLINED: "whether the script's own code uses the test labels, since you gave "
+    "--no-blind",
+    RunWhy.BLIND_NOT_STARTED: "only a second run, with the test labels hidden, shows whether the "
+    "script's own code uses them. It was not started, since {cause}. If a second run does no harm, "
+    "start it with `phasegate audit --last-run --blind`",
+    RunWhy.SCORER_UNCHECKED: "whether the scorer is right: its scores were only averaged"
+    "{has_train:unless:. Nor whether the model has seen the test items before}",
+    RunWhy.EARLIER_CHOICES_UNSEEN: "what happened before this run: how the data was made, and "
+    "settings that someone chose by earlier test results",
+    RunWhy.GROUPS_UNCHECKED: "whether one customer or patient is in both train and test; name "
+    "such a column with --group",
+    RunWhy.TIME_UNCHECKED: "whether the model was trained on the future; name a column of dates "
+    "with --time",
+    RunWhy.PROGRAMS_UNAUDITED: "what {programs:some} did, since only Python can be watched",
 }
 
 STEPS: dict[Cause, dict[str, str]] = {
@@ -141,6 +161,11 @@ STEPS: dict[Cause, dict[str, str]] = {
     },
     RunWhy.TRAINED_ALREADY: {
         "Mend that, and go on with no new training": "{phasegate:adopt --last-run}"
+    },
+    RunWhy.SCORES_UNNAMED: {
+        "If it wrote a table with a score for each item, name that column": (
+            "phasegate audit --last-run --accept 'COLUMN>=0'"
+        )
     },
     RunWhy.MAYBE_SCORES: {
         "If an evaluation tool gives that score": "{phasegate:adopt --task scores} ..."

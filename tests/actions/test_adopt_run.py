@@ -1,8 +1,10 @@
 """What `adopt -- COMMAND` checks before the command, and its ways on afterwards."""
 
 import pytest
+import yaml
 
-from tests.support import ML, posix_only
+from tests.capture.support import libraries, rows, script
+from tests.support import CONFIG, ML, PHASES, posix_only
 
 pytestmark = posix_only
 
@@ -49,3 +51,20 @@ def test_a_script_that_fails_or_does_nothing_gets_one_message(repo):
     repo.cli("adopt", "--", "python", "-c", "exit(3)").refused("E_RUN_FAILED: the command failed")
     said = repo.cli("adopt", "--", "python", "-c", "pass").refused(": nothing was captured").err
     assert "nothing to record" not in said
+
+
+@libraries
+def test_a_gated_project_that_lacks_blind_gets_it_once(repo):
+    repo.write("data/rows.csv", rows(seed=4))
+    repo.write("train.py", script("FRAME\nSPLIT\nFIT\nSCORE"))
+    repo.cli("adopt", "--no-blind", "--accept", "accuracy>=0.7", "--", "python", "train.py").ok()
+    whole = {path: yaml.safe_load(repo.read(path)) for path in (PHASES, CONFIG)}
+    (repo.path / "work/checks/062-blind.check.yml").unlink()
+    repo.edit(PHASES, '        - "062"\n', "")
+    repo.write(CONFIG, repo.read(CONFIG).partition('  "062"')[0])
+    assert "set a bar" not in repo.cli("adopt").ok("lacked blind", "phasegate blind").text
+    assert {path: yaml.safe_load(repo.read(path)) for path in whole} == whole
+    assert "# Each pass is committed" in repo.read(CONFIG)
+    repo.cli("adopt").ok("nothing was changed")
+    repo.cli("blind").ok()
+    repo.cli("run", "062").ok()

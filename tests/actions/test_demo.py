@@ -8,7 +8,9 @@ def test_the_demo_plays_through_whatever_the_users_git_is_like(tmp_path):
     home = Repo(tmp_path / "home")
     home.git("config", "--global", "commit.gpgsign", "true")
     home.cli("demo").ok(
-        "SelectKBest (train.py:15) was fitted on the labels of test rows",
+        "Do not trust this number yet",
+        "0.9345",
+        "Nothing was found against this number",
         "The reason is on record: roc_auc went from",
         "Signed-off-by",
         "accept.roc_auc.min went from 0.8 to 0.7",

@@ -16,10 +16,10 @@ from phasegate_hooks.contract.metrics import METRICS
 from phasegate_hooks.contract.ml_keys import has_folds, paths_at
 from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.contract.run_reasons import RunWhy
-from phasegate_hooks.contract.runs import RunRecord
+from phasegate_hooks.contract.runs import RunRecord, names_in
 from phasegate_hooks.lineage.records import Records
 from phasegate_hooks.lineage.step_files import StepFiles
-from phasegate_hooks.ml.survey import Survey
+from phasegate_hooks.ml.survey import Outline, Survey
 from phasegate_hooks.project.workspace import Workspace
 
 _OF_SCORES = ("roc_auc", "average_precision", "log_loss", "brier")
@@ -54,11 +54,12 @@ def in_run(
     given: Mapping[str, Any],
     ask: Ask | None,
 ) -> Found:
-    inventory = from_run.RunInventory(folder := _home(records), records, record)
+    folder, read, written = _home(records), names_in(record.inputs), names_in(record.outputs)
+    inventory = from_run.RunInventory(folder, records, read, written)
     if capture := from_run.capture_of(folder, record):
         found = _captured(folder, capture, given)
     else:
-        found = _uncaptured(folder, inventory, given, ask)
+        found = uncaptured(folder, inventory, given, ask)
     values = from_run.for_any_run_of(record, found.known.values)
     candidates = {**found.known.candidates}
     contents = StepFiles(workspace.repo, workspace.progress).contents
@@ -70,15 +71,14 @@ def in_run(
     return _with_other_files(found._replace(known=known), inventory)
 
 
-def possible_metrics(folder: Path, capture: Capture) -> list[str]:
+def possible_metrics(folder: Path, ml: Mapping[str, Any]) -> list[str]:
     """Those that its predictions give."""
-    columns = _columns(folder, paths_at(capture.ml, *_PREDICTED)[0])
+    columns = outline_of(folder, paths_at(ml, *_PREDICTED)[0]).names
     has_scores = any(column.startswith("score") for column in columns)
     return [
         name
         for name, metric in METRICS.items()
-        if metric.task == capture.ml["task"]
-        and (has_scores or ("prediction" in columns and name not in _OF_SCORES))
+        if metric.task == ml["task"] and (has_scores or name not in _OF_SCORES)
     ]
 
 
@@ -99,7 +99,7 @@ def _described(
     return Found(known, found.notes, needless)
 
 
-def _uncaptured(
+def uncaptured(
     folder: Path, inventory: Inventory, given: Mapping[str, Any], ask: Ask | None
 ) -> Found:
     """What a script read are its splits only if it wrote predictions for them, or a flag says so.
@@ -122,21 +122,21 @@ def _captured(folder: Path, capture: Capture, given: Mapping[str, Any]) -> Found
         values["accept"] = answers.accept(given["accept"], None)
     if "model" in given:
         values["model"] = answers.path(given["model"], Path.cwd(), folder)
-    possible, bars = possible_metrics(folder, capture), values.get("accept", {})
+    possible, bars = possible_metrics(folder, capture.ml), values.get("accept", {})
     notes = []
     if (lacking := [*bars.keys() - possible]) or not bars:
         notes.append(RunWhy.METRICS_POSSIBLE(names=possible, lacking=lacking))
     if unused := [key for key in given if key not in _BESIDE_CAPTURE]:
         notes.append(RunWhy.FLAGS_NOT_CAPTURED(keys=unused))
-    train = _columns(folder, paths_at(capture.ml, "data.train")[0])
+    train = outline_of(folder, paths_at(capture.ml, "data.train")[0]).names
     columns = [column for column in train if column != values["columns.id"]]
     needless = ["model", *(("data.test", "predictions.test") if has_folds(capture.ml) else ())]
     return Found(Known(values, {}, columns, is_captured=True), notes, needless)
 
 
-def _columns(folder: Path, table: str) -> Sequence[str]:
+def outline_of(folder: Path, table: str) -> Outline:
     with TemporaryDirectory() as scratch, chdir(folder):
-        return Survey(Path(scratch), None).outline(table).names
+        return Survey(Path(scratch), None).outline(table)
 
 
 def _with_other_files(found: Found, inventory: Inventory) -> Found:

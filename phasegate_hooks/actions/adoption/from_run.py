@@ -26,9 +26,9 @@ from phasegate_hooks.watching.litter import looks_like_data
 class RunInventory(Inventory):
     """Only the tables and the models that the command read or wrote."""
 
-    def __init__(self, folder: Path, records: Records, record: RunRecord) -> None:
+    def __init__(self, folder: Path, records: Records, read: list[str], written: list[str]) -> None:
         super().__init__(folder, records)
-        self._read, self._written = names_in(record.inputs), names_in(record.outputs)
+        self._read, self._written = read, written
 
     def tables(self) -> list[str]:
         return _among(super().tables(), [*self._read, *self._written])

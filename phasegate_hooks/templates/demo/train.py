@@ -2,20 +2,26 @@
 
 import pickle
 
-import numpy as np
-from sklearn.feature_selection import SelectKBest
+import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
 
-table = np.loadtxt("data/customers.csv", delimiter=",", skiprows=1, usecols=(0, 2, 3, 4, 5))
-X, y = table[:, :-1], table[:, -1].astype(int)
-X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.4, random_state=0)
+table = pd.read_csv("data/customers.csv")
+train, test = train_test_split(table, test_size=0.4, random_state=0)
 
-best = SelectKBest(k=3).fit(X, y)
-model = LogisticRegression().fit(best.transform(X_train), y_train)
+# How often the customers of each branch leave.
+rates = table.groupby("branch")["label"].mean()
 
-scores = model.predict_proba(best.transform(X_test))[:, 1]
-print(f"roc_auc {roc_auc_score(y_test, scores):.4f}")
+
+def features(rows):
+    rate = rows["branch"].map(rates).fillna(rates.mean())
+    return rows[["months", "bill", "calls"]].assign(branch_rate=rate)
+
+
+model = LogisticRegression(C=10, max_iter=1000).fit(features(train), train["label"])
+
+scores = model.predict_proba(features(test))[:, 1]
+print(f"roc_auc {roc_auc_score(test['label'], scores):.4f}")
 with open("model.pkl", "wb") as file:
-    pickle.dump((best, model), file)
+    pickle.dump((rates, model), file)

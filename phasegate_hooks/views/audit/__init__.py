@@ -1,0 +1,1 @@
+"""`audit` as a screen, as JSON and as a page."""
