@@ -174,7 +174,8 @@ def a_retrain_is_worse(maker):
     maker.cli("attest").refused("roc_auc went from")
     follow(maker, told, "phasegate attest M3 --reason")
     assert "020-provenance" not in maker.git("show", "--name-only")
-    assert len(maker.git("show", "--format=", "--", EVIDENCE).splitlines()) < 200
+    renewed = maker.git("show", "--format=", "--", EVIDENCE)
+    assert len(renewed.splitlines()) / renewed.count("diff --git") < 33
     push(maker)
 
 
