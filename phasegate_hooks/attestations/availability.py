@@ -8,6 +8,7 @@ from typing import NamedTuple
 from phasegate_hooks.attestations.archive import VERSIONS_SEARCHED
 from phasegate_hooks.attestations.manifests import Manifests, inputs_by_name
 from phasegate_hooks.contract.attestation import Attestation, attestation_path
+from phasegate_hooks.contract.captures import capturing_record
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.layout import ATTESTATION
 from phasegate_hooks.contract.manifest import Resource
@@ -95,6 +96,8 @@ class Availability:
                 return None
             why = self._why_not_used(name, pattern, said)
             # An earlier run's output is not always the older one, as after a merge.
+            if why is Why.DATA_BEHIND and capturing_record(name):
+                return Why.DATA_OF_ANOTHER_RUN  # No record pins the file of a blind run.
             is_left_aside = why is Why.DATA_BEHIND if why else self._policy.may_pass_over
             if is_left_aside and self._is_of_another_run(name, pattern):
                 return Why.DATA_OF_ANOTHER_RUN

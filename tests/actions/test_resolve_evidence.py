@@ -117,6 +117,24 @@ class TestRunRecords:
         self.merge(forked).ok("phasegate record train")
         assert forked.read(self.RECORD) == mains
 
+    def test_git_never_blends_two_whose_changes_lie_far_apart(self, forked):
+        others = [f"settings-{number}" for number in range(4)]
+        for path in others:
+            forked.write(path)
+        options = [word for path in ("rows", *others, "train.sh") for word in ("--in", path)]
+        forked.cli("record", "train", *options, "--out", "model", "--", "sh", "train.sh").ok()
+        forked.commit()
+        forked.git("switch", "--quiet", "-C", "topic")
+        forked.edit("train.sh", "rows >", "rows | head -2 >")
+        forked.cli("record", "train").ok()
+        forked.commit()
+        forked.git("switch", "--quiet", "main")
+        forked.write("rows", "old\nand new")
+        forked.cli("record", "train").ok()
+        forked.commit()
+        forked.git("switch", "--quiet", "topic")
+        self.merge(forked).ok("phasegate record train")
+
     def test_but_a_changed_command_is_never_lost(self, forked):
         self.train(forked, "new")
         forked.git("switch", "--quiet", "topic")
