@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from phasegate_hooks.contract.errors import Location, RefusalError, WayOn
+from phasegate_hooks.contract.errors import Code, Location, RefusalError, WayOn
 from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.views.wording import say, ways_on
@@ -53,6 +53,8 @@ def refusals_of_audit() -> Iterator[None]:
     try:
         yield
     except RefusalError as error:
+        if error.code is Code.CHECK_FAILED:  # No check has run.
+            error.code = Code.RUN_FAILED
         _reword(error, partial(for_audit, is_kept=RunWhy.NOT_KEPT() not in error.steps))
         raise
 

@@ -94,7 +94,7 @@ def test_the_log_that_this_run_wrote_is_judged_and_no_earlier_one(repo):
 def test_a_run_with_no_result_gets_one_message_and_never_looks_clean(folder, command, said):
     result = folder.cli("audit", "--output", "page.html", "--", *command).refused(said)
     assert not re.search(OUR_WORDS, result.text)
-    assert (result.out, files(folder)) == ("", set())
+    assert (result.out, files(folder), "E_RUN_FAILED" in result.err) == ("", set(), True)
     assert folder.cli("audit", "--json", "--", *command).refused().json["ok"] is False
 
 
@@ -185,6 +185,13 @@ def test_a_blind_run_that_may_do_harm_waits_to_be_asked_for_and_until_then_nothi
     repo.cli("audit", *TRAIN).refused("Cannot tell", "`phasegate audit --last-run --blind`")
     repo.cli("audit", "--last-run", "--no-blind").ok("since you gave --no-blind")
     repo.cli("audit", "--last-run", "--blind").ok("the script makes the same predictions")
+
+
+@libraries
+def test_data_above_the_current_folder_is_part_of_the_blind_run_outside_git(folder):
+    folder.write("data/rows.csv", rows(seed=4))
+    folder.write("my code/train.py", script(HONEST).replace("data/", "../data/"))
+    (folder / "my code").cli("audit", *TRAIN).ok("the script makes the same predictions")
 
 
 @libraries

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from phasegate_hooks.git import process
 from phasegate_hooks.git.repository import NotARepositoryError, Repository
 from phasegate_hooks.inputs.programs import is_program
+from phasegate_hooks.watching.mentions import Mentions
 
 
 @contextmanager
@@ -30,7 +31,9 @@ def repository(here: Path, command: Sequence[str]) -> Iterator[tuple[Repository,
 
 
 def _top(here: Path, command: Sequence[str]) -> Path:
-    """Only code beneath it counts as the user's, so it holds a script such as ../train.py too."""
-    scripts = (here / word for word in command if is_program(word) and not os.path.isabs(word))
-    folders = (script.resolve().parent for script in scripts if os.path.isfile(script))
+    """It has to hold the code and the data, also where those are ../train.py or ../data/all.csv."""
+    scripts = [word for word in command if is_program(word)]
+    named = Mentions((here / script for script in scripts), ()).quoted_paths()
+    files = (here / path for path in (*scripts, *named) if not os.path.isabs(path))
+    folders = (os.path.dirname(os.path.normpath(file)) for file in files if os.path.isfile(file))
     return Path(os.path.commonpath([here, *folders]))
