@@ -34,6 +34,8 @@ class Answers:
     ids: Array
     call: Predicted
     """The first that asked for them."""
+    last_at: int = 0
+    """When the last call did."""
     outputs: dict[str, Array] = field(default_factory=dict)
     is_known_by_labels: bool = False
     """Its features could not be traced, so its rows are those of the labels it was scored on."""
@@ -57,7 +59,7 @@ def answers_in(happened: Sequence[Event], rows: Rows, fits: Fits) -> list[Answer
         if own is None or not np.array_equal(own.outputs.get(call.output, values), values):
             latest[key] = own = Answers(*key, rows.ids[call.rows], call)
             found.append(own)
-        own.outputs[call.output] = values
+        own.outputs[call.output], own.last_at = values, call.at
     return found
 
 

@@ -44,9 +44,13 @@ class _Joiner:
             for batch in loop
             if len(loop) >= _FEWEST and isinstance(batch, Predicted)
         }
+        swept = {len(e.rows) for e in events if isinstance(e, Predicted) and e.rows and e.out_of}
         found: list[Event] = []
         for loop in loops.values():
             first = loop[0]
+            if isinstance(first, Scored) and len(loop) > 1 and _count(loop) in swept:
+                found.append(self._as_one(loop))
+                continue
             # A metric in a loop over thresholds or resamples is no loop over batches.
             is_apart = isinstance(first, Scored) and not _scores_each_batch(loop, looped)
             is_apart |= (
@@ -116,6 +120,10 @@ def _loop_of(event: Event) -> object:
     ):
         return None
     return event.site, own, *((table.width, *(table.names or ())) for table in sized)
+
+
+def _count(loop: list[Event]) -> int:
+    return sum(len(event.sides[0] or ()) for event in loop if isinstance(event, Scored))
 
 
 def _scores_each_batch(loop: list[Event], looped: set[Table | None]) -> bool:

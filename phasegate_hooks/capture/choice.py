@@ -81,7 +81,8 @@ class Chooser:
     def _likeliest_test(self, trials: Sequence[Trial]) -> Trial:
         """The last one, unless it was only predicted, and split off the training rows later."""
         scored, last = [trial for trial in trials if trial.is_scored], trials[-1]
-        if scored and not last.is_scored:
+        # A network's figures are commonly computed by hand, which is not seen.
+        if scored and not last.is_scored and not last.is_of_checkpoint:
             ours, theirs = last.held.split, scored[-1].held.split
             if not (ours and theirs and ours.at <= theirs.at):
                 return scored[-1]
@@ -96,7 +97,9 @@ class Chooser:
     def _counts(self, result: Result) -> bool:
         """One that no metric scored does, unless another was scored on its rows."""
         others = (other for other in self._survey.results if other.is_scored)
-        return result.is_scored or not any(other.sets & result.sets for other in others)
+        if result.is_scored or result.trials[-1].is_of_checkpoint:
+            return True
+        return not any(other.sets & result.sets for other in others)
 
     def _only_explores(self, result: Result) -> bool:
         """A held-out test set comes before folds of the training rows."""
@@ -146,6 +149,7 @@ class Chooser:
     def _of_saved(self, saved: Sequence[Saved]) -> Choice:
         results = self._survey.results
         choices = [(save, own) for save in saved if (own := self._stands_for(save, results))]
+        choices = [(save, own) for save, own in choices if not self._is_passed_over(own.result)]
         if not choices:
             self._refuse_saved(saved[-1])
         # A stack is saved with its base models.
@@ -153,6 +157,13 @@ class Chooser:
         tops = [pair for pair in choices if self._fit_of(pair[0]) not in bases] or choices
         in_last_file = [own for save, own in tops if save.file == tops[-1][0].file]
         return max(in_last_file, key=lambda choice: self._recency(choice.result))
+
+    def _is_passed_over(self, result: Result) -> bool:
+        """Was this checkpoint only validated, and another then scored on rows of their own?"""
+        last = max(self._survey.results, key=self._recency)
+        are_checkpoints = result.trials[-1].is_of_checkpoint and last.trials[-1].is_of_checkpoint
+        own = np.concatenate([trial.ids for trial in result.trials])
+        return are_checkpoints and not self._survey.rows.share(last.trials[-1].ids, own)
 
     def _stands_for(self, save: Saved, results: Sequence[Result]) -> Choice | None:
         trials = self._trials_of(save)
@@ -216,6 +227,8 @@ class Chooser:
             self._refuse(CaptureWhy.SAVED_UNFITTED, place=place)
         alike = [r for r in self._survey.results if r.trials[0].name == save.model.name]
         cause = self._difference(save, alike[-1]) if alike else ""
+        if self._trials_of(save):
+            cause = "it was scored only on other rows than the last one was"
         if cause == _SHARED:
             self._refuse(CaptureWhy.SAVED_SHARED, place=place)
         self._refuse(CaptureWhy.SAVED_NOT_SCORED, model=save.model.name, place=place, cause=cause)

@@ -90,6 +90,16 @@ class Beside(Event):
 
 
 @dataclass(eq=False)
+class Labelled(Event):
+    """A data set or a loss had these labels for these rows, which may be in no source or split."""
+
+    rows: Table
+    labels: Table | None
+    is_named: bool
+    """The table's index names each row, which has that name in every such table."""
+
+
+@dataclass(eq=False)
 class Learned(Event):
     name: str
     role: str
@@ -107,6 +117,8 @@ class Learned(Event):
     """The state that this fit added a batch to."""
     suspects: Table | None = None
     """If the values of `rows` were not kept: the columns that are most tied to the labels."""
+    is_checkpoint: bool = False
+    """One of the states that a training passes through. No other can stand for it."""
     is_in_fold: bool = False
 
 
@@ -138,6 +150,8 @@ class Predicted(Event):
     is_in_fold: bool = False
     in_train_mode: Sequence[str] = ()
     """The classes of the layers that behaved as in training, such as dropout."""
+    out_of: int = 0
+    """If a loop over batches gave them: how many rows it was meant to reach."""
 
 
 @dataclass(eq=False)

@@ -28,7 +28,8 @@ class Fits:
         self._making: dict[str, list[Learned]] = defaultdict(list)
         self._holding: dict[str, list[Learned]] = defaultdict(list)
         for fit in self.all:
-            if model := fit.model:
+            # Each process of one training tells of the same states.
+            if (model := fit.model) and not (fit.is_checkpoint and model.state in self._making):
                 self._making[model.state].append(fit)
                 inner = [model.core, *(step.state for step in model.steps if not step.is_frozen)]
                 for state in inner:

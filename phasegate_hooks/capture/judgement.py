@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NoReturn
 
-from phasegate_hooks.capture import events
+from phasegate_hooks.capture import checkpoints, events
 from phasegate_hooks.capture.candidates import Candidate, candidates
 from phasegate_hooks.capture.choice import Chooser, Wanted
 from phasegate_hooks.capture.notes import events_in
@@ -40,6 +40,8 @@ class Judgement:
             if trial.prediction is None and trial.scores is None:
                 facts = {"model": self.result.label, "place": places.text(trial.by)}
                 refuse(CaptureWhy.OUTPUTS_UNKNOWN(**facts))
+            if trial.is_of_checkpoint:
+                checkpoints.check(survey, self.result, trial, places)
 
     @classmethod
     def of(cls, runs: Sequence[Run], wanted: Wanted, root: str) -> "Judgement":

@@ -5,6 +5,7 @@ They stand in the column that gave the model its own labels, as a split or a sou
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from phasegate_hooks.capture.events import Event, Learned, Table
 from phasegate_hooks.capture.fits import Fits, Training
 from phasegate_hooks.capture.rows import Rows
 from phasegate_hooks.probe.cells import Array
+from phasegate_hooks.probe.locating import positions_in
 from phasegate_hooks.probe.tables import HEAD
 
 _FEWEST_ROWS = 4
@@ -62,6 +64,7 @@ class Labels:
             for table, ids in self._held_by(event):
                 holders.setdefault(table, _Holder(table, ids))
         self._all = [holder for holder in holders.values() if holder.table.has_values]
+        self._given = [e for e in happened if isinstance(e, events.Labelled) and e.labels]
         self.places = lru_cache(_MOST_HOLDERS)(self._places)
 
     def of(self, fit: Learned, ids: Array) -> Iterator[Held]:
@@ -75,7 +78,24 @@ class Labels:
             if np.count_nonzero(~unsure) >= _FEWEST_SURE:
                 known, fitted = known[~unsure], fitted[~unsure]
         name = fit.labels.names[0] if fit.labels and fit.labels.names else None
-        yield from self.like(Training(known, fitted), ids, name)
+        traced = self.like(Training(known, fitted), ids, name)
+        first, (given, is_unsure) = next(traced, None), self._as_given(ids)
+        if given is not None and (first is None or is_unsure):
+            yield Held(given, fitted, fitted, conversions.unchanged, False, None)
+        yield from chain([first] if first else [], traced)
+
+    def _as_given(self, ids: Array) -> tuple[Array | None, bool]:
+        """By their data set. And whether some of the rows may have been taken for equal ones."""
+        own = self._rows.mask(ids)
+        having = [event for event in self._given if own[self._rows.ids[event.rows]].any()][::-1]
+        if not having:
+            return None, False
+        every = np.concatenate([self._rows.ids[event.rows] for event in having])
+        known, first = np.unique(every, return_index=True)
+        if (positions := positions_in(known, ids)).min() < 0:
+            return None, False
+        labels = np.concatenate([event.labels.column() for event in having if event.labels])
+        return labels[first[positions]], any(event.rows in self._rows.unsure for event in having)
 
     def like(self, given: Training, ids: Array, name: str | None) -> Iterator[Held]:
         """From each column that agrees with the labels that are given for some other rows."""

@@ -58,10 +58,10 @@ class _Reader:
         noted = sorted(map(_Note._make, run.notes["event"]), key=lambda note: note.at)
         files = _saved_files(run, [note for note in noted if note.kind == "saved"])
         for note in _with_folds_placed(noted):
-            if note.kind == "saved":
-                yield self._saved(note, files.get(note.at, ""))
-            else:
+            if note.kind != "saved":
                 yield self._event(note, str(run.folder))
+            elif note.facts["model"]:
+                yield self._saved(note, files.get(note.at, ""))
 
     def _saved(self, note: _Note, file: str) -> Event:
         model = self._models[note.facts["model"]]

@@ -37,6 +37,8 @@ class Recipes:
         assert scored.model
         if refit.model.name != scored.model.name:
             return "it is of another class"
+        if scored.is_checkpoint:
+            return "it has the weights of another step of the training"
         if self._settings(refit, refit.settings) != self._settings(scored, scored.settings):
             ours, theirs = (self._settings(fit, fit.model.settings) for fit in (refit, scored))  # type: ignore[union-attr]
             names = [name for name in ours | theirs if ours.get(name) != theirs.get(name)]

@@ -31,7 +31,7 @@ class Result:
 
     @property
     def scored_at(self) -> int:
-        return max(trial.by.at for trial in self.every_trial)
+        return max(trial.scored_at for trial in self.every_trial)
 
     @property
     def is_scored(self) -> bool:
@@ -115,6 +115,8 @@ class _Grouper:
         """What repeats have in common. None for a trial that can be no repeat of a hold-out."""
         if not trial.predictor or trial.predictor.fit.is_in_fold or trial.held.is_training:
             return None
+        if trial.is_of_checkpoint:
+            return None  # Its validation and test sets often have the same size.
         split = trial.held.split
         rows = self._rows.divided[split] if split else np.append(trial.ids, trial.training.ids)
         return self._recipe(trial), digest_of(rows), len(trial.every_id)

@@ -68,6 +68,7 @@ class Rows:
             lambda: deque(maxlen=_PARTS)
         )
         self._trained: dict[events.Model, Table] = {}
+        self._named: dict[int, int] = {}
         for event in happened:
             self._add(event)
 
@@ -102,7 +103,7 @@ class Rows:
 
     def is_untraced(self, ids: Array) -> bool:
         """Did they first appear in a call of a model or a step, and in no source or split?"""
-        calls = (events.Learned, events.Predicted, events.Transformed)
+        calls = (events.Learned, events.Predicted, events.Transformed, events.Labelled)
         return all(isinstance(origin.event, calls) for origin in self.origins_of(ids))
 
     def of_labels(self, table: Table) -> Array | None:
@@ -120,6 +121,8 @@ class Rows:
             case events.Beside():
                 self._place(event.rows, event, labels=event.labels)
                 self._align(event.labels, event.rows, event)
+            case events.Labelled():
+                self._add_labelled(event)
             case events.Learned(rows=Table() as rows):
                 self._place(rows, event, labels=event.labels)
                 self._align(event.labels, rows, event)
@@ -153,6 +156,21 @@ class Rows:
             self.divided[split] = self.ids[first]
         for part in split.parts:
             self._parts[len(part), split.length].append((split, part))
+
+    def _add_labelled(self, event: events.Labelled) -> None:
+        """A name outlasts any change to a row's values, as by an augmentation."""
+        table, trained = event.rows, next(reversed(self._trained.values()), None)
+        is_new = table not in self.ids
+        self._place(table, event, labels=event.labels, apart_from=trained)
+        if event.is_named and is_new and table.index is not None:
+            ids = self.ids[table]
+            if table in self.unsure:
+                # Of two rows that were taken for one, the second is a row of its own.
+                is_taken = np.isin(ids, [*self._named.values()]) | ~is_first(ids)
+                is_taken &= self.unsure[table] & ~np.isin(table.index, [*self._named])
+                ids = self._with_new(np.where(is_taken, -1, ids), table, event)
+            pairs = zip(table.index.tolist(), ids.tolist(), strict=True)
+            self.ids[table] = np.array([self._named.setdefault(*pair) for pair in pairs])
 
     def _add_resampled(self, event: events.Resampled, rows: Table, made: Table) -> None:
         self._place(rows, event, labels=event.labels)

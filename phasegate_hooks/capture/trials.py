@@ -77,6 +77,16 @@ class Trial:
         return bool(self.scorings or self.mislabelled or not self.predictor)
 
     @property
+    def is_of_checkpoint(self) -> bool:
+        return bool(self.predictor and self.predictor.fit.is_checkpoint)
+
+    @property
+    def scored_at(self) -> int:
+        """The best epoch may be loaded again, and asked for what it has predicted before."""
+        again = [own.last_at for own in self.answers if self.is_of_checkpoint]
+        return max([self.by.at, *again])
+
+    @property
     def name(self) -> str:
         return self.predictor.model.name if self.predictor else "predictions"
 

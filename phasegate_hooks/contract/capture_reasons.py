@@ -17,6 +17,8 @@ class CaptureWhy(Cause):
     OUTPUTS_UNKNOWN = auto()
     SEVERAL_TARGETS = auto()
     UNSUPPORTED = auto()
+    ROWS_NOT_REACHED = auto()
+    WEIGHTS_UNKNOWN = auto()
     FIGURE_UNEXPLAINED = auto()
     SAVED_NOT_SCORED = auto()
     SAVED_UNFITTED = auto()

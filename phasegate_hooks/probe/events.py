@@ -22,7 +22,12 @@ _described: set[str] = set()
 
 
 def note(kind: str, **facts: Any) -> None:
-    log.note_if_room("event", kind, time.time_ns(), frames.site(), facts)
+    note_as_of(time.time_ns(), frames.site(), kind, **facts)
+
+
+def note_as_of(at: int, site: tuple[Any, ...], kind: str, **facts: Any) -> None:
+    """For what is understood only later, such as a loop over batches."""
+    log.note_if_room("event", kind, at, site, facts)
 
 
 def describe(state: str, description: Any) -> str:

@@ -91,6 +91,20 @@ def keep_output(value: Any) -> str | None:
         return key
 
 
+def keep_taken(key: str, positions: Array) -> str:
+    """These rows of a table that was kept."""
+    own = hashlib.sha1(key.encode() + positions.tobytes()).hexdigest()[:24]
+    with _keeper.lock:
+        if own not in _keeper.facts:
+            base = _keeper.facts[key]
+            facts = {"length": len(positions), "width": base["width"], "names": base["names"]}
+            facts |= {"base": key, "columns": [*range(base["width"])], "is_by_value": False}
+            facts |= {"positions": arrays.store(positions), "index": "taken"}
+            _keeper.facts[own] = facts
+            log.note_if_room("table", own, facts)
+    return own
+
+
 def keep_suspects(table: Table | None) -> str | None:
     """Some columns of a table whose values are not kept. Nothing is ever taken from them."""
     if table is None:

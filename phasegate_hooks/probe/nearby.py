@@ -24,7 +24,7 @@ _SEES_ITS_LOCALS = {"locals", "vars", "eval", "exec"}
 def positions(count: int, length: int) -> Iterator[Array]:
     """Ways to take `count` rows from `length`: masks, row numbers, and the ends of a shuffle."""
     vectors = [value for value in _variables() if _shape(value) in ((count,), (length,))]
-    numbered = (vector for vector in vectors if str(vector.dtype).lower().startswith(_WHOLE))
+    numbered = (vector for vector in vectors if _is_whole(vector))
     found = 0
     for vector in map(np.asarray, numbered):
         for rows in _ways(vector, count, length):
@@ -49,6 +49,12 @@ def wholes(part: Any) -> list[Any]:
 
 def vectors(length: int) -> list[Any]:
     return [value for value in _variables() if _shape(value) == (length,)]
+
+
+def _is_whole(vector: Any) -> bool:
+    """A tensor's type begins with its library, and one on a GPU is no array."""
+    is_at_hand = getattr(type(vector), "is_cpu", None) is None or vector.is_cpu
+    return is_at_hand and str(vector.dtype).lower().rpartition(".")[2].startswith(_WHOLE)
 
 
 def _ways(vector: Array, count: int, length: int) -> Iterator[Array]:

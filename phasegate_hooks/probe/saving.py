@@ -47,6 +47,13 @@ def note_saved(state: str, file: object) -> None:
     events.note("saved", model=state, file=files.absolute(file), opened=time.time_ns())
 
 
+def note_all_saved(states: Iterable[str], file: object) -> None:
+    """If there are none, the file no longer holds what was saved to it before."""
+    facts = {"file": files.absolute(file), "opened": time.time_ns()}
+    for state in [*states] or [""]:
+        events.note("saved", model=state, **facts)
+
+
 def file_being_unpickled() -> str:
     return files.latest.read if _is_for_user() else ""
 

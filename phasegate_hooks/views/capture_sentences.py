@@ -35,6 +35,12 @@ SENTENCES: dict[Cause, str] = {
     "nor a score for each class. " + _AS_FILES,
     CaptureWhy.SEVERAL_TARGETS: _NOTHING + "{model} was fitted on several targets. " + _AS_FILES,
     CaptureWhy.UNSUPPORTED: _NOTHING + "{what} is not supported. " + _AS_FILES,
+    CaptureWhy.ROWS_NOT_REACHED: _NOTHING + "the loop at {place} predicts only {rows} of its "
+    "{count} held-out rows. Take drop_last off that loader, and let the loop run to its end",
+    CaptureWhy.WEIGHTS_UNKNOWN: _NOTHING + "the weights that {model} was last scored with "
+    "({place}) are none that its training was seen to give. If they come from a file of an earlier "
+    "run, train again so that this run writes it. If they are a copy or an average, save them with "
+    "the network that was trained holding them, or predict with that network",
     CaptureWhy.FIGURE_UNEXPLAINED: _NOTHING + "the script gives {metric} {theirs} ({place}), "
     "phasegate gets {ours} for the same predictions, and the cause is not known. To be judged by "
     "phasegate's: `{phasegate:record {name} --last-run --pick {model}}`",

@@ -22,6 +22,10 @@ _ADAPTERS = {
     "xgboost.*": "boosters",
     "lightgbm.*": "boosters",
     "catboost.*": "boosters",
+    "torch": "pytorch",
+    "safetensors.torch": "pytorch",
+    "lightning.fabric.utilities.cloud_io": "pytorch",
+    "lightning_fabric.utilities.cloud_io": "pytorch",
 }
 
 

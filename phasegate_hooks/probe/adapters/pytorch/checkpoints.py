@@ -1,0 +1,58 @@
+"""Saving and loading weights. A file holds each known state whose tensors are all in it."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from ... import files, saving
+from ...wrapping import Call, Watch
+from . import predictions, training
+from .tensors import is_tensor, parts_of, torch
+
+
+def saving_to(value: Any, file: Any) -> Watch | None:
+    """`file` is a path, or a file that is open."""
+    predictions.flush()
+    path = file if files.absolute(file) else getattr(file, "name", None)
+    if not files.absolute(path):
+        return None
+    tensors = []
+    for way, part in parts_of(value):
+        if isinstance(part, torch.nn.Module):
+            tensors += part.parameters()
+        elif is_tensor(part) and "exp_avg" not in str(way[-1:]):
+            tensors.append(part)
+    held = training.states_in(tensors, time.time_ns())
+    return Watch(lambda _: saving.note_all_saved(held, path))
+
+
+def saving_object(call: Call) -> Watch | None:
+    return saving_to(call.argument(0, "obj", "tensors", "checkpoint"), _file(call))
+
+
+def saving_module(call: Call) -> Watch | None:
+    return saving_to(call.arguments[0], _file(call))
+
+
+def loading(call: Call) -> None:
+    if file := files.absolute(call.argument(0, "f", "filename")):
+        saving.note_loaded("", file)
+
+
+def taking_weights(call: Call) -> Watch:
+    predictions.flush()
+    module = call.arguments[0]
+
+    def finish(result: Any) -> None:
+        training.note_step()
+        missing = {*getattr(result, "missing_keys", ())}
+        # Tied weights are in a file under only one of their names.
+        if len(missing) <= 1:
+            training.forget(module)
+
+    return Watch(finish)
+
+
+def _file(call: Call) -> Any:
+    return call.argument(1, "f", "filename", "filepath")

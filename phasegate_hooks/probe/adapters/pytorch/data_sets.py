@@ -1,0 +1,127 @@
+"""What a data set's attributes tell of its rows. None of its methods is called, but `__len__`."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import os
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ... import containers, frames, keeping, states
+from ...cells import Array
+from .tensors import array_of, is_tensor, torch
+
+_SAMPLE = 64
+# Labels are texts too, but few of them differ.
+_DISTINCT = 0.5
+_unnamed = itertools.count()
+_known = states.ByIdentity()
+
+
+class Rows(NamedTuple):
+    names: Array
+    """A number for each row. It is the same in every data set that wraps that row."""
+    originals: Array | None = None
+    """Each row's file, text or digest, before any augmentation."""
+    column: str = ""
+
+    def at(self, positions: Array) -> Rows:
+        originals = None if self.originals is None else self.originals[positions]
+        return Rows(self.names[positions], originals, self.column)
+
+
+def rows_of(data_set: Any) -> Rows:
+    own = getattr(data_set, "__dict__", {})
+    if isinstance(data_set, torch.utils.data.Subset):
+        positions = data_set.indices
+        positions = array_of(positions) if is_tensor(positions) else positions
+        return rows_of(data_set.dataset).at(np.asarray(positions, np.int64))
+    if isinstance(data_set, torch.utils.data.ConcatDataset):
+        return _joined([*map(rows_of, data_set.datasets)])
+    length = len(data_set)
+    for inner in own.values():
+        is_sized = isinstance(inner, torch.utils.data.Dataset) and hasattr(inner, "__len__")
+        if is_sized and len(inner) == length:
+            return rows_of(inner)
+    outline = length, [*map(id, own.values())]
+    known = _known.get(data_set)
+    if not known or known[0] != outline:
+        known = outline, _of_attributes(data_set, own, length)
+        _known.set(data_set, known)
+    found: Rows = known[1]
+    return found
+
+
+def _joined(parts: list[Rows]) -> Rows:
+    names = np.concatenate([part.names for part in parts])
+    originals = [part.originals for part in parts if part.originals is not None]
+    if len(originals) < len(parts):
+        return Rows(names)
+    return Rows(names, np.concatenate(originals), parts[0].column)
+
+
+def _of_attributes(data_set: Any, own: dict[str, Any], length: int) -> Rows:
+    held: list[Any] = [data_set] if type(data_set) is list else [*own.values()]
+    held += own["tensors"] if type(own.get("tensors")) is tuple else ()
+    columns = [value for value in held if _length(value) == length]
+    texts = [found for column in columns if (found := _texts(column))]
+    if files := next((own for own in texts if os.path.isfile(own[0])), None):
+        paths = [os.path.abspath(file).removeprefix(frames.TOP) for file in files]
+        return Rows(np.array([*map(_number, paths)], np.int64), np.array(paths, object), "file")
+    settings = [value for value in held if type(value) in (int, str)]
+    samples = [_sample(value) for value in held if _length(value) >= length]
+    # Without its rows at hand, nothing shows that two data sets have the same.
+    mark = own.get("_fingerprint") or (samples if any(samples) else next(_unnamed))
+    names = _number(repr((length, settings, mark))) + np.arange(length)
+    if prose := next((own for own in texts if any(" " in text for text in own[:_SAMPLE])), None):
+        return Rows(names, np.array(prose, object), "text")
+    for column in columns:
+        if _are_images(column):
+            return Rows(names, digests(array_of(column) if is_tensor(column) else column), "digest")
+    return Rows(names)
+
+
+def digests(rows: Array) -> Array:
+    return np.array([hashlib.sha1(row.tobytes()).hexdigest()[:16] for row in rows], object)
+
+
+def _are_images(values: Any) -> bool:
+    if not is_tensor(values) and type(values) is not np.ndarray:
+        return False
+    return bool(values.ndim == 4 or (values.ndim == 3 and str(values.dtype).endswith("uint8")))
+
+
+def _length(value: Any) -> int:
+    is_table = isinstance(value, np.ndarray) or containers.library_of(value) in containers.READERS
+    shape = getattr(value, "shape", ()) if is_table else ()
+    if shape:
+        return int(shape[0])
+    return len(value) if type(value) is list else -1
+
+
+def _texts(column: Any) -> list[str] | None:
+    """Of a column of texts or paths, or of pairs that begin with one."""
+    if type(column) is not list:
+        is_plain = not is_tensor(column) and len(column.shape) == 1 and hasattr(column, "tolist")
+        column = column.tolist() if is_plain else []
+    items = [item[0] if type(item) in (tuple, list) and item else item for item in column]
+    if not items or not all(isinstance(item, (str, PurePath)) for item in items):
+        return None
+    return [*map(str, items)] if len({*items}) > _DISTINCT * len(items) else None
+
+
+def _sample(value: Any) -> str:
+    step = 1 + _length(value) // _SAMPLE
+    some = getattr(value, "iloc", value)[::step]
+    if type(some) is list and not all(type(item) in (int, float, str) for item in some):
+        return ""
+    table = containers.table_of(np.asarray(some) if isinstance(some, np.ndarray) else some)
+    return keeping.key_of(table) if table else ""
+
+
+def _number(text: str) -> int:
+    """With room to count on from it."""
+    return int.from_bytes(hashlib.sha1(os.fsencode(text)).digest()[:8], "little") >> 2

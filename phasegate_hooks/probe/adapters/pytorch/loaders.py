@@ -1,0 +1,193 @@
+"""Which rows a loader hands out, and which of its batches a model is given."""
+
+from __future__ import annotations
+
+import weakref
+from collections import deque
+from functools import wraps
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ... import frames, log, states
+from ...cells import Array
+from . import stores
+from .tensors import array_of, is_tensor, parts_of, torch
+
+# A loader may be read ahead, and two may be read in turn.
+_LATEST = 4
+
+
+class Sweep:
+    """One pass over a loader."""
+
+    def __init__(self, iterator: Any) -> None:
+        self.asked: deque[Any] = deque()
+        """Workers are asked for several batches before the first is handed out."""
+        self.waiting: list[Batch] = []
+        """Those that were handed out, and that no model has had yet."""
+        self._iterator = weakref.ref(iterator)
+        self.is_over = False
+        self.site = frames.site()
+        data_set, batches = iterator._dataset, iterator._index_sampler
+        self.is_stream = isinstance(data_set, torch.utils.data.IterableDataset)
+        self.is_stream |= not getattr(iterator, "_in_order", True)
+        is_indexed = iterator._auto_collation and not self.is_stream
+        self.store = stores.store_of(data_set) if is_indexed else None
+        self.trains: set[int] = _trained_by.get(batches) or set()
+        """The ids of the modules that its loader has trained."""
+        _trained_by.set(batches, self.trains)
+        sampler = getattr(batches, "sampler", None)
+        self.is_shared = isinstance(sampler, torch.utils.data.DistributedSampler)
+        self.count = len(np.unique(self.store.rows.names)) if self.store else 0
+        """Of the rows that a whole pass is meant to reach."""
+        if not self.is_shared:
+            has_length = self.store and hasattr(sampler, "__len__")
+            self.count = min(self.count, len(sampler)) if has_length else 0  # type: ignore[arg-type]
+
+    @property
+    def is_open(self) -> bool:
+        return not self.is_over and self._iterator() is not None
+
+
+class Batch:
+    def __init__(self, sweep: Sweep, positions: Array) -> None:
+        self.sweep, self.positions = sweep, positions
+        self.sums: list[Array] = []
+        """Of each row, in each of its tensors. They show the batch after a move or a sort."""
+        self.has_other_labels = False
+        """Than the same rows had before, as when a `collate_fn` sorts them."""
+
+
+class Given(NamedTuple):
+    batch: Batch
+    positions: Array
+    """In the order in which the model got the rows."""
+    is_sure: bool = True
+
+
+_sweeps, _trained_by = states.ByIdentity(), states.ByIdentity()
+_latest: deque[Batch] = deque(maxlen=_LATEST)
+
+
+def patch(at_end: Any) -> None:
+    kind = torch.utils.data.dataloader._BaseDataLoaderIter
+    reset, next_index, next_batch = kind._reset, kind._next_index, kind.__next__
+
+    @wraps(reset)
+    def resetting(iterator: Any, *arguments: Any, **keywords: Any) -> Any:
+        _sweeps.set(iterator, None)
+        return reset(iterator, *arguments, **keywords)
+
+    @wraps(next_index)
+    def asking(iterator: Any) -> Any:
+        positions = next_index(iterator)
+        log.guarded(_note_asked, iterator, positions)
+        return positions
+
+    @wraps(next_batch)
+    def handing_out(iterator: Any) -> Any:
+        try:
+            batch = next_batch(iterator)
+        except StopIteration:
+            if sweep := _sweeps.get(iterator):
+                sweep.is_over = True
+                if not sweep.waiting:
+                    log.guarded(at_end)
+            raise
+        log.guarded(_note_batch, iterator, batch)
+        return batch
+
+    kind._reset, kind._next_index, kind.__next__ = resetting, asking, handing_out
+
+
+def batch_for(inputs: list[Any], count: int, module: Any) -> Given | None:
+    """The batch from which a model got so many rows. None if it had them from no loader."""
+    alike = [batch for batch in reversed(_latest) if len(batch.positions) == count]
+    known = [batch for batch in alike if batch.sums]
+    is_training = alike and id(module) in alike[0].sweep.trains and torch.is_grad_enabled()
+    if known and not is_training:
+        sums = [own for tensor in inputs for own in _sums(tensor, count)]
+        # A tensor of ones, such as a mask, is in every batch.
+        for own in sorted(sums, key=lambda own: -len(np.unique(own)))[:1]:
+            waiting = [batch for batch in reversed(known) if batch in batch.sweep.waiting]
+            for batch in (*waiting, *known):
+                if (order := _order(own, batch)) is not None:
+                    return Given(batch, batch.positions[order])
+    for batch in alike:
+        sweep = batch.sweep
+        if sweep.is_open or batch in sweep.waiting:
+            return Given(batch, batch.positions, len(sweep.waiting) < 2)
+    return None
+
+
+def passed_over() -> list[Sweep]:
+    """Those that are being read beside another, with no model seen to get their batches."""
+    return [own.sweep for own in _latest if len(own.sweep.waiting) > 1 and own.sweep.is_open]
+
+
+def open_stream() -> Sweep | None:
+    sweep = _latest[-1].sweep if _latest else None
+    return sweep if sweep and sweep.is_stream and sweep.is_open else None
+
+
+def _note_asked(iterator: Any, positions: Any) -> None:
+    if not (sweep := _sweeps.get(iterator)):
+        _sweeps.set(iterator, sweep := Sweep(iterator))
+    sweep.asked.append(positions if sweep.store else None)
+
+
+def _note_batch(iterator: Any, given: Any) -> None:
+    sweep = _sweeps.get(iterator)
+    asked, store = sweep.asked.popleft(), sweep.store
+    is_numbered = store and (is_tensor(asked) or not isinstance(asked[0], (list, tuple, str)))
+    batch = Batch(sweep, np.array([*map(int, asked)] if is_numbered else [], np.int64))
+    _latest.append(batch)
+    if not is_numbered:
+        return
+    sweep.waiting.append(batch)
+    is_new = not store.is_seen[batch.positions].all()
+    if sweep.trains and not is_new:
+        return
+    parts = _rows_in(given, len(batch.positions))
+    if is_new and parts:
+        store.add(batch.positions, parts)
+    if not sweep.trains:
+        tensors = filter(is_tensor, parts.values())
+        batch.sums = [own for tensor in tensors for own in _sums(tensor, len(tensor))[:1]]
+        before, now = store.labels(batch.positions), parts.get(store.label_slot)
+        if before is not None and now is not None:
+            is_same = np.array_equal(before.ravel(), array_of(now).ravel(), equal_nan=True)
+            batch.has_other_labels = not is_same
+
+
+def _rows_in(batch: Any, count: int) -> dict[stores.Slot, Any]:
+    """Its parts that have one entry for each row."""
+    found = {}
+    for slot, part in parts_of(batch):
+        if is_tensor(part) and part.ndim > 1 and len(part) != count == part.shape[1]:
+            part = part.transpose(0, 1)
+        is_sized = part.ndim > 0 if is_tensor(part) else isinstance(part, (list, tuple))
+        if is_sized and len(part) == count:
+            found[slot] = part
+    return found
+
+
+def _sums(tensor: Any, count: int) -> list[Array]:
+    """A sequence model may have its rows second."""
+    axes = [axis for axis, length in enumerate(tensor.shape[:2]) if length == count]
+    if tensor.layout is not torch.strided:
+        return []
+    rows = (tensor.detach().transpose(0, axis).reshape(count, -1) for axis in axes)
+    return [array_of(own.sum(1, dtype=torch.float32)) for own in rows]
+
+
+def _order(sums: Array, batch: Batch) -> Array | None:
+    for own in batch.sums:
+        if np.allclose(own, sums, rtol=1e-5, atol=0):
+            return np.arange(len(own))
+        ours, theirs = np.argsort(own, kind="stable"), np.argsort(sums, kind="stable")
+        if np.allclose(own[ours], sums[theirs], rtol=1e-5, atol=0):
+            found: Array = ours[np.argsort(theirs)]
+            return found
+    return None

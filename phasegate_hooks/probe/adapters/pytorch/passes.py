@@ -1,0 +1,253 @@
+"""A forward pass: the outermost calls of modules on some rows, and the loss and step that follow.
+
+Neither `eval()` nor `no_grad` marks an evaluation, since people forget each. Rows have trained a
+network if a gradient went back through its output for them, and an optimizer's step followed.
+"""
+
+from __future__ import annotations
+
+import sys
+import weakref
+from typing import Any
+
+import numpy as np
+
+from ... import chance, events, frames, states
+from ...cells import Array
+from . import loaders, masks, predictions, tasks, training
+from .tensors import array_of, is_tensor, tensors_in, torch
+
+_MOST_OUTPUTS = 50_000
+# With labels that are sorted, the first batch may not show which part of it the loss gets.
+_LOSSES_LOOKED_AT = 3
+_FRAMES = 6
+
+
+class Pass:
+    def __init__(self, modules: tuple[Any, ...], inputs: list[Any], output: Any) -> None:
+        self.modules = modules
+        self.first_input = weakref.ref(inputs[0]) if inputs else lambda: None
+        self.count = len(output) if output.ndim else 1
+        self.size = output.numel()
+        self.given: loaders.Given | None = None
+        self.rows: Any = None
+        """The tensor that it got, if that is from no loader, until the step."""
+        self.place: tuple[int, ...] = ()
+        self.training: training.Training | None = None
+        self.loss, self.trouble = "", ""
+        self.target: Any = None
+        self.mask: Array | None = None
+        self.answered: tuple[predictions.Answers, str | None, tasks.Task] | None = None
+
+
+class _Now:
+    latest: Pass | None = None
+    backward: list[Pass] = []  # noqa: RUF012
+    """Those through which a gradient has gone since the last step."""
+    has_stepped = False
+    inner = states.ByIdentity()
+    """The modules whose output goes on to another."""
+    places: set[tuple[int, ...]] = set()  # noqa: RUF012
+    """Where training passes without a loader begin."""
+    looked_at: dict[object, int] = {}  # noqa: RUF012
+    same_rows: tuple[Any, ...] = ()
+    has_begun = False
+
+
+def called(module: Any, given: Any, result: Any, inner_loss: Any, used_dropout: bool) -> None:
+    inputs, output = tensors_in(given), _output_of(result)
+    if output is None or not output.numel():
+        return
+    current = _continued(module, inputs, output) or _begun(module, inputs, output)
+    _Now.latest = current
+    if output.grad_fn is not None:
+        current.training = training.training_of(current.modules)
+        if _Now.inner.get(module) is None:
+            output.grad_fn.register_prehook(lambda _: _went_back(current))
+    if inner_loss:
+        lost(*inner_loss)
+    if not (_Now.inner.get(module) or _is_known_to_train(current, output)):
+        _predicted(current, output, used_dropout)
+    if output.grad_fn is None and not _Now.inner.get(module):
+        current.rows = None
+
+
+def lost(name: str, given: Any, target: Any) -> None:
+    """The first loss after a pass is taken for its own."""
+    current = _Now.latest
+    if not current or current.loss or not (is_tensor(target) and target.ndim):
+        return
+    if target.requires_grad and not given.requires_grad:
+        given, target = target, given
+    if len(target) != current.count:
+        if current.given is None and current.training:
+            current.mask = masks.positions_behind(given, current.count)
+        if current.mask is None:
+            return
+    current.loss = name
+    if current.given:
+        _find_labels(current, current.given, target)
+        return
+    current.target = target.detach() if current.training else None
+    if current.answered and current.mask is None:
+        answers, rows, task = current.answered
+        labels = tasks.held_out_labels(array_of(target), task)
+        predictions.note_labels(answers, rows, labels, is_named=False)
+
+
+def gradients_cleared() -> None:
+    _Now.backward = []
+
+
+def before_step() -> None:
+    for current in _Now.backward:
+        if current.given:
+            predictions.drop(current.given.batch.sweep, current.modules)
+    predictions.flush()
+
+
+def after_step() -> None:
+    """The passes stay, since a second optimizer may take its step from the same."""
+    training.note_step()
+    for current in _Now.backward:
+        if current.training:
+            _learn(current, current.training)
+            current.training = current.rows = current.target = None
+    _Now.latest, _Now.has_stepped = None, True
+    masks.forget_outputs()
+
+
+def _went_back(current: Pass) -> None:
+    if _Now.has_stepped:
+        _Now.backward, _Now.has_stepped = [], False
+    _Now.backward.append(current)
+
+
+def _output_of(result: Any) -> Any:
+    if is_tensor(result):
+        return result
+    if isinstance(result, dict) and "logits" in result:
+        return result["logits"]
+    tensors = tensors_in(result)
+    # A loss may come first.
+    return next((own for own in tensors if own.ndim), tensors[0] if tensors else None)
+
+
+def _continued(module: Any, inputs: list[Any], output: Any) -> Pass | None:
+    """As with an encoder and then a head."""
+    before = _Now.latest
+    if not before or not inputs or before.loss or any(module is own for own in before.modules):
+        return None
+    first = inputs[0]
+    is_made = first.grad_fn is not None or _Now.inner.get(before.modules[-1])
+    is_made = is_made or first.numel() == before.size
+    if not is_made or first is before.first_input() or before.count not in first.shape[:2]:
+        return None
+    if before.given and before.given.batch.sweep.waiting:
+        return None
+    _Now.inner.set(before.modules[-1], True)
+    if before.given:
+        predictions.drop(before.given.batch.sweep, before.modules)
+    current = Pass((*before.modules, module), inputs, output)
+    current.given, current.rows, current.place = before.given, before.rows, before.place
+    return current
+
+
+def _begun(module: Any, inputs: list[Any], output: Any) -> Pass:
+    if not _Now.has_begun:
+        _Now.has_begun = True
+        chance.checkpoint("fit")
+    current = Pass((module,), inputs, output)
+    given = loaders.batch_for(inputs, current.count, module)
+    # `squeeze` takes the rows' axis from a last batch of one row, and sequences may come first.
+    if not given and inputs and inputs[0].ndim > 1 and len(inputs[0]) != current.count:
+        given = loaders.batch_for(inputs, len(inputs[0]), module)
+    if given:
+        current.given, current.count = given, len(given.positions)
+        waiting = given.batch.sweep.waiting
+        if given.batch in waiting and not (torch.is_grad_enabled() and len(waiting) > 1):
+            del waiting[: waiting.index(given.batch) + 1]
+    elif loaders.open_stream():
+        current.trouble = "a stream of rows without indices, such as an IterableDataset"
+    else:
+        current.place = _place()
+        current.rows = next((own for own in inputs if own.shape[:1] == (current.count,)), None)
+        if current.rows is None:
+            current.trouble = "a network whose inputs and outputs do not have the rows first"
+    return current
+
+
+def _place() -> tuple[int, ...]:
+    """Quicker than the site."""
+    frame, lines = sys._getframe(), list[int]()
+    while frame.f_back and len(lines) < _FRAMES:
+        frame = frame.f_back
+        if not frame.f_code.co_filename.startswith(frames.PROBE):
+            lines.append(frame.f_lineno)
+    return tuple(lines)
+
+
+def _is_known_to_train(current: Pass, output: Any) -> bool:
+    if current.given:
+        return id(current.modules[0]) in current.given.batch.sweep.trains
+    is_training = output.grad_fn is not None and current.modules[-1].training
+    return is_training and (current.place in _Now.places or not _Now.places)
+
+
+def _predicted(current: Pass, output: Any, used_dropout: bool) -> None:
+    width, values = output.numel() // current.count, None
+    has_rows = current.count == 1 or output.shape[0] == current.count
+    if has_rows and max(output.shape[1:] or (width,)) == width <= _MOST_OUTPUTS:
+        values = array_of(output).reshape(current.count, -1).copy()
+    if current.given:
+        predictions.gather(current.modules, current.given, values, used_dropout)
+        return
+    answers = predictions.Answers(current.modules, used_dropout)
+    task = training.note(answers.weights, answers.at)
+    if values is None or current.trouble:
+        answers.refuse(current.trouble or tasks.OTHER_OUTPUTS)
+    elif not masks.holds_back(answers, current.rows, values, task):
+        current.answered = answers, events.inputs(current.rows), task
+        answers.note(current.answered[1], values, task)
+
+
+def _find_labels(current: Pass, given: loaders.Given, target: Any) -> None:
+    store = given.batch.sweep.store
+    if store and _Now.looked_at.get(store, 0) < _LOSSES_LOOKED_AT:
+        _Now.looked_at[store] = _Now.looked_at.get(store, 0) + 1
+        is_found = store.find_labels(given.positions, array_of(target))
+        if not is_found and current.loss in tasks.OF_NUMBERS:
+            current.trouble = "a loss against other numbers than the loader's labels"
+
+
+def _learn(current: Pass, own: training.Training) -> None:
+    if not (own.indexed or own.loose):
+        own.site = frames.site()
+    own.loss, own.trouble = own.loss or current.loss, own.trouble or current.trouble
+    if current.given:
+        batch = current.given.batch
+        predictions.drop(batch.sweep, current.modules)
+        batch.sweep.trains.add(id(current.modules[0]))
+        batches = [batch]
+        for sweep in (batch.sweep, *loaders.passed_over()):
+            batches += sweep.waiting
+            del sweep.waiting[:-1]
+        for one in batches:
+            assert one.sweep.store
+            own.add_indexed(one.sweep.store, one.positions)
+    elif current.rows is not None:
+        _Now.places.add(current.place)
+        _learn_loose(current, own)
+
+
+def _learn_loose(current: Pass, own: training.Training) -> None:
+    rows, mask = current.rows, current.mask
+    outline = id(own), rows._version, None if mask is None else mask.tobytes()
+    if _Now.same_rows and _Now.same_rows[0]() is rows and _Now.same_rows[1] == outline:
+        return
+    _Now.same_rows = weakref.ref(rows), outline
+    values, target = array_of(rows), current.target
+    labels = None if target is None else np.array(array_of(target).reshape(len(target), -1))
+    if mask is not None and labels is not None:
+        masks.note_training(own, mask, labels)
+    own.add_loose(values if mask is None else values[mask], labels)

@@ -1,0 +1,119 @@
+"""A network's outputs for rows on which no step follows. A loader's batches are noted as one."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ... import events, frames, keeping
+from ...cells import Array
+from . import loaders, stores, tasks, training
+from .tensors import torch
+
+
+class Answers:
+    def __init__(self, modules: Sequence[Any], used_dropout: bool) -> None:
+        self.at, self.site = time.time_ns(), frames.site()
+        self.weights = training.weights_of(modules)
+        self.in_train_mode = _in_train_mode(modules) or (["dropout"] if used_dropout else [])
+        self.positions: list[Array] = []
+        self.outputs: list[Array] = []
+        self.latest: loaders.Batch | None = None
+        self.trouble = ""
+
+    def note(self, rows: str | None, values: Array, task: tasks.Task, **facts: Any) -> None:
+        trouble = task.trouble or self.trouble
+        outputs = None if trouble else tasks.outputs_of(values, task)
+        if outputs is None:
+            self.refuse(trouble or tasks.OTHER_OUTPUTS)
+        facts |= {"model": self.weights.state, "rows": rows, "in_train_mode": self.in_train_mode}
+        for number, (output, made) in enumerate((outputs or {}).items()):
+            facts |= {"output": output, "made": keeping.keep_output(made)}
+            events.note_as_of(self.at + 2 + number, self.site, "predicted", **facts)
+
+    def refuse(self, what: str) -> None:
+        """A network that was not trained here may only make features for another model."""
+        if training.is_learned(self.weights):
+            own = {"what": what, "name": self.weights.name}
+            events.note_as_of(self.at, self.site, "unsupported", **own)
+
+
+_gathered: dict[tuple[loaders.Sweep, tuple[int, ...]], Answers] = {}
+_labelled: set[tuple[str | None, str | None]] = set()
+
+
+def gather(
+    modules: Sequence[Any], given: loaders.Given, values: Array | None, used_dropout: bool
+) -> None:
+    batch = given.batch
+    key = batch.sweep, tuple(map(id, modules))
+    if key not in _gathered:
+        if any(sweep is not batch.sweep for sweep, _ in _gathered):
+            flush()
+        _gathered[key] = Answers(modules, used_dropout)
+    answers = _gathered[key]
+    if values is None or (answers.outputs and values.shape[1] != answers.outputs[0].shape[1]):
+        answers.trouble = tasks.OTHER_OUTPUTS
+    elif batch is answers.latest:
+        if not np.array_equal(values, answers.outputs[-1]):
+            answers.trouble = "calling a network several times for one batch of held-out rows"
+    else:
+        answers.latest = batch
+        answers.positions.append(given.positions)
+        answers.outputs.append(values)
+    if not given.is_sure:
+        answers.trouble = "changing batches that were read ahead of the network"
+    if batch.has_other_labels:
+        answers.trouble = "a loader whose rows have other labels from one pass to the next"
+
+
+def drop(sweep: loaders.Sweep, modules: Sequence[Any]) -> None:
+    """They turned out to be for training."""
+    _gathered.pop((sweep, tuple(map(id, modules))), None)
+
+
+def flush() -> None:
+    while _gathered:
+        key = next(iter(_gathered))
+        _note_sweep(key[0], _gathered.pop(key))
+
+
+def note_labels(answers: Answers, rows: str | None, labels: Array | None, is_named: bool) -> None:
+    facts = {"rows": rows, "labels": keeping.keep_output(labels)}
+    if rows and (pair := (rows, facts["labels"])) not in _labelled:
+        _labelled.add(pair)
+        events.note_as_of(answers.at + 1, answers.site, "labelled", is_named=is_named, **facts)
+
+
+def _note_sweep(sweep: loaders.Sweep, answers: Answers) -> None:
+    task, store = training.note(answers.weights, answers.at), sweep.store
+    if not (answers.outputs and store and store.layout):
+        answers.refuse(answers.trouble or tasks.UNKNOWN_ROWS)
+        return
+    positions, values = np.concatenate(answers.positions), np.concatenate(answers.outputs)
+    # In the data set's order, so that a shuffling loader gives the same table each time.
+    ordered, order = np.unique(positions, return_inverse=True)
+    rows = stores.keep([(store, ordered)])
+    note_labels(answers, rows, tasks.held_out_labels(store.labels(ordered), task), True)
+    if rows and not np.array_equal(positions, ordered):
+        rows = keeping.keep_taken(rows, order)
+    answers.note(rows, values, task, out_of=sweep.count)
+
+
+def _in_train_mode(modules: Sequence[Any]) -> list[str]:
+    layers = (own for module in modules for own in module.modules() if own.training)
+    return sorted({type(layer).__name__ for layer in layers if _minds_mode(layer)})
+
+
+def _minds_mode(layer: Any) -> bool:
+    kinds = torch.nn.modules
+    if isinstance(layer, kinds.batchnorm._BatchNorm):
+        return bool(layer.track_running_stats)
+    if isinstance(layer, kinds.RNNBase):
+        return bool(layer.dropout and layer.num_layers > 1)
+    if isinstance(layer, kinds.MultiheadAttention):
+        return bool(layer.dropout)
+    return isinstance(layer, kinds.dropout._DropoutNd) and layer.p > 0

@@ -1,0 +1,227 @@
+"""The rows from which weights have learnt, and the states that they pass through."""
+
+from __future__ import annotations
+
+import hashlib
+import time
+import weakref
+import zlib
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ... import cells, events, frames, keeping, states
+from ...cells import Array
+from . import stores, tasks
+from .tensors import array_of, torch
+
+# Rows that come from no loader are known by their values, so noise on them makes ever new ones.
+_MOST_LOOSE_BYTES = 400_000_000
+
+
+class Training:
+    """Of the weights that began to learn together."""
+
+    def __init__(self, start: str) -> None:
+        self.start = start
+        """The state that they had, which an earlier command may have trained."""
+        self.site = frames.site()
+        self.loss = ""
+        self.trouble = ""
+        """What it does that is not supported."""
+        self.indexed: dict[stores.Store, Array] = {}
+        self.loose: list[tuple[Array, Array | None]] = []
+        self._hashes: set[int] = set()
+        self._bytes = 0
+
+    @property
+    def size(self) -> int:
+        return len(self._hashes) + sum(int(own.sum()) for own in self.indexed.values())
+
+    def add_indexed(self, store: stores.Store, positions: Array | slice) -> None:
+        if store not in self.indexed:
+            self.indexed[store] = np.zeros(len(store.is_seen), bool)
+        self.indexed[store][positions] = True
+
+    def add_loose(self, rows: Array, labels: Array | None) -> None:
+        matrix = rows.reshape(len(rows), -1)
+        hashes = cells.dense_hashes(matrix, cells.weights(matrix.shape[1]))
+        if labels is not None:
+            hashes += cells.bits(labels[:, 0])
+        is_new = np.array([own not in self._hashes for own in hashes.tolist()])
+        if not is_new.any():
+            return
+        if self._bytes > _MOST_LOOSE_BYTES:
+            self.trouble = "training on so many distinct rows without a DataLoader"
+            return
+        self._hashes.update(hashes.tolist())
+        self.loose.append((matrix[is_new], None if labels is None else labels[is_new]))
+        self._bytes += self.loose[-1][0].nbytes
+
+
+class Weights(NamedTuple):
+    """Those of a model, or of several modules that are called in a row, as they are now."""
+
+    state: str
+    name: str
+    trainings: list[Training]
+
+
+class _Known:
+    steps = 0
+    """Counts all that may have changed some weights."""
+    trainings = states.ByIdentity()
+    """By parameter, since a module may be wrapped, or be given a new head."""
+    of_module = states.ByIdentity()
+    digests = states.ByIdentity()
+    parts: dict[str, frozenset[str]] = {}  # noqa: RUF012
+    """For each state that was learnt or used, the digests of its tensors."""
+    learned: set[str] = set()  # noqa: RUF012
+    models: dict[tuple[int, ...], list[Any]] = {}  # noqa: RUF012
+    """Weak references to the modules of each model that was trained."""
+    tables: dict[tuple[int, ...], tuple[int, dict[str, Any], tasks.Task]] = {}  # noqa: RUF012
+    every: list[Training] = []  # noqa: RUF012
+
+
+def note_step() -> None:
+    _Known.steps += 1
+
+
+def training_of(modules: Sequence[Any]) -> Training:
+    """Asked before their first step, it notes where they start from."""
+    known = _Known.of_module.get(modules[-1])
+    outline = [*map(id, modules)], [*map(id, modules[-1]._modules.values())]
+    if known and known[0] == outline:
+        found: Training = known[1]
+        return found
+    note(start := weights_of(modules), time.time_ns())
+    training = Training(start.state)
+    _Known.every.append(training)
+    for parameter in _parameters(modules):
+        _Known.trainings.set(parameter, [*(_Known.trainings.get(parameter) or ()), training])
+    _Known.of_module.set(modules[-1], (outline, training))
+    _Known.models[tuple(map(id, modules))] = [*map(weakref.ref, modules)]
+    return training
+
+
+def forget(module: Any) -> None:
+    """It has been given other weights."""
+    note_step()
+    for parameter in module.parameters():
+        _Known.trainings.set(parameter, None)
+    _Known.of_module = states.ByIdentity()
+
+
+def weights_of(modules: Sequence[Any]) -> Weights:
+    parameters = _parameters(modules)
+    parts = frozenset(map(_digest_now, parameters))
+    state = hashlib.sha1(" ".join(sorted(parts)).encode()).hexdigest()[:20]
+    _Known.parts[state] = parts
+    every = (own for parameter in parameters for own in _Known.trainings.get(parameter) or ())
+    trainings = [own for own in dict.fromkeys(every) if own.indexed or own.loose or own.trouble]
+    return Weights(state, "+".join(map(_name, modules)), trainings)
+
+
+def is_learned(weights: Weights) -> bool:
+    return bool(weights.trainings) or weights.state in _Known.learned
+
+
+def note(weights: Weights, at: int) -> tasks.Task:
+    """Says once what the state has learnt from, and gives the task as far as that tells it."""
+    if not weights.trainings:
+        _describe(weights, tasks.Task())
+        return _tasks.get(weights.state, tasks.Task())
+    facts, task = _tables(weights, at)
+    _describe(weights, task)
+    if weights.state not in _Known.learned:
+        _Known.learned.add(weights.state)
+        _tasks[weights.state] = task
+        first, last = weights.trainings[0], weights.trainings[-1]
+        own = {"name": weights.name, "role": "weighs", "settings": {weights.name: ""}}
+        own |= {"model": weights.state, "continues": first.start}
+        events.note_as_of(at, last.site, "learned", is_checkpoint=True, **own, **facts)
+    return task
+
+
+def states_in(tensors: Iterable[Any], at: int) -> list[str]:
+    """Of the models whose weights are all among these."""
+    parts = {*map(_digest, tensors)}
+    for references in [*_Known.models.values()]:
+        modules = [reference() for reference in references]
+        if all(module is not None for module in modules):
+            weights = weights_of(modules)
+            if weights.trainings and _Known.parts[weights.state] <= parts:
+                note(weights, at)
+    known = [state for state in _Known.parts if state in _Known.learned]
+    return [state for state in known if _Known.parts[state] <= parts]
+
+
+_tasks: dict[str, tasks.Task] = {}
+
+
+def _describe(weights: Weights, task: tasks.Task) -> str:
+    def description() -> dict[str, Any]:
+        classes = keeping.keep_output(task.classes) if task.classes is not None else None
+        return {"name": weights.name, "core": weights.state, "task": task.name, "classes": classes}
+
+    return events.describe(weights.state, description)
+
+
+def _tables(weights: Weights, at: int) -> tuple[dict[str, Any], tasks.Task]:
+    """They are the same from one epoch to the next."""
+    key, size = tuple(map(id, weights.trainings)), sum(own.size for own in weights.trainings)
+    if key not in _Known.tables or _Known.tables[key][0] != size:
+        _Known.tables[key] = size, *_new_tables(weights.trainings, at)
+    _, facts, task = _Known.tables[key]
+    trouble = next((own.trouble for own in weights.trainings if own.trouble), task.trouble)
+    return facts, task._replace(trouble=trouble)
+
+
+def _new_tables(trainings: list[Training], at: int) -> tuple[dict[str, Any], tasks.Task]:
+    masks: dict[stores.Store, Array] = {}
+    for store, mask in (pair for own in trainings for pair in own.indexed.items()):
+        masks[store] = masks.get(store, False) | (mask & store.is_seen)
+    indexed = [(store, np.flatnonzero(mask)) for store, mask in masks.items() if mask.any()]
+    loose = [pair for own in trainings for pair in own.loose]
+    if bool(indexed) == bool(loose) or len({rows.shape[1] for rows, _ in loose}) > 1:
+        return {}, tasks.Task(trouble=tasks.UNKNOWN_ROWS)
+    given = [store.labels(own) for store, own in indexed] + [labels for _, labels in loose]
+    task, labels = tasks.of_training(given, trainings[-1].loss)
+    if loose:
+        return events.training(np.concatenate([rows for rows, _ in loose]), labels), task
+    if (rows := stores.keep(indexed)) is None:
+        return {}, tasks.Task(trouble=tasks.UNKNOWN_ROWS)
+    facts = {"rows": rows, "labels": keeping.keep_output(labels)}
+    events.note_as_of(at - 1, trainings[-1].site, "labelled", is_named=True, **facts)
+    return facts, task
+
+
+def _parameters(modules: Sequence[Any]) -> list[Any]:
+    return [own for module in modules for own in torch.nn.Module.parameters(module)]
+
+
+def _digest_now(parameter: Any) -> str:
+    """An edit through `.data` leaves the version as it was, but hardly the first values."""
+    if isinstance(parameter, torch.nn.parameter.UninitializedParameter):
+        return ""
+    first = parameter.detach().reshape(-1)[:4].tolist()
+    outline = _Known.steps if parameter.requires_grad else 0, parameter._version, first
+    known = _Known.digests.get(parameter)
+    if not known or known[0] != outline:
+        _Known.digests.set(parameter, known := (outline, _digest(parameter)))
+    return str(known[1])
+
+
+def _digest(tensor: Any) -> str:
+    if tensor.is_quantized or tensor.is_meta or tensor.layout is not torch.strided:
+        return ""
+    values = array_of(tensor).reshape(-1).view(np.uint8)
+    return f"{len(values)}.{zlib.crc32(values.data)}"
+
+
+def _name(module: Any) -> str:
+    inner = module._modules.get("_orig_mod")
+    if isinstance(module, torch.nn.DataParallel):
+        inner = module.module
+    return type(module).__name__ if inner is None else _name(inner)

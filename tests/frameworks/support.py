@@ -1,0 +1,82 @@
+"""The pieces of which the tests' PyTorch scripts are made."""
+
+import re
+import textwrap
+
+import duckdb
+
+from tests.capture import support
+
+IMPORTS = """\
+import torch
+import torch.nn.functional as F
+from torch import nn
+from torch.utils.data import DataLoader, Dataset, Subset, TensorDataset, random_split
+torch.manual_seed(0)
+"""
+SNIPPETS = {
+    "TENSORS": """
+        ARRAYS
+        SPLIT
+        X_train, X_test = (torch.tensor(part, dtype=torch.float32) for part in (X_train, X_test))
+        y_train, y_test = torch.tensor(y_train), torch.tensor(y_test)
+    """,
+    "WHOLE": """
+        ARRAYS
+        whole = TensorDataset(torch.tensor(X, dtype=torch.float32), torch.tensor(y))
+    """,
+    "THREE": """
+        WHOLE
+        train, valid, test = random_split(whole, [240, 80, 80])
+        train, valid, test = DataLoader(train, 32, shuffle=True), DataLoader(valid, 32), DataLoader(test, 32)
+    """,
+    "NET": """
+        class Net(nn.Module):
+            def __init__(self, width=4, outputs=2):
+                super().__init__()
+                self.layers = nn.Sequential(nn.Flatten(), nn.Linear(width, 16), nn.ReLU(), nn.Dropout(0.2), nn.Linear(16, outputs))
+            def forward(self, x):
+                return self.layers(x)
+    """,
+    "LOOPS": """
+        def epoch(loader):
+            model.train()
+            for x, target in loader:
+                optimizer.zero_grad()
+                F.cross_entropy(model(x), target).backward()
+                optimizer.step()
+        def accuracy(loader):
+            model.eval()
+            right = count = 0
+            with torch.no_grad():
+                for x, target in loader:
+                    right += (model(x).argmax(1) == target).sum().item()
+                    count += len(target)
+            return right / count
+    """,
+    "OPTIMIZER": "optimizer = torch.optim.Adam(model.parameters(), 0.02)",
+    "MODEL": """
+        NET
+        model = Net()
+        OPTIMIZER
+        LOOPS
+    """,
+}
+
+
+def script(body):
+    return IMPORTS + _filled(body)
+
+
+def _filled(body):
+    body = textwrap.dedent(body).strip()
+    return re.sub(rf"(?m)^({'|'.join(SNIPPETS)})$", lambda name: _filled(SNIPPETS[name[1]]), body)
+
+
+def count_of(repo, split):
+    return duckdb.read_parquet(str(repo.path / support.CAPTURED / f"{split}.parquet")).shape[0]
+
+
+class Forked(support.Forked):
+    def run(self, body):
+        super().run(script(body))

@@ -1,0 +1,326 @@
+"""Plain PyTorch: the script's own figure, its mistakes, and what is refused."""
+
+import re
+
+import pytest
+
+from tests.capture.support import libraries, line_of
+from tests.frameworks.support import count_of
+
+pytestmark = libraries
+
+HONEST = {
+    "whole tensors": """
+        TENSORS
+        MODEL
+        for _ in range(20):
+            optimizer.zero_grad()
+            F.cross_entropy(model(X_train), y_train).backward()
+            optimizer.step()
+        model.eval()
+        print("accuracy", (model(X_test).argmax(1) == y_test).double().mean().item())
+    """,
+    "slices by hand, with one logit": """
+        ARRAYS
+        X, y = torch.tensor(X).float(), torch.tensor(y).float()[:, None]
+        NET
+        model, loss = Net(outputs=1), nn.BCEWithLogitsLoss()
+        OPTIMIZER
+        for _ in range(3):
+            for rows in torch.randperm(300).split(32):
+                value = loss(model(X[rows]), y[rows])
+                optimizer.zero_grad()
+                value.backward()
+                optimizer.step()
+        model.eval()
+        with torch.no_grad():
+            print("roc_auc", roc_auc_score(y[300:], torch.sigmoid(model(X[300:]))))
+    """,
+    "workers and noise": """
+        TENSORS
+        class Rows(Dataset):
+            def __init__(self, X, y, is_noisy):
+                self.X, self.y, self.is_noisy = X, y, is_noisy
+            def __len__(self):
+                return len(self.y)
+            def __getitem__(self, row):
+                return self.X[row] + 0.1 * self.is_noisy * torch.randn(4), self.y[row]
+        MODEL
+        train = DataLoader(Rows(X_train, y_train, True), 32, shuffle=True, num_workers=2, persistent_workers=True, drop_last=True)
+        for _ in range(3):
+            epoch(train)
+        print("accuracy", accuracy(DataLoader(Rows(X_test, y_test, False), 33, shuffle=True, num_workers=1)))
+    """,
+    "the best epoch by validation": """
+        THREE
+        MODEL
+        best = 0
+        for number in range(6):
+            epoch(train)
+            if (own := accuracy(valid)) > best:
+                best = own
+                torch.save({"epoch": number, "model": model.state_dict(), "optimizer": optimizer.state_dict()}, "best.pt")
+        torch.save(model.state_dict(), "last.pt")
+        model = Net()
+        model.load_state_dict(torch.load("best.pt")["model"])
+        print("accuracy", accuracy(test))
+    """,
+    "accumulation, no no_grad, and scikit-learn": """
+        THREE
+        MODEL
+        for _ in range(3):
+            model.train()
+            for number, (x, target) in enumerate(train):
+                F.cross_entropy(model(x), target).backward()
+                if number % 2:
+                    optimizer.step()
+                    model.zero_grad()
+            model.eval()
+            for x, target in valid:
+                F.cross_entropy(model(x), target)
+        pairs = [(target, model(x).argmax(1)) for x, target in DataLoader(test.dataset, 32, shuffle=True)]
+        print("f1", f1_score(*map(torch.cat, zip(*pairs))))
+        torch.save(model, "model.pt")
+    """,
+    "a metric on each batch": """
+        THREE
+        MODEL
+        epoch(train)
+        model.eval()
+        print("accuracy", sum(accuracy_score(target, model(x).argmax(1)) * len(x) for x, target in test) / 80)
+    """,
+    "forward called by name, and then scripted": """
+        THREE
+        class Net(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.first, self.second = nn.Linear(4, 8), nn.Linear(8, 2)
+            def forward(self, x):
+                return F.log_softmax(self.second(F.dropout(F.relu(self.first(x)), 0.1, self.training)), 1)
+        model = Net()
+        OPTIMIZER
+        for x, target in train:
+            optimizer.zero_grad()
+            F.nll_loss(model.forward(x), target).backward()
+            optimizer.step()
+        model.eval()
+        print("accuracy", sum((model.forward(x).argmax(1) == target).sum().item() for x, target in test) / 80)
+        torch.jit.script(model).save("model.pt")
+    """,
+    "an encoder and a head": """
+        THREE
+        encoder, head = nn.Linear(4, 8), nn.Linear(8, 2)
+        optimizer = torch.optim.Adam([*encoder.parameters(), *head.parameters()], 0.02)
+        for x, target in train:
+            optimizer.zero_grad()
+            F.cross_entropy(head(encoder(x).relu()), target).backward()
+            optimizer.step()
+        with torch.no_grad():
+            print("accuracy", sum((head(encoder(x).relu()).argmax(1) == target).sum().item() for x, target in test) / 80)
+        torch.save([encoder.state_dict(), head.state_dict()], "model.pt")
+    """,
+    "compiled": """
+        THREE
+        MODEL
+        model = torch.compile(model, backend="eager", fullgraph=True)
+        epoch(train)
+        print("accuracy", accuracy(test))
+        torch.save(model.state_dict(), "model.pt")
+    """,
+    "batches that the script sorts": """
+        THREE
+        MODEL
+        epoch(train)
+        def in_order(loader):
+            for x, target in loader:
+                order = x[:, 0].argsort()
+                yield x[order], target[order]
+        print("accuracy", accuracy(in_order(test)))
+    """,
+    "windows of a series, with the scaler undone": """
+        ARRAYS
+        series = (np.sin(np.arange(400) / 9) * 30 + 100 + price)[:, None]
+        scaler = StandardScaler().fit(series[:300])
+        scaled = torch.tensor(scaler.transform(series)).float()
+        windows, following = scaled.unfold(0, 8, 1)[:-1].transpose(1, 2), scaled[8:]
+        class Forecaster(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.lstm, self.head = nn.LSTM(1, 8, batch_first=True), nn.Linear(8, 1)
+            def forward(self, x):
+                return self.head(self.lstm(x)[0][:, -1])
+        model = Forecaster()
+        OPTIMIZER
+        for x, target in DataLoader(TensorDataset(windows[:292], following[:292]), 16, shuffle=True):
+            optimizer.zero_grad()
+            F.mse_loss(model(x), target).backward()
+            optimizer.step()
+        with torch.no_grad():
+            made = torch.cat([model(x) for x, _ in DataLoader(TensorDataset(windows[292:], following[292:]), 16)])
+        print("mae", mean_absolute_error(scaler.inverse_transform(following[292:]), scaler.inverse_transform(made)))
+    """,
+    "a graph with masks": """
+        WHOLE
+        X, y = whole.tensors
+        edges = torch.eye(400) + 0.1 * torch.eye(400).roll(1, 0)
+        part = torch.randperm(400) % 5
+        train, valid, test = part < 2, part == 2, part == 3
+        class Graph(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.layer = nn.Linear(4, 2)
+            def forward(self, x, edges):
+                return edges @ self.layer(x)
+        model = Graph()
+        OPTIMIZER
+        for _ in range(9):
+            model.train()
+            optimizer.zero_grad()
+            F.cross_entropy(model(X, edges)[train], y[train]).backward()
+            optimizer.step()
+            model.eval()
+            F.cross_entropy(model(X, edges)[valid], y[valid])
+        print("accuracy", (model(X, edges).argmax(1)[test] == y[test]).double().mean().item())
+    """,
+}
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_an_honest_script_gets_its_own_figure(network, name):
+    captured = network(HONEST[name]).agrees().is_clean()
+    captured.check("target-leakage").passes()
+    if "THREE" in HONEST[name]:
+        assert count_of(network.repo, "train") == 240
+    saved = re.findall(r'"(best.pt|model.pt)"', HONEST[name])
+    assert captured.capture["ml"]["model"] == saved[:1]
+
+
+def test_a_mean_of_batch_means_gets_the_true_figure(network):
+    captured = network("""
+        THREE
+        MODEL
+        epoch(train)
+        model.eval()
+        print(np.mean([(model(x).argmax(1) == target).double().mean() for x, target in test]))
+        print("accuracy", accuracy(test))
+    """).agrees()
+    assert "the script's figure may be another" in captured.remarks("unscored")
+
+
+def test_the_best_epoch_by_the_test_rows_is_one_of_several_candidates(network):
+    captured = network("""
+        THREE
+        MODEL
+        tried = []
+        for _ in range(8):
+            epoch(train)
+            tried.append((accuracy(test), copy.deepcopy(model.state_dict())))
+        model.load_state_dict(max(tried, key=lambda pair: pair[0])[1])
+        print("accuracy", accuracy(test))
+    """)
+    result = captured.agrees().check("metrics", accept={"accuracy": {"min": 0.01}})
+    assert "picked from 8 candidates" in result.text
+
+
+def test_test_rows_in_the_training_loader_are_found_despite_noise(network):
+    captured = network("""
+        WHOLE
+        class Noisy(Dataset):
+            def __init__(self, rows):
+                self.rows = rows
+            def __len__(self):
+                return len(self.rows)
+            def __getitem__(self, row):
+                return self.rows[row][0] + torch.randn(4), self.rows[row][1]
+        MODEL
+        epoch(DataLoader(Noisy(Subset(whole, range(310))), 32))
+        print("accuracy", accuracy(DataLoader(Subset(whole, range(300, 400)), 32)))
+    """).agrees()
+    captured.check("fit-leakage").fails(line_of(network.repo, "optimizer.step"), "Net")
+
+
+def test_dropout_that_is_left_on_is_found(network):
+    captured = network("""
+        THREE
+        MODEL
+        epoch(train)
+        print("accuracy", sum((model(x).argmax(1) == target).sum().item() for x, target in test) / 80)
+    """).agrees()
+    captured.check("fit-leakage").fails(f"Dropout ({line_of(network.repo, 'print')})")
+    captured.check("fit-leakage", {"except": ["Dropout:train-mode"]}).passes()
+
+
+def test_drop_last_leaves_rows_of_a_split_unscored(network):
+    captured = network("""
+        TENSORS
+        MODEL
+        epoch(DataLoader(TensorDataset(X_train, y_train), 32))
+        accuracy(DataLoader(TensorDataset(X_test, y_test), 32, drop_last=True))
+    """)
+    result = captured.check("metrics", accept={"accuracy": {"min": 0.01}})
+    assert not result.is_pass
+    assert line_of(network.repo, "right +=") in result.text
+
+
+def test_folds_give_their_mean(network):
+    captured = network("""
+        WHOLE
+        NET
+        LOOPS
+        found = []
+        for fitted, held in KFold(3, shuffle=True, random_state=0).split(X):
+            model = Net()
+            optimizer = torch.optim.Adam(model.parameters(), 0.02)
+            for _ in range(2):
+                epoch(DataLoader(whole, 32, sampler=torch.utils.data.SubsetRandomSampler(fitted)))
+                last = accuracy(DataLoader(Subset(whole, held), 32))
+            found.append(last)
+        print("accuracy", np.mean(found))
+    """)
+    assert "3 folds" in captured.agrees().is_clean().said
+
+
+REFUSED = {
+    "drop_last": (
+        "epoch(train)\naccuracy(DataLoader(test.dataset, 32, drop_last=True))",
+        "predicts only 64 of its 80",
+    ),
+    "another checkpoint": (
+        'epoch(train)\naccuracy(valid)\ntorch.save(model.state_dict(), "best.pt")\nepoch(train)\naccuracy(test)',
+        "Net was saved (train.py:",
+    ),
+    "trained on after the test": (
+        'epoch(train)\naccuracy(test)\nepoch(train)\ntorch.save(model.state_dict(), "last.pt")',
+        "another step of the training",
+    ),
+    "weights from elsewhere": (
+        "epoch(train)\naccuracy(valid)\nmodel.load_state_dict(Net().state_dict())\naccuracy(test)",
+        "none that its training was seen to give",
+    ),
+    "a stream": (
+        "class Stream(torch.utils.data.IterableDataset):\n    def __iter__(self):\n        return iter(test.dataset)\n"
+        "epoch(train)\naccuracy(valid)\naccuracy(DataLoader(Stream(), 32))",
+        "a stream of rows without indices",
+    ),
+    "several labels": (
+        "rows = DataLoader(TensorDataset(whole.tensors[0], (whole.tensors[0][:, :2] > 0).float()), 32)\n"
+        "epoch(rows)\nmodel.eval()(torch.ones(3, 4))",
+        "several labels for a row",
+    ),
+    "segmentation": (
+        "model = nn.Conv2d(1, 2, 1)\nOPTIMIZER\nimages = torch.randn(40, 1, 6, 6)\n"
+        "rows = TensorDataset(images, (images[:, 0] > 0).long())\n"
+        "epoch(DataLoader(Subset(rows, range(30)), 8))\naccuracy(DataLoader(Subset(rows, range(30, 40)), 8))",
+        "segmentation",
+    ),
+    "augmentation at test time": (
+        "epoch(train)\nmodel.eval()\n[model(x) + model(x.flip(1)) for x, _ in test]",
+        "several times for one batch",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_what_cannot_be_judged_is_refused_by_name(network, name):
+    body, phrase = REFUSED[name]
+    network.refused(f"THREE\nMODEL\n{body}", phrase, "train.py:")
