@@ -12,7 +12,7 @@ from tests.support import TOP
 
 
 def test_every_reason_has_its_words_or_is_never_shown():
-    silent = {Why.NOT_AFFECTED, Why.SKIP_IN, Why.BEYOND_CLAIM, Why.NO_DEFER}
+    silent = {Why.NOT_AFFECTED, Why.SKIP_IN, Why.BEYOND_CLAIM, Why.NO_DEFER, RunWhy.NOT_KEPT}
     assert {*Why, *RunWhy, *CaptureWhy} - {*SENTENCES, *STEPS, *FIXES} == silent
 
 
@@ -26,6 +26,6 @@ def test_nothing_below_the_views_spells_a_command():
         if isinstance(statement, ast.Assign | ast.Raise | ast.Return | ast.Yield | ast.Call)
         and command.search(ast.unparse(statement))
     }
-    # The demo types commands, and the installed hooks name the one that wrote them. `fresh` is a
-    # check, and like a script it words its own output. A declaration words its file's comment.
-    assert spelt == {"demo.py", "hooks.py", "builtins.py", "fresh.py", "steps.py"}
+    # The demo types commands, and the installed hooks name the one that wrote them. `fresh` and
+    # `pinned` are checks, and word their own output. A declaration words its file's comment.
+    assert spelt == {"demo.py", "hooks.py", "builtins.py", "fresh.py", "pinned.py", "steps.py"}
