@@ -1,15 +1,15 @@
 """Can I trust this number? One run, the gate's checks, and no file in the working tree."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Thread
 from typing import Any, NamedTuple
 
 from phasegate_hooks.actions.adoption import answers
-from phasegate_hooks.actions.auditing import describing, folder
-from phasegate_hooks.actions.auditing.checking import Checker
-from phasegate_hooks.actions.auditing.describing import Judged
-from phasegate_hooks.actions.auditing.outcome import Audit
+from phasegate_hooks.actions.auditing import folder
+from phasegate_hooks.actions.auditing.outcome import NAME, Audit, Judged
 from phasegate_hooks.actions.recording import blinding, running
 from phasegate_hooks.actions.recording.blinding import Blinded
 from phasegate_hooks.actions.recording.request import refusal
@@ -68,22 +68,35 @@ def _run(workspace: Workspace, root: str, request: AuditRequest) -> Run:
     run = Run(place, repo.root, [*words], is_masked, ".", True, name=_NO_RECORD, root=root)
     run.asked = {"flags": dict(request.given), "capture": request.capture}
     workspace.progress.note(RunWhy.COMMAND_MAY_REPLACE())
-    running.watch(workspace, run, request.command, to_stderr=request.keeps_stdout)
+    loading = Thread(target=_load_checks)
+    loading.start()
+    try:
+        running.watch(workspace, run, request.command, to_stderr=request.keeps_stdout)
+    finally:
+        loading.join()
     return run
 
 
+def _load_checks() -> None:
+    """NumPy and DuckDB take half a second, which passes while the command runs."""
+    for module in ("describing", "checking"):
+        import_module(f"{__package__}.auditing.{module}")
+
+
 def _judge(workspace: Workspace, run: Run, request: AuditRequest, *, is_kept: bool) -> Audit:
+    from phasegate_hooks.actions.auditing import checking, describing
+
     disk, progress = WorkingTree(workspace.repo), workspace.progress
     records, seen = Records(disk, run.root), RunFiles(run, disk, run.root)
     if not request.command and (changed := seen.changed_since()):
         path = records.name(changed[0])
-        raise refusal(RunWhy.CHANGED_SINCE_RUN(path=path, name=describing.NAME))
+        raise refusal(RunWhy.CHANGED_SINCE_RUN(path=path, name=NAME))
     given = {**run.asked.get("flags", {}), **request.given}
     wanted = request.capture.after(Capturing(*run.asked.get("capture", ())))
     with TemporaryDirectory(dir=run.folder) as name:
         with progress.working(RunWhy.AUDITING(what="what the command did"), str):
             judged = describing.describe(records, run, seen, given, wanted, Path(name))
-        checker = Checker(judged, Path(name), progress)
+        checker = checking.Checker(judged, Path(name), progress)
         checks = [*checker.all()]
         blinded = _blind(workspace, run, judged, wanted, request.blind)
         if blinded.verdict:
@@ -119,7 +132,7 @@ def _blind(
 ) -> Blinded:
     if not judged.capture:
         return Blinded()
-    name, tables = describing.NAME, judged.folder / captured_path(describing.NAME)
+    name, tables = NAME, judged.folder / captured_path(NAME)
     blinded = blinding.by_itself(
         workspace, run, tables, wanted, name=name, ml=judged.ml, no_blind=is_asked is not None
     )

@@ -4,8 +4,7 @@ import re
 
 import pytest
 
-from phasegate_hooks.actions.auditing.checking import WAIVER
-from phasegate_hooks.actions.auditing.outcome import Audit, Checked, Figure
+from phasegate_hooks.actions.auditing.outcome import WAIVER, Audit, Checked, Figure
 from phasegate_hooks.contract.captures import Remark
 from phasegate_hooks.contract.measurements import Measurement
 from phasegate_hooks.contract.metrics import METRICS, Bar

@@ -71,14 +71,13 @@ def in_run(
     return _with_other_files(found._replace(known=known), inventory)
 
 
-def possible_metrics(folder: Path, ml: Mapping[str, Any]) -> list[str]:
-    """Those that its predictions give."""
-    columns = outline_of(folder, paths_at(ml, *_PREDICTED)[0]).names
+def possible_metrics(task: str, columns: Sequence[str]) -> list[str]:
+    """Those that predictions with these columns give."""
     has_scores = any(column.startswith("score") for column in columns)
     return [
         name
         for name, metric in METRICS.items()
-        if metric.task == ml["task"] and (has_scores or name not in _OF_SCORES)
+        if metric.task == task and (has_scores or name not in _OF_SCORES)
     ]
 
 
@@ -122,7 +121,8 @@ def _captured(folder: Path, capture: Capture, given: Mapping[str, Any]) -> Found
         values["accept"] = answers.accept(given["accept"], None)
     if "model" in given:
         values["model"] = answers.path(given["model"], Path.cwd(), folder)
-    possible, bars = possible_metrics(folder, capture.ml), values.get("accept", {})
+    predicted = outline_of(folder, paths_at(capture.ml, *_PREDICTED)[0]).names
+    possible, bars = possible_metrics(values["task"], predicted), values.get("accept", {})
     notes = []
     if (lacking := [*bars.keys() - possible]) or not bars:
         notes.append(RunWhy.METRICS_POSSIBLE(names=possible, lacking=lacking))

@@ -7,8 +7,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
-from phasegate_hooks.actions.auditing.describing import Judged
-from phasegate_hooks.actions.auditing.outcome import Checked, Figure
+from phasegate_hooks.actions.auditing.outcome import WAIVER, Checked, Figure, Judged
 from phasegate_hooks.contract.blind import Verdict
 from phasegate_hooks.contract.builtins import BUILTINS
 from phasegate_hooks.contract.measurements import CANDIDATES, CORRECTED, Measurement, figure
@@ -23,8 +22,6 @@ from phasegate_hooks.ml.report import Finding, Report
 from phasegate_hooks.ml.scoring import Scoring
 from phasegate_hooks.ml.splits import Splits
 
-WAIVER = "<waiver>"
-"""Stands in a check's advice where the gate would offer to accept a finding on record."""
 _HUGE = 1e300
 _SUBJECTS = {
     "schema": "the columns",

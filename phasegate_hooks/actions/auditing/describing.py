@@ -1,19 +1,19 @@
 """What there is to judge after a run, in the keys that `adopt` would write to ml.yml."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import chdir, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from phasegate_hooks.actions.adoption import answers, discovery, from_run
+from phasegate_hooks.actions.auditing.outcome import NAME, Judged
 from phasegate_hooks.actions.recording import capturing
 from phasegate_hooks.contract.captures import CAPTURED_FOLDER, STEPS_FILE, Capture, captured_path
 from phasegate_hooks.contract.errors import RefusalError
 from phasegate_hooks.contract.metrics import METRICS, SCORES, Bar, Metric, given_score
 from phasegate_hooks.contract.ml_keys import as_map, has_scores, paths_at, predicted_files, value_at
 from phasegate_hooks.contract.patterns import Pattern
-from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.contract.runs import Capturing
 from phasegate_hooks.inputs.files import link_folder
@@ -26,23 +26,11 @@ from phasegate_hooks.ml.tables.engine import Engine
 from phasegate_hooks.watching.files import RunFiles
 from phasegate_hooks.watching.runs import Run
 
-NAME = "audit"
 _USUAL = ("accuracy", "roc_auc", "rmse", "r2")
 _USUAL_SCORES = ("correct", "is_correct", "passed")
 _FEWEST_ITEMS = 10
 _MOST_FIGURES = 4
 _ROLES = ("columns.group", "columns.time")
-
-
-class Judged(NamedTuple):
-    folder: Path
-    """Where the paths in `ml` start."""
-    ml: dict[str, Any]
-    """Without `accept`."""
-    metrics: list[Metric]
-    bars: list[Bar]
-    account: Sequence[Reason]
-    capture: Capture | None = None
 
 
 def describe(
@@ -67,8 +55,8 @@ def describe(
     values = from_run.values(capture)
     if "columns.file" in values:
         _link_folders(home, scratch)
-    columns = discovery.outline_of(scratch, paths_at(capture.ml, "data.train")[0]).names
     for role in given.keys() & _ROLES:
+        columns = discovery.outline_of(scratch, paths_at(capture.ml, "data.train")[0]).names
         values[role] = answers.column(given[role], columns, "the data")
     ml, bars = _nested(values), _bars(given, values["task"])
     metrics = [bar.metric for bar in bars] or _of_script(scratch, ml, scratch)
@@ -134,12 +122,12 @@ def _of_script(folder: Path, ml: dict[str, Any], scratch: Path) -> list[Metric]:
     with chdir(folder):
         if ml["task"] == SCORES:
             return [*map(given_score, _scores_in(as_map(value_at(ml, key))["path"]))]
-        computed = []
+        computed, columns = [], []
         with suppress(Finding):  # The checks will say what is wrong with the table.
             reader = Reader(Engine(scratch), {})
             table = reader.predictions(Layout.of(key, value_at(ml, key)), is_expected)
-            computed = table.marks.get("computed", [])
-    possible = discovery.possible_metrics(folder, ml)
+            computed, columns = table.marks.get("computed", []), [*table.names]
+    possible = discovery.possible_metrics(ml["task"], columns)
     names = [name for name in computed if name in possible]
     names = names or [name for name in _USUAL if name in possible]
     return [METRICS[name] for name in names[:_MOST_FIGURES]]

@@ -1,16 +1,32 @@
 """What an audit comes to."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
-from phasegate_hooks.contract.captures import Remark
+from phasegate_hooks.contract.captures import Capture, Remark
 from phasegate_hooks.contract.measurements import Measurement
 from phasegate_hooks.contract.metrics import Bar, Metric
 from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.ml.report import Finding
 
+NAME = "audit"
+"""Stands where a record's name would."""
+WAIVER = "<waiver>"
+"""Stands in a check's advice where the gate would offer to accept a finding on record."""
 _FOR_BLIND = ("read-labels", "unseen-model")
 _WEIGHTS = {"differs": "against", **dict.fromkeys(("unexplained", *_FOR_BLIND), "unknown")}
+
+
+class Judged(NamedTuple):
+    folder: Path
+    """Where the paths in `ml` start."""
+    ml: dict[str, Any]
+    """Without `accept`."""
+    metrics: list[Metric]
+    bars: list[Bar]
+    account: Sequence[Reason]
+    capture: Capture | None = None
 
 
 class Checked(NamedTuple):

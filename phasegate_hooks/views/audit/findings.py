@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from phasegate_hooks.actions.auditing.checking import WAIVER
-from phasegate_hooks.actions.auditing.outcome import Audit, Checked, Figure
+from phasegate_hooks.actions.auditing.outcome import WAIVER, Audit, Checked, Figure
 from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.contract.measurements import Measurement, figure
 from phasegate_hooks.contract.reasons import Reason
