@@ -21,6 +21,7 @@ from phasegate_hooks.actions.recording import (
 )
 from phasegate_hooks.actions.recording.finding import Finder
 from phasegate_hooks.actions.recording.request import Drafting, RecordRequest, refusal
+from phasegate_hooks.contract.capture_reasons import CaptureWhy
 from phasegate_hooks.contract.captures import captured_path, capturing_record
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.layout import ML_FILE
@@ -40,6 +41,9 @@ from phasegate_hooks.running.interrupts import interrupts_held
 from phasegate_hooks.watching import last_runs, runs
 from phasegate_hooks.watching.ledger import Ledger
 from phasegate_hooks.watching.runs import Run
+
+# A search's trials are listed when the model is first chosen, and not on every run after that.
+_ALTERNATIVES = (CaptureWhy.OTHER_MODELS, CaptureWhy.OTHER_SETS)
 
 
 class Recorded(NamedTuple):
@@ -176,7 +180,13 @@ class _Recorder:
             notes.append(RunWhy.CAPTURE_UNADOPTED())
         # A command that writes its own predictions has no need of a capture.
         failure = None if has_predictions else failure
+        if self._is_repeat():
+            account = [said for said in account if said.kind not in _ALTERNATIVES]
         return recorded._replace(notes=notes, captured=account, not_captured=failure)
+
+    def _is_repeat(self) -> bool:
+        request, earlier = self._request, self._drafting.earlier
+        return bool(earlier and earlier.capture and not (request.last_run or request.is_afresh))
 
     def _publish(self, made: RunRecord, run: Run | None, more: Sequence[Path] = ()) -> Recorded:
         """Writes the record, and whatever else in git has to follow it."""

@@ -25,3 +25,6 @@ class Progress:
     def output(self, stream: str, data: bytes) -> None: ...
 
     def note(self, reason: Reason) -> None: ...
+
+    def announce(self, reason: Reason) -> None:
+        """A step that is about to begin. Unlike a note, it is no warning."""

@@ -138,10 +138,22 @@ def _prepare(file: str, copy: str, is_kept: bool) -> None:
                 wrapping.unheard(shutil.copyfile, file, copy)
 
 
-def _lead_native_calls(module: ModuleType) -> None:
+def _lead_native_calls(module: Any) -> None:
+    if module.__name__ == "pyarrow":
+        module.OSFile = _led_file(module.OSFile)
     for names, is_writing in ((readers.READERS, False), (_WRITERS, True)):
         for owner, name in readers.named_in(module, names.get(module.__name__, "")):
             setattr(owner, name, _leading(getattr(owner, name), is_writing))
+
+
+def _led_file(native: Any) -> type:
+    """pandas opens a Parquet file with this class, and hands that on."""
+
+    def __new__(kind: type, path: Any, mode: str = "r", *others: Any, **keywords: Any) -> Any:  # noqa: N807
+        own = moved(path, mode[0] != "r", mode[0] != "w")
+        return native.__new__(kind, own, mode, *others, **keywords)
+
+    return type(native.__name__, (native,), {"__new__": __new__})
 
 
 def _leading(original: Any, is_writing: bool) -> Any:

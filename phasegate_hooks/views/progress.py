@@ -30,6 +30,11 @@ class Notes(Progress):
 
         self._terminal.print([refusals.warning(say(reason))])
 
+    def announce(self, reason: Reason) -> None:
+        from phasegate_hooks.views.wording import say
+
+        self._terminal.print([line(f"phasegate: {say(reason)}")])
+
 
 class _Live(NamedTuple):
     """Text that is fetched anew each time that it is drawn."""

@@ -16,7 +16,7 @@ from phasegate_hooks.contract.captures import BLIND_FILE
 from phasegate_hooks.contract.keys import Document
 from phasegate_hooks.contract.ml_keys import paths_at, value_at
 from phasegate_hooks.contract.reasons import Reason
-from phasegate_hooks.contract.runs import Capturing
+from phasegate_hooks.contract.runs import Capturing, names_in
 from phasegate_hooks.git.subjects import WorkingTree
 from phasegate_hooks.lineage.records import run_records
 from phasegate_hooks.project.project import Project
@@ -88,7 +88,9 @@ def blind(
         return Blinded(_keep(run, folder, Verdict("undecided", (f"{why}record it again",))))
     if risky := [*risks(workspace, runs)]:
         workspace.progress.note(CaptureWhy.BLIND_CANNOT_PREVENT(causes=risky))
-    workspace.progress.note(CaptureWhy.BLIND_STARTS(seconds=round(sum(map(_seconds, runs))) or 1))
+    workspace.progress.announce(
+        CaptureWhy.BLIND_STARTS(seconds=round(sum(map(_seconds, runs))) or 1)
+    )
     contents = Contents(repo, runs, [*_declared(workspace, runs)])
     replayer, harms = Replayer(repo, runs, contents), list[net.Harm]()
     asked = Wanted(name, wanted, paths_at(ml, "model"))
@@ -143,11 +145,12 @@ def _is_below(path: str, places: set[str]) -> bool:
 
 
 def _declared(workspace: Workspace, runs: Sequence[Run]) -> Iterator[str]:
-    """The files that --in named, which a program may read unseen."""
+    """The records' inputs: also those behind a cache, and those that a program reads unseen."""
     top, root, names = workspace.repo.root, runs[-1].root, {run.name for run in runs}
     for record in run_records(WorkingTree(workspace.repo), root):
-        for given in record.declared_inputs if record.name in names else ():
-            for place in (top / root).glob(given):
+        for given in names_in(record.inputs) if record.name in names else ():
+            literal = top / root / given
+            for place in [literal] if literal.exists() else (top / root).glob(given):
                 files = place.rglob("*") if place.is_dir() else [place]
                 yield from (Path(os.path.relpath(file, top)).as_posix() for file in files)
 
