@@ -141,7 +141,10 @@ def split_tables(survey: Survey, ids: Array, labels: Array) -> Iterator[tuple[ev
     for split in reversed(survey.rows.divided):
         for table in (table for table in split.tables if table not in seen):
             seen.add(table)
-            if (positions := positions_in(survey.rows.ids[table], ids)).min() < 0:
+            if (
+                len(table) < len(ids)
+                or (positions := positions_in(survey.rows.ids[table], ids)).min() < 0
+            ):
                 continue
             # People also split the labels alone, or row numbers.
             values = table.column(0, positions) if table.width == 1 and table.has_values else None
@@ -158,16 +161,20 @@ def _home(survey: Survey, trials: Sequence[Trial], ids: Array, labels: Array) ->
     sources = [origin.table for origin in rows.origins_of(ids)]
     options = [*([rows.before_steps(table)] for table in split), own]
     options += [*([table] for table in above if table.width > 1), sources]
-    found = [
-        Gathering(survey, tables, ids)
-        for tables in options
-        if len({(table.width, *(table.names or ())) for table in tables}) == 1
-    ]
-    # A sparse matrix has only hashes, and those of a table that gave way to others are gone too.
-    usable = [one for one in found if _has_values(one) or one.hashes() is not None]
-    return min(
-        usable or found or [Gathering(survey, own[:1], ids)], key=lambda one: one.is_lacking.sum()
-    )
+    best = Gathering(survey, own[:1], ids[:0])
+    for tables in options:
+        if len({(table.width, *(table.names or ())) for table in tables}) != 1:
+            continue
+        found = Gathering(survey, tables, ids)
+        # A sparse matrix has only hashes, and those of a table that gave way to others are gone.
+        if _has_values(found) or found.hashes() is not None:
+            if not found.is_lacking.any():
+                return found
+            is_better = not len(best.is_lacking) or found.is_lacking.sum() < best.is_lacking.sum()
+            best = found if is_better else best
+    if not len(best.is_lacking):
+        refuse(CaptureWhy.FEATURES_UNKNOWN(model=trials[0].name))
+    return best
 
 
 def _has_values(gathering: Gathering) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from phasegate_hooks.capture import likeness
 from phasegate_hooks.capture.events import Scored
+from phasegate_hooks.capture.rows import distinct
 from phasegate_hooks.capture.scorings import Scoring
 from phasegate_hooks.capture.trials import REGRESSION, Trial
 from phasegate_hooks.contract.metrics import METRICS
@@ -66,7 +67,7 @@ def differences(trial: Trial) -> Iterator[Difference]:
     """A metric on a subset, or against other labels, matters only if none gave our figure."""
     agreeing, found = set(), []
     pieces = [own for own in trial.scorings if len(own.ids) < len(trial.ids)]
-    if pieces and len(np.unique(np.concatenate([own.ids for own in pieces]))) == len(trial.ids):
+    if pieces and distinct(np.concatenate([own.ids for own in pieces])) == len(trial.ids):
         # Each batch or region has its own figure, and none claims to be that of all rows.
         agreeing = {piece.call.metric for piece in pieces}
     for scoring in (*trial.scorings, *trial.mislabelled):
@@ -91,17 +92,17 @@ def differences(trial: Trial) -> Iterator[Difference]:
 def _is_plain(trial: Trial, scoring: Scoring) -> bool:
     """Did the metric get each row once, with its label?"""
     is_labelled = any(scoring is own for own in trial.scorings)
-    return is_labelled and len(scoring.ids) == len(np.unique(scoring.ids)) == len(trial.ids)
+    return is_labelled and len(scoring.ids) == distinct(scoring.ids) == len(trial.ids)
 
 
 def _cause(trial: Trial, scoring: Scoring) -> str | None:
     call, positions = scoring.call, positions_in(trial.ids, scoring.ids)
     if edited := np.count_nonzero(~likeness.equal_cells(trial.truth[positions], scoring.labels)):
         return f"it got other labels for {counted(int(edited), 'row')} than they had when held out"
-    distinct, given = len(np.unique(scoring.ids)), max(map(len, filter(None, call.sides)))
-    if distinct < len(trial.ids):
-        return f"it got only {distinct:,} of the {len(trial.ids):,} rows"
-    if given > distinct:
+    count, given = distinct(scoring.ids), max(map(len, filter(None, call.sides)))
+    if count < len(trial.ids):
+        return f"it got only {count:,} of the {len(trial.ids):,} rows"
+    if given > count:
         what = (
             "rows that were not held out" if given > len(scoring.ids) else "some rows twice or more"
         )

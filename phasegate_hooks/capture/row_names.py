@@ -20,13 +20,18 @@ def row_names(
     """A frame's index, or else the position in the table that was split, or else a count."""
     gathering = _named_by(survey, trials, ids, labels)
     index = gathering.index()
-    if index is not None and len(np.unique(index)) == len(ids):
+    if index is not None and _is_unique(index):
         return index.astype(object) if index.dtype.kind == "U" else index
     if (positions := gathering.positions()) is not None:
         return positions
     # Counted from the first held-out row, in an order that shows which rows come later.
     is_one_source = len(survey.rows.origins_of(ids)) == 1
     return ids - ids[0] if is_folded and is_one_source else np.arange(len(ids))
+
+
+def _is_unique(index: Array) -> bool:
+    ordered = np.sort(index)
+    return bool(np.all(ordered[1:] != ordered[:-1]))
 
 
 def _named_by(survey: Survey, trials: Sequence[Trial], ids: Array, labels: Array) -> Gathering:

@@ -23,6 +23,7 @@ from phasegate_hooks.probe.locating import positions_in
 _FIRST, _LATEST, _PARTS = 12, 24, 24
 # Where more rows than this are equal to others, an equal row may well be another.
 _DISTINCT = 0.8
+_SAMPLE = 1000
 
 
 class Link(NamedTuple):
@@ -67,6 +68,7 @@ class Rows:
         self._parts: dict[tuple[int, int], deque[tuple[events.Split, Array]]] = defaultdict(
             lambda: deque(maxlen=_PARTS)
         )
+        self._bits: dict[Table, list[Array]] = {}
         self._trained: dict[events.Model, Table] = {}
         self._named: dict[int, int] = {}
         for event in happened:
@@ -293,9 +295,9 @@ class Rows:
             order = self._unused_first(base, apart_from)
             found = positions_in(theirs[order], ours)
             is_new = (ids < 0) & (found >= 0)
-            matched = len(np.unique(found[is_new]))
+            matched = distinct(found[is_new])
             is_most = matched >= 0.5 * min(len(table), len(base))
-            if is_most and len(np.unique(theirs)) >= _DISTINCT * len(base):
+            if is_most and likeness.ranks(theirs).max() + 1 >= _DISTINCT * len(base):
                 ids[is_new] = self.ids[base][order[found[is_new]]]
                 links.append(Link(base, is_exact=False))
             if ids.min() >= 0:
@@ -322,16 +324,25 @@ class Rows:
         if not table.has_values:
             return None
         sources = [origin.table for origin in self.origins[:_FIRST] if origin.table.has_values]
-        for number in range(min(table.width, _FIRST)):
-            ours = table.bits(number, slice(None))
-            if len(np.unique(ours)) < _DISTINCT * len(ours) or _is_counter(table.column(number)):
+        sample = np.arange(0, len(table), 1 + len(table) // _SAMPLE)
+        for number in range(min(table.width, _FIRST)) if sources else ():
+            some = table.bits(number, sample)
+            if len({*some.tolist()}) < _DISTINCT * len(some) or _is_counter(table.column(number)):
                 continue
-            for base in sources:
-                for theirs in (base.bits(n, slice(None)) for n in range(min(base.width, _LATEST))):
-                    if ours[0] in theirs and (found := _by_key(ours, theirs)):
-                        positions, is_unsure = found
-                        return _Found(self.ids[base][positions], Link(base, None, False), is_unsure)
+            for base, theirs in self._keys(sources):
+                has_ends = some[0] in theirs and some[-1] in theirs
+                if has_ends and (found := _by_key(table.bits(number, slice(None)), theirs)):
+                    positions, is_unsure = found
+                    return _Found(self.ids[base][positions], Link(base, None, False), is_unsure)
         return None
+
+    def _keys(self, sources: Sequence[Table]) -> Iterator[tuple[Table, Array]]:
+        """The bits of each of their first columns."""
+        for base in sources:
+            if base not in self._bits:
+                numbers = range(min(base.width, _LATEST))
+                self._bits[base] = [base.bits(n, slice(None)).astype(np.uint32) for n in numbers]
+            yield from ((base, bits) for bits in self._bits[base])
 
     def _by_labels(self, labels: Table) -> _Found | None:
         is_telling = labels.has_values and likeness.telling(labels, np.arange(len(labels)))
@@ -353,6 +364,10 @@ def is_first(ids: Array) -> Array:
     first = np.full(int(ids.max(initial=0)) + 1, -1)
     first[ids[::-1]] = np.arange(len(ids))[::-1]
     return np.asarray(first[ids] == np.arange(len(ids)))
+
+
+def distinct(ids: Array) -> int:
+    return int(np.count_nonzero(np.bincount(ids)))
 
 
 def digest_of(ids: Array) -> bytes:
@@ -380,9 +395,9 @@ def _common_hashes(table: Table, base: Table) -> tuple[Array, Array] | None:
 
 def _by_key(ours: Array, theirs: Array) -> tuple[Array, Array] | None:
     """The positions, and which of them are unsure."""
-    distinct, which, counts = np.unique(theirs, return_inverse=True, return_counts=True)
+    values, which, counts = np.unique(theirs, return_inverse=True, return_counts=True)
     positions = positions_in(theirs, ours)
-    if len(distinct) < _DISTINCT * len(theirs) or positions.min() < 0:
+    if len(values) < _DISTINCT * len(theirs) or positions.min() < 0:
         return None
     return positions, counts[which[positions]] > 1
 

@@ -54,7 +54,7 @@ class Scorings:
             self.all += self._matches(call)
 
     def is_output(self, table: Table) -> bool:
-        return _digest(values_of(table)) in self._by_content
+        return digest_of_values(values_of(table)) in self._by_content
 
     def _index(self, answers: Answers) -> None:
         self._by_length[len(answers.ids)].append(answers)
@@ -62,7 +62,7 @@ class Scorings:
         self._by_predictor[answers.predictor] = [*own, answers] if len(own) < HEAD else own
         for values in answers.outputs.values():
             columns = [*values.T] if values.ndim == 2 and values.shape[1] <= 2 else []
-            for digest in {*map(_digest, (values, *columns))}:
+            for digest in {*map(digest_of_values, (values, *columns))}:
                 self._by_content[digest].append(answers)
 
     def _matches(self, call: Scored) -> list[Scoring]:
@@ -80,7 +80,7 @@ class Scorings:
     def _unchanged(self, call: Scored, labels: Table, values: Table) -> Iterator[Scoring]:
         """Two models may give the same predictions. One that had its own metric keeps that."""
         given = values_of(values)
-        alike = self._by_content.get(_digest(given), [])[-_LATEST_CALLS:]
+        alike = self._by_content.get(digest_of_values(given), [])[-_LATEST_CALLS:]
         for answers in reversed(alike):
             is_waiting = answers not in self._scored and answers.table is alike[-1].table
             if answers is alike[-1] or is_waiting:
@@ -170,7 +170,7 @@ def _is_usable(call: Scored) -> bool:
     return len(sides) == 2 and len(sides[0]) == len(sides[1])
 
 
-def _digest(values: Array) -> bytes:
+def digest_of_values(values: Array) -> bytes:
     if not likeness.is_numeric(values):
         return hashlib.sha1(values.astype(str).tobytes()).digest()
     return hashlib.sha1(values.astype(np.float32).tobytes()).digest()

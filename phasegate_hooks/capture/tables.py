@@ -92,7 +92,11 @@ class Tables:
         return ids[is_real], labels[is_real]
 
     def _rows(self, ids: Array, *, is_train: bool = False) -> Written:
-        found, at = self._features, positions_in(self._ids, ids)
+        found, positions = self._features, positions_in(self._ids, ids)
+        # A stretch needs no copy.
+        at = (
+            slice(positions[0], positions[-1] + 1) if np.all(np.diff(positions) == 1) else positions
+        )
         made = found.made if is_train else {}
         every = {self._id: self._names, **found.columns, self._target: self._labels}
         columns = {name: values[at] for name, values in (every | found.source | made).items()}

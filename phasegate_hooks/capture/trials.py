@@ -20,8 +20,8 @@ from phasegate_hooks.capture.events import Event
 from phasegate_hooks.capture.fits import Fits, Training
 from phasegate_hooks.capture.held_out import HeldOut
 from phasegate_hooks.capture.labels import Labels
-from phasegate_hooks.capture.rows import Rows
-from phasegate_hooks.capture.scorings import Scoring
+from phasegate_hooks.capture.rows import Rows, distinct
+from phasegate_hooks.capture.scorings import Scoring, digest_of_values
 from phasegate_hooks.capture.terms import Terms, Truths
 from phasegate_hooks.probe.cells import Array
 from phasegate_hooks.probe.locating import positions_in
@@ -163,7 +163,7 @@ def _with_terms(
                 scoring,
                 first if likeness.are_equal(first.truth[positions], scoring.labels) else None,
             )
-        elif len(np.unique(positions)) == len(held.ids):
+        elif distinct(positions) == len(held.ids):
             held.left_out = held.left_out[:0]
             first = Terms(scoring.labels[positions_in(scoring.ids, held.ids)])
             yield scoring, first
@@ -265,7 +265,7 @@ class _Settler:
     def _joined(self, scorings: Sequence[Scoring]) -> tuple[Array, Scoring] | None:
         """The last that has all the rows, or else those of batches or regions that do together."""
         ids = self._held.ids
-        whole = [one for one in scorings if len(np.unique(one.ids)) == len(ids)]
+        whole = [one for one in scorings if distinct(one.ids) == len(ids)]
         pieces = whole[-1:] or [one for one in scorings if one.values.ndim == 1][::-1]
         if not pieces:
             return None
@@ -290,7 +290,7 @@ def _unswept(scorings: Sequence[Scoring]) -> list[Scoring]:
     """The last threshold of a loop is nobody's choice."""
     versions: dict[object, set[bytes]] = defaultdict(set)
     for one in scorings:
-        versions[one.call.site, one.ids.tobytes()].add(one.values.astype(str).tobytes())
+        versions[one.call.site, one.ids.tobytes()].add(digest_of_values(one.values))
     return [one for one in scorings if len(versions[one.call.site, one.ids.tobytes()]) < _SWEEP]
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections import deque
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from threading import RLock
 from typing import Any
 
@@ -185,7 +186,9 @@ def _remember(kept: Kept) -> None:
 def _locate(table: Table) -> Taken | None:
     columns = _keeper.columns if table.width == 1 else ()
     bases = dict.fromkeys([*reversed(columns), *reversed(_keeper.latest), *_keeper.sources])
-    return locating.locate(table, [*bases], _orders)
+    # Most bases have one of a few lengths, and the script's variables are the same for all.
+    orders = lru_cache(None)(lambda count, length: [*_orders(count, length)])
+    return locating.locate(table, [*bases], orders)
 
 
 def _orders(count: int, length: int) -> Iterator[Array]:

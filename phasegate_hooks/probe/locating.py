@@ -12,6 +12,7 @@ from .tables import Table, Taken
 Orders = Callable[[int, int], Iterable[Array]]
 """Gives the known ways to take so many rows from a table of so many: the parts of its splits."""
 _SAMPLE = 48
+_SPARSEST = 16
 
 
 def locate(table: Table, bases: Sequence[Table], orders: Orders) -> Taken | None:
@@ -36,8 +37,9 @@ def likely_positions(table: Table, base: Table, orders: Orders) -> Iterator[Arra
     if ours is not None and theirs is not None and ours.dtype.kind == theirs.dtype.kind:
         if len(ours) == len(theirs) and np.array_equal(ours, theirs):
             yield np.arange(len(table))
-        elif (found := positions_in(theirs, ours)).min() >= 0:
-            yield found
+        elif all(label in theirs for label in ours[:: 1 + len(ours) // 4]):
+            found = positions_in(theirs, ours)
+            yield from [found] if found.min() >= 0 else []
     if len(table) <= len(base):
         yield from orders(len(table), len(base))
         yield np.arange(len(table))
@@ -47,9 +49,8 @@ def likely_positions(table: Table, base: Table, orders: Orders) -> Iterator[Arra
 
 def positions_in(values: Array, wanted: Array) -> Array:
     """Where each wanted value stands, or -1. Equal values are handed out in turn."""
-    if _counts_up(values) and wanted.dtype.kind in "iu":
-        offsets = wanted.astype(np.int64) - int(values[0])
-        return np.where((offsets >= 0) & (offsets < len(values)), offsets, -1)
+    if (found := _by_lookup(values, wanted)) is not None:
+        return found
     order, turn = np.argsort(values, kind="stable"), np.argsort(wanted, kind="stable")
     ordered, asked = values[order], wanted[turn]
     first, end = np.searchsorted(ordered, asked, "left"), np.searchsorted(ordered, asked, "right")
@@ -68,10 +69,20 @@ def shared_columns(table: Table, base: Table) -> list[int] | None:
     return [*range(table.width)] if table.width == base.width else None
 
 
-def _counts_up(values: Array) -> bool:
-    if values.dtype.kind not in "iu" or int(values[-1]) - int(values[0]) != len(values) - 1:
-        return False
-    return bool(np.all(values[1:] > values[:-1]))
+def _by_lookup(values: Array, wanted: Array) -> Array | None:
+    """Without sorting, for row numbers that each stand once."""
+    if values.dtype.kind not in "iu" or wanted.dtype.kind not in "iu" or not len(values):
+        return None
+    low, high = int(values.min()), int(values.max())
+    if high - low > _SPARSEST * (len(values) + len(wanted)) or high > np.iinfo(np.int64).max:
+        return None
+    places = np.full(high - low + 2, -1)
+    places[values - values.dtype.type(low)] = np.arange(len(values))
+    if np.count_nonzero(places >= 0) < len(values):
+        return None
+    offsets = wanted.astype(np.int64) - low
+    found: Array = places[np.where((offsets >= 0) & (offsets <= high - low), offsets, -1)]
+    return found
 
 
 def _count(taken: Taken | None) -> int:
@@ -87,13 +98,13 @@ def _at(table: Table, base: Table, positions: Array, least: int) -> Taken | None
     sample = np.linspace(0, len(table) - 1, min(len(table), _SAMPLE)).astype(int)
     if table.width == 1 and len(sample) < _SAMPLE // 3:
         return None  # A few labels are equal to others by chance.
-    theirs = [base.bits(number, positions[sample]).tobytes() for number in range(base.width)]
+    theirs = [bits.tobytes() for bits in base.sampled_bits(positions[sample])]
     by_content = {content: number for number, content in enumerate(theirs)}
     named = shared_columns(table, base) or [-1] * table.width
     columns, varying = [], []
-    for number, same_name in enumerate(named):
-        bits = table.bits(number, sample)
-        content, varies = bits.tobytes(), bool(np.any(bits != bits[0]))
+    ours = table.sampled_bits(sample)
+    for bits, same_name, varies in zip(ours, named, np.any(ours != ours[:, :1], axis=1).tolist()):
+        content = bits.tobytes()
         if same_name >= 0 and theirs[same_name] == content:
             columns.append(same_name)
         else:

@@ -37,6 +37,10 @@ class Block:
         values = self.values[positions, number]
         return cells.bits(values) if self.texts is None else self._text_bits[values]
 
+    def sampled_bits(self, positions: Array) -> Array:
+        values = self.values[positions].T
+        return cells.bits(values) if self.texts is None else self._text_bits[values]
+
     def hashes(self, factors: Array) -> Array:
         if self.texts is None:
             return cells.dense_hashes(self.values, factors)
@@ -114,6 +118,17 @@ class Table:
             return base.bits(columns[number], rows[positions])
         block, within = self._places[number]
         return block.bits(within, positions)
+
+    def sampled_bits(self, positions: Array) -> Array:
+        """A line for each column, with the bits of a few rows."""
+        own = [block.sampled_bits(positions) for block in self.blocks]
+        if self.taken is None:
+            return np.concatenate(own)
+        base, rows, columns, _ = self.taken
+        found = base.sampled_bits(rows[positions])[[*columns]]
+        if own:
+            found[np.array(columns) < 0] = np.concatenate(own)
+        return found
 
     def hashes_of(self, numbers: Sequence[int]) -> Array | None:
         """As if it had only these columns."""
