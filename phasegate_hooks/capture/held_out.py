@@ -53,21 +53,24 @@ class Parts:
 
     def sets(
         self, predictor: Predictor, answers: Sequence[Answers], scorings: Sequence[Scoring]
-    ) -> list[HeldOut]:
+    ) -> Iterator[list[HeldOut]]:
+        """Those that were held out, and then what has to do if none of those has labels."""
         training = self._fits.training(predictor.fit)
         assert training
         trained = self._rows.mask(training.ids)
         groups = [*self._groups(answers, scorings, trained)]
         apart = [g for g in groups if not trained[g.ids].all() and not _covers(g.ids, trained)]
-        # What was scored together with the training rows counts if nothing else was held out.
-        rests = [HeldOut(g.ids[~trained[g.ids]], g.site, g.is_scored) for g in groups]
-        chosen = apart or [rest for rest in rests if len(rest.ids)]
-        if not chosen:
-            scored = [group for group in groups if group.is_scored]
-            chosen = sorted(scored, key=lambda group: len(group.ids))[:1]
-            for group in chosen:
-                group.is_training = True
-            return chosen
+        yield self._in_parts(apart, answers, trained)
+        together = [group for group in groups if group not in apart]
+        rests = [HeldOut(g.ids[~trained[g.ids]], g.site, g.is_scored) for g in together]
+        yield self._in_parts([rest for rest in rests if len(rest.ids)], answers, trained)
+        scored = sorted((group for group in together if group.is_scored), key=lambda g: len(g.ids))
+        yield [HeldOut(group.ids, group.site, True, is_training=True) for group in scored[:1]]
+
+    def _in_parts(
+        self, chosen: Sequence[HeldOut], answers: Sequence[Answers], trained: Array
+    ) -> list[HeldOut]:
+        predictor = answers[0].predictor
         at = max(own.call.at for own in answers)
         by_part: dict[bytes, tuple[Part | None, list[HeldOut]]] = {}
         for group in self._merged(chosen):
@@ -146,7 +149,7 @@ class Parts:
             is_looped = sites.count(group.site) >= _LOOP or not group.is_scored
             for whole, mask in zip(found, masks, strict=True):
                 is_inside = mask[group.ids].mean() >= _MOST
-                if is_inside or (is_looped and whole.site == group.site and not group.is_training):
+                if is_inside or (is_looped and whole.site == group.site):
                     whole.ids = np.concatenate([whole.ids, group.ids[~mask[group.ids]]])
                     whole.is_scored |= group.is_scored
                     mask[group.ids] = True

@@ -58,18 +58,24 @@ def in_both(one: Table, other: Table, positions: Array) -> tuple[AnyTable, Array
     return ours, own, theirs, positions[own]
 
 
+def shared(one: Table, other: Table, positions: Array) -> set[bytes]:
+    """The telling columns that both have, if the one's rows stand there in the other."""
+    ours, own_rows, theirs, their_rows = in_both(one, other, positions)
+    return telling(ours, own_rows) & telling(theirs, their_rows) if len(own_rows) else set()
+
+
 def is_taken_from(table: Table, other: Table, positions: Array) -> bool:
     """Are the table's rows those at these positions of the other?"""
     ours, own_rows, theirs, their_rows = in_both(table, other, positions)
     if not len(own_rows) or not (own := telling(ours, own_rows)):
         return False
-    shared = own & (others := telling(theirs, their_rows))
-    if not shared or np.any(np.diff(positions[positions >= 0]) != 1):
-        return bool(shared)
+    both = own & (others := telling(theirs, their_rows))
+    if not both or np.any(np.diff(positions[positions >= 0]) != 1):
+        return bool(both)
     # Two files can agree in a column or two from their first row on, such as the day of the week.
     if table.names and table.names == other.names:
-        return len(shared) > 0.75 * len(own)
-    return len(shared) >= 0.5 * min(len(own), len(others))
+        return len(both) > 0.75 * len(own)
+    return len(both) >= 0.5 * min(len(own), len(others))
 
 
 def are_equal(one: Array, other: Array) -> bool:

@@ -202,6 +202,8 @@ class Rows:
             return
         found = self._find(table, apart_from) or self._by_some_values(table, apart_from)
         found = found or self._by_stacking(table) or self._by_a_key(table)
+        if not found and not isinstance(event, events.Read):
+            found = self._as_long_as_a_source(table)
         if not found and labels and len(labels) == len(table):
             found = self._by_labels(labels)
         if found:
@@ -314,10 +316,19 @@ class Rows:
             lower = np.maximum(np.arange(len(table)) - len(first), -1)
             for second in earlier.get(len(table) - len(first), ()):
                 halves = ((first, upper), (second, lower))
-                if all(_is_in(table, base, positions) for base, positions in halves):
+                if all(likeness.shared(table, base, positions) for base, positions in halves):
                     ids = np.concatenate([self.ids[first], self.ids[second]])
                     return _Found(ids, Link(first, is_exact=False))
         return None
+
+    def _as_long_as_a_source(self, table: Table) -> _Found | None:
+        """The script may have recoded nearly every column, and left the rows where they were."""
+        every = np.arange(len(table))
+        sources = [o.table for o in self.origins[:_FIRST] if isinstance(o.event, events.Read)]
+        alike = [source for source in sources if len(source) == len(table)]
+        shared = {source: len(likeness.shared(table, source, every)) for source in alike}
+        best = max(alike, key=shared.__getitem__, default=None)
+        return _Found(self.ids[best], Link(best, is_exact=False)) if best and shared[best] else None
 
     def _by_a_key(self, table: Table) -> _Found | None:
         """By a column that came through unchanged, and in which hardly any two rows are equal."""
@@ -373,14 +384,6 @@ def distinct(ids: Array) -> int:
 def digest_of(ids: Array) -> bytes:
     """The same for the same rows in any order."""
     return hashlib.sha1(np.sort(ids).astype(np.int64).tobytes()).digest()
-
-
-def _is_in(table: Table, base: Table, positions: Array) -> bool:
-    """Do both have a telling column in common, at these rows?"""
-    ours, own_rows, theirs, their_rows = likeness.in_both(table, base, positions)
-    if not len(own_rows):
-        return False
-    return bool(likeness.telling(ours, own_rows) & likeness.telling(theirs, their_rows))
 
 
 def _common_hashes(table: Table, base: Table) -> tuple[Array, Array] | None:

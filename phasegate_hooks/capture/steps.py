@@ -79,10 +79,10 @@ class Steps:
         if not table.head or not made.head:
             # Sparse outputs are joined to others unseen, so having the rows must do.
             return bool(not table.head and table.width > made.width and np.all(positions >= 0))
-        shared = self._shared(table, made, positions)
+        shared = likeness.shared(table, made, positions)
         if made.width < given.width:
             # The columns that a selector kept are also in the table that it was only tried on.
-            return bool(shared) and not self._shared(table, given, positions) > shared
+            return bool(shared) and not likeness.shared(table, given, positions) > shared
         return bool(shared)
 
     def _models_feeding(self, table: Table) -> list[Learned]:
@@ -96,7 +96,7 @@ class Steps:
                     continue
                 positions = positions_in(self._rows.ids[call.rows], self._rows.ids[own])
                 # A model of one feature ranks the rows as that feature does.
-                new = self._shared(own, call.made, positions) - self._shared(
+                new = likeness.shared(own, call.made, positions) - likeness.shared(
                     own, call.rows, positions
                 )
                 found |= {fit: None} if new else {}
@@ -107,10 +107,3 @@ class Steps:
             yield from () if link.is_exact else [table]
             table = link.table
         yield table
-
-    def _shared(self, table: Table, other: Table, positions: np.ndarray) -> set[bytes]:
-        """The telling columns that both have."""
-        ours, our_rows, theirs, their_rows = likeness.in_both(table, other, positions)
-        if not len(our_rows):
-            return set()
-        return likeness.telling(ours, our_rows) & likeness.telling(theirs, their_rows)

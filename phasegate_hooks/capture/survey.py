@@ -57,9 +57,12 @@ class Survey:
         for scoring in self.scorings.all:
             scorings[scoring.answers[0].predictor].append(scoring)
         for predictor, given in answers.items():
-            for held in self._parts.sets(predictor, given, scorings[predictor]):
-                if trial := self._trials.of(held, given, scorings[predictor]):
-                    yield trial
+            scored = scorings[predictor]
+            for sets in self._parts.sets(predictor, given, scored):
+                found = [trial for held in sets if (trial := self._trials.of(held, given, scored))]
+                if found:
+                    yield from found
+                    break
 
     def _unexplained(self) -> list[Scored]:
         """The metrics that did not get a model's predictions with their labels."""

@@ -72,7 +72,7 @@ def is_time(table: Table, name: str) -> bool:
 
 def is_group(table: Table, name: str) -> bool:
     is_named = _GROUP.fullmatch(name) or is_named_as_id(table, name)
-    return bool(is_named) and _distinct_share(table, name) < 1
+    return bool(is_named) and distinct_share(table, name) < 1
 
 
 def holds_file_names(table: Table, name: str) -> bool:
@@ -87,7 +87,7 @@ def holds_file_names(table: Table, name: str) -> bool:
 
 
 def never_repeats(table: Table, name: str) -> bool:
-    return _distinct_share(table, name) == 1
+    return distinct_share(table, name) == 1
 
 
 def numbers(table: Table, names: list[str]) -> Array:
@@ -101,7 +101,7 @@ def numbers(table: Table, names: list[str]) -> Array:
     return values.reshape(-1, len(names))
 
 
-def _distinct_share(table: Table, name: str) -> float:
+def distinct_share(table: Table, name: str) -> float:
     head = table.extract(lambda cells: {"x": cells.identifier(name)}, only_head=True)
     return float(head.one("count(DISTINCT x) / count(*)")[0])
 

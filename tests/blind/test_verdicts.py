@@ -163,6 +163,8 @@ CLEAN = {
     """,
     "labels numbered as they appear": "FRAME\ny = pd.factorize(df.shop.str.translate(str.maketrans('stuvw', 'pqrpq')))[0]\n"
     "X_test, X_train, y_test, y_train = X[:100], X[100:], y[:100], y[100:]\nFIT\nSCORE",
+    "columns that are all recoded": 'FRAME\nfor name in "abcd":\n    df[name] = (df[name] > 0) * 1\n'
+    'df = df[[*"abcdy"]]\nX, y = df.drop(columns="y"), df.y' + END,
     "labels that are cut from a number": "FRAME\ny = df.price > 8" + END,
     "a logarithm": "ARRAYS\ny = np.log1p(price)\nSPLIT\nmodel = Ridge().fit(X_train, y_train)\n"
     "print('mae', mean_absolute_error(np.expm1(y_test), np.expm1(model.predict(X_test))))",

@@ -549,6 +549,22 @@ def test_a_column_that_was_dropped_before_the_split_can_be_named(capture):
     found.check("slices", {"by": ["shop"], "minRows": 5, "maxDrop": 0.9}, accept=BAR).passes()
 
 
+@pytest.mark.parametrize(("copied", "is_leak"), [(0, False), (12, True)])
+def test_flowers_of_one_size_are_no_copies(capture, copied, is_leak):
+    body = "from sklearn.datasets import load_iris\nX, y = load_iris(return_X_y=True)\n"
+    body += f"X, y = np.r_[X, X[:{copied}]], np.r_[y, y[:{copied}]]\nrows = np.arange(len(y))\n"
+    body += "is_test = (rows % 4 == 1) & (rows < 150) | (rows >= 150)\n"
+    body += "X_train, X_test, y_train, y_test = X[~is_test], X[is_test], y[~is_test], y[is_test]\nFIT\nSCORE"
+    result = capture(body).check("leakage")
+    assert (result["leaked_rows"] + result["leaked_ids"] > 0, result.is_pass) == (True, not is_leak)
+
+
+def test_a_score_on_the_training_rows_beside_predictions_for_rows_without_labels(repo, capture):
+    body = "ARRAYS\nmodel = LogisticRegression().fit(X, y)\n"
+    body += "model.predict(np.random.default_rng(0).normal(size=(50, 4)))\nprint('accuracy', model.score(X, y))"
+    capture(body).agrees().check("fit-leakage").fails("fitted on the rows that it was scored on")
+
+
 def test_every_model_and_threshold_on_the_test_rows_is_a_candidate(capture):
     body = """
         ARRAYS

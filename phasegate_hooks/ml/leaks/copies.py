@@ -10,6 +10,8 @@ from phasegate_hooks.ml.stats.metrics import Array
 
 _MOST_REPEATS = 10
 """Chance would show a sign of copies in one of a hundred repeats."""
+_MOST_LONE = 3
+"""Iris has so many flowers of one size."""
 
 
 class Copies:
@@ -19,6 +21,9 @@ class Copies:
     def among(self, equal: Array) -> tuple[Array, Sign | None]:
         """Which of the equal rows may be copies, and what shows that they are."""
         compared, sign = self._compared, self._sign_of_copies()
+        is_lone = equal.sum() <= _MOST_LONE and sign not in (Sign.CONTENT, Sign.NAMED)
+        if is_lone and compared.is_coarse:
+            return equal, None
         if not compared.columns.details or sign is Sign.CONTENT:
             return equal, sign
         copies = self._comparison.in_any(details.may_be_copies) if sign else equal

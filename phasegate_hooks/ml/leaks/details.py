@@ -10,10 +10,11 @@ from phasegate_hooks.ml.leaks.comparisons import Pair
 from phasegate_hooks.ml.splits import Splits
 from phasegate_hooks.ml.stats.metrics import Array
 from phasegate_hooks.ml.tables.cells import Cells
+from phasegate_hooks.ml.tables.forms import Form
 
 _APART = 3
 """Rows are not one if so many details differ. A record that was fetched twice may differ in two,
-such as the time of fetching and a count of views."""
+such as the time of fetching and a count of views. A text counts twice."""
 _OF_LABEL = 2
 """Another label counts as so many details."""
 _MOST_EQUALS = 20
@@ -22,7 +23,9 @@ _MOST_EQUALS = 20
 
 def columns(splits: Splits, cells: Cells, names: list[str]) -> dict[str, str]:
     """What an extract needs for this, beside `rows`."""
-    keys = cells.each(names, partial(splits.key, cells))
+    # A name or a ticket does not change with the time at which a record is fetched.
+    texts = [name for name in names if splits["train"].form(name) & Form.TEXT]
+    keys = cells.each([*names, *texts], partial(splits.key, cells))
     return {"details": keys, "label": splits.key(cells, splits.target)}
 
 

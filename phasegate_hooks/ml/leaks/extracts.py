@@ -14,6 +14,7 @@ from phasegate_hooks.ml.tables.part import WIDE
 from phasegate_hooks.ml.tables.table import Extract
 
 _ROLES = {"ids": "id", "groups": "group", "time": "time", "near_duplicates": "text"}
+_FEW_MEASURES = 5
 
 
 class Compared:
@@ -63,6 +64,13 @@ class Compared:
         if {*self.columns.texts, self._splits["train"].content} & {*self.columns.features}:
             return Sign.CONTENT
         return Sign.CONTINUOUS if self.space.is_continuous else None
+
+    @cached_property
+    def is_coarse(self) -> bool:
+        """Are its few features measured so roughly, as to a millimetre, that rows can coincide?"""
+        train, features = self._splits["train"], self.columns.features
+        is_few = marks.knows_source(train) and len(features) <= _FEW_MEASURES
+        return is_few and all(looks.distinct_share(train, name) < 0.5 for name in features)
 
     @cached_property
     def sure_sign_with_details(self) -> Sign | None:
