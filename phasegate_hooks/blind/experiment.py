@@ -50,6 +50,7 @@ class Experiment:
     ) -> None:
         self._wanted, self._contents, self._replayer = wanted, contents, replayer
         self._time_column = time_column
+        self._controlled: Comparison | None = None
         self._take(runs, Judgement.of(runs, wanted, runs[-1].root))
 
     def verdict(self) -> Verdict:
@@ -152,6 +153,11 @@ class Experiment:
             return UndecidedError(f"the command did not get as far as its predictions: {cause}")
         split, place = self._trial.held.split, self._side.places.text
         where = f"the split ({place(split)})" if split else f"scoring ({place(self._trial.by)})"
+        if not self._control().theirs:
+            return UndecidedError(
+                f"other rows come to {where} on every run, as with a seed that is taken from the "
+                "clock. Give the split a fixed seed"
+            )
         return _PlanFailedError(
             "other rows reached the test split when its labels were hidden, so the labels chose "
             f"the rows. The first difference is in the rows that came to {where}"
@@ -180,11 +186,16 @@ class Experiment:
             not file.startswith(str(self._replayer.scratch))
         )
 
+    def _control(self) -> Comparison:
+        """With a run that has the true labels."""
+        if self._controlled is None:
+            side = self._side_of(self._replayer.replay(self._runs, {}, []))
+            every = np.ones(len(self._trial.ids), bool)
+            self._controlled = Comparison(self._side, side, self._trial, every)
+        return self._controlled
+
     def _is_repeatable(self) -> bool:
-        """By a control run, with the true labels."""
-        replay = self._replayer.replay(self._runs, {}, [])
-        every = np.ones(len(self._trial.ids), bool)
-        control = Comparison(self._side, self._side_of(replay), self._trial, every)
+        control = self._control()
         differences = [*control.differences()]
         if control.counterpart and not differences:
             return True

@@ -225,6 +225,10 @@ UNDECIDED = {
         "ARRAYS\nis_right = (X[:, 0] + X[:, 1] > 0.7) == y\nX, y = X[is_right], y[is_right]" + END,
         "the labels chose the rows",
     ),
+    "a split that is never the same": (
+        "ARRAYS\nX_train, X_test, y_train, y_test = train_test_split(X, y, random_state=os.getpid())\nFIT\nSCORE",
+        "on every run",
+    ),
     "labels from no source": (
         "ARRAYS\ny = X[:, 0] * X[:, 1] > X[:, 2]" + END,
         "could not be traced",

@@ -26,6 +26,7 @@ from phasegate_hooks.watching.files import RunFiles
 from phasegate_hooks.watching.runs import Run, last_run
 
 _LONGEST_BY_ITSELF_SECONDS = 300
+_ONLY_LOOK = ("ls", "dir", "pwd", "nvidia-smi")
 _USUAL_FOLDERS = re.compile(
     r"(?i)^/(dev|proc|tmp|var/tmp|var/folders|run)/|[\\/](\.[^\\/]+|caches?|appdata)[\\/]"
 )
@@ -114,7 +115,8 @@ def risks(workspace: Workspace, runs: Sequence[Run]) -> Iterator[str]:
         wrote = (file for (file,) in run.notes["wrote"] if run.relative(file) is None)
         if any(not _is_usual(file) for file in wrote):
             yield "the command writes outside the repository"
-        if programs := RunFiles(run, WorkingTree(workspace.repo), run.root).unseen():
+        unseen = RunFiles(run, WorkingTree(workspace.repo), run.root).unseen()
+        if programs := [program for program in unseen if program not in _ONLY_LOOK]:
             yield f"the command starts {programs[0]}, which cannot be watched"
 
 
