@@ -97,6 +97,8 @@ class Labelled(Event):
     labels: Table | None
     is_named: bool
     """The table's index names each row, which has that name in every such table."""
+    folder: str | None = None
+    """If its one column names files: the folder that has them all."""
 
 
 @dataclass(eq=False)
@@ -186,5 +188,5 @@ class Unsupported(Event):
     """The run does something of which no figure can be captured."""
 
     what: str
-    name: str = ""
-    """The class of the model that does it. Another model that is scored later is still judged."""
+    model: Model
+    """It counts only if its fit was seen, and no other model is scored later."""

@@ -27,9 +27,12 @@ class Fits:
         self._rows = rows
         self._making: dict[str, list[Learned]] = defaultdict(list)
         self._holding: dict[str, list[Learned]] = defaultdict(list)
+        self._peers: dict[Learned, list[Learned]] = defaultdict(list)
+        """The other processes of one training reach the same state, each with its own rows."""
         for fit in self.all:
-            # Each process of one training tells of the same states.
-            if (model := fit.model) and not (fit.is_checkpoint and model.state in self._making):
+            if (model := fit.model) and fit.is_checkpoint and model.state in self._making:
+                self._peers[self._making[model.state][0]].append(fit)
+            elif model:
                 self._making[model.state].append(fit)
                 inner = [model.core, *(step.state for step in model.steps if not step.is_frozen)]
                 for state in inner:
@@ -59,7 +62,7 @@ class Fits:
             if earlier.at >= found[-1].at:
                 break
             found.append(earlier)
-        return found[::-1]
+        return [own for one in found[::-1] for own in (*self._peers.get(one, ()), one)]
 
     def bases(self, fit: Learned, model: Model | None = None) -> Iterator[Learned]:
         """The fits that it builds on, and those that they build on in turn."""

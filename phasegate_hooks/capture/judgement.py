@@ -55,12 +55,12 @@ class Judgement:
         return candidates(self.survey, self.trials)
 
     def _refuse_unsupported(self) -> None:
-        for event in self.survey.events:
-            if isinstance(event, events.Unsupported) and not any(
-                result.scored_at > event.at and result.trials[0].name != event.name
-                for result in self.survey.results
-                if result.trials[0].predictor
-            ):
+        """A network may only make features for another model."""
+        survey = self.survey
+        seen = [result for result in survey.results if result.trials[0].predictor]
+        for event in (e for e in survey.events if isinstance(e, events.Unsupported)):
+            later = {result.trials[0].name for result in seen if result.scored_at > event.at}
+            if survey.fits.of(event.model, event.at) and later <= {event.model.name}:
                 refuse(CaptureWhy.UNSUPPORTED(what=f"{event.what} ({self.places.text(event)})"))
 
     def _why_nothing(self) -> Reason:

@@ -26,9 +26,12 @@ class Places:
 
     def name(self, file: str) -> str:
         """From the project's root."""
+        return self.inside(file) or "a file outside the repository"
+
+    def inside(self, file: str) -> str | None:
         paths = (run.relative(file) for run in reversed(self._runs))
         path = next((path for path in paths if path is not None), None)
-        return "a file outside the repository" if path is None else name_in(self._root, path)
+        return None if path is None else name_in(self._root, path)
 
     def of(self, event: Event) -> tuple[str, int, int]:
         """The file, the number of the code cell or 0, and the line."""

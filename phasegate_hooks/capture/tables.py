@@ -1,5 +1,6 @@
 """The captured tables: which rows and columns each has, and what it says of them."""
 
+import os
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -67,18 +68,32 @@ class Tables:
         }
         if (positive := self._positive()) is not None:
             keys["positive"] = positive
+        files = self._files(keys["columns"])
         if not self._judged.sets:
-            train = {"path": self._path("train"), "folds": free_name("fold", self._taken)}
+            train = {"path": self._path("train"), "folds": free_name("fold", self._taken)} | files
             predicted = {"folds": self._path("folds-predictions")}
             return keys | {"data": {"train": train}, "predictions": predicted}
         sets = dict(reversed(self._judged.sets.items()))
         # Without the test split's probabilities, a check could not compute the same metrics.
         needs_scores = self._first.scores is not None
         whole = [name for name, own in sets.items() if own.scores is not None or not needs_scores]
+        paths = {split: self._path(split) for split in ("train", *sets)}
         return keys | {
-            "data": {split: self._path(split) for split in ("train", *sets)},
+            "data": {s: {"path": path} | files if files else path for s, path in paths.items()},
             "predictions": {split: self._path(f"{split}-predictions") for split in whole},
         }
+
+    def _files(self, columns: dict[str, Any]) -> dict[str, str]:
+        """Where a data set's rows are files, says which column names them, and gives the folder."""
+        survey, places = self._judged.survey, self._judged.places
+        own = survey.rows.mask(self._ids)
+        given = (event for event in survey.events if isinstance(event, events.Labelled))
+        having = [e for e in given if e.folder and own[survey.rows.ids[e.rows]].any()]
+        if not having or (name := (having[0].rows.names or [""])[0]) not in self._features.columns:
+            return {}
+        folder = places.inside(os.path.commonpath([event.folder or "" for event in having]))
+        columns |= {"file": name} if folder else {}
+        return {"files": folder} if folder else {}
 
     def _training_rows(self, trial: Trial) -> tuple[Array, Array]:
         """With their labels, and without those that a resampler made up for training alone."""

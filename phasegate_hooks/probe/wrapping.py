@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import operator
 import sys
 import threading
@@ -26,6 +27,11 @@ class Call(NamedTuple):
         if position < len(self.arguments):
             return self.arguments[position]
         return next((self.keywords[name] for name in names if name in self.keywords), None)
+
+    def by_name(self) -> dict[str, Any]:
+        """All that it was given. The library itself reports a call that is wrong."""
+        names = inspect.signature(self.function).parameters
+        return {**dict(zip(names, self.arguments)), **self.keywords}
 
 
 class Watch(NamedTuple):
@@ -104,6 +110,11 @@ def wrapper(
             thread.depth, thread.context = 0, outer
 
     return watched
+
+
+def is_in_adapted_call() -> bool:
+    """As when Keras runs on PyTorch. The outer library's adapter then tells of all."""
+    return bool(thread.depth or thread.context)
 
 
 def unheard(function: Callable[..., Any], *arguments: Any) -> Any:

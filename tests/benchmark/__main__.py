@@ -13,6 +13,7 @@ from tests.benchmark.attested import attested
 from tests.benchmark.builtins import builtins
 from tests.benchmark.capture import capture
 from tests.benchmark.contamination import contamination
+from tests.benchmark.frameworks import networks
 from tests.benchmark.hashing import hashing
 from tests.benchmark.ignored import ignored
 from tests.benchmark.projects import long_history, project, stage_unrelated, staging, with_dvc
@@ -172,7 +173,7 @@ def limits(top):
 
 SECTIONS = (
     *(warm, retrain, attested, running, frameworks, growth, ignored),
-    *(hashing, capture, history, limits, builtins, contamination),
+    *(hashing, capture, networks, history, limits, builtins, contamination),
 )
 
 

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 import pytest
 
+from phasegate_hooks.blind import replaying
 from phasegate_hooks.watching.runs import Run
 from tests.frameworks import support
 from tests.support import TOP
@@ -32,3 +33,12 @@ def network(repo, torch_forker):
     if not hasattr(os, "fork"):
         pytest.skip("needs fork")
     return support.Forked(repo, torch_forker)
+
+
+@pytest.fixture
+def blind(network, monkeypatch):
+    def exit_code(command, folder, env, output, seconds):
+        return network.fork(folder, env, output.name)
+
+    monkeypatch.setattr(replaying, "_exit_code", exit_code)
+    return network.blind

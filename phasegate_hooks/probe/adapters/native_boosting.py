@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import re
 from collections.abc import Iterator
 from types import ModuleType
@@ -88,7 +87,7 @@ def _at(table: Any, positions: Any) -> Any:
 
 def _training(call: Call) -> Watch | None:
     chance.checkpoint("fit")
-    given = _arguments(call)
+    given = call.by_name()
     facts = events.training(*unpacked(call.argument(1, "train_set", "dtrain")))
     starts = (given.get(name) for name in ("init_model", "xgb_model"))
     facts["builds_on"] = [estimators.state_of(one) for one in starts if hasattr(one, "predict")]
@@ -124,17 +123,17 @@ def _note_learned(booster: Any, given: dict[str, Any], **facts: Any) -> str:
     task = ""
     if isinstance(objective, str) and not given.get("obj"):
         task = "classification" if _CLASSIFYING.match(objective) else "regression"
-        if _RANKING.search(objective):
-            events.note("unsupported", what="ranking", name="Booster")
     state = states.Digests().of(booster)
     described = {"name": "Booster", "core": state, "settings": settings, "task": task}
     events.describe(state, lambda: described)
     events.note("learned", model=state, name="Booster", role="weighs", settings=settings, **facts)
+    if _RANKING.search(str(objective)):
+        events.note("unsupported", what="ranking", model=state)
     return state
 
 
 def _predicting(call: Call) -> Watch | None:
-    given = _arguments(call)
+    given = call.by_name()
     if "folds" in thread.context or any(map(given.get, _NO_PREDICTIONS)):
         return None
     booster = call.arguments[0]
@@ -156,7 +155,7 @@ def _note_predicted(result: Any, is_margin: bool = False, **facts: Any) -> None:
 def _validating(call: Call) -> Watch:
     """It hands out only its figures, so each fold's booster is asked for its predictions."""
     chance.checkpoint("fit")
-    given, folds = _arguments(call), list[Any]()
+    given, folds = call.by_name(), list[Any]()
     rows, labels = unpacked(call.argument(1, "train_set", "dtrain"))
     keys = [keeping.keep(rows), keeping.keep(labels)]
 
@@ -197,9 +196,3 @@ def _is_stopping(given: dict[str, Any]) -> bool:
     names = [name for name, value in options.items() if type(value) is int and value > 0]
     names += [type(callback).__name__ for callback in given.get("callbacks") or ()]
     return any(re.search("(?i)early_?stopping|n_iter_no_change", name) for name in names)
-
-
-def _arguments(call: Call) -> dict[str, Any]:
-    """By name. The library itself reports a call that is wrong."""
-    names = inspect.signature(call.function).parameters
-    return {**dict(zip(names, call.arguments)), **call.keywords}

@@ -12,8 +12,9 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from ... import chance, containers, log
-from ...wrapping import wrap
-from . import checkpoints, loaders, passes, predictions, tasks, tensors
+from ...wrapping import is_in_adapted_call, wrap
+from .. import network_tasks
+from . import checkpoints, loaders, passes, predictions, tensors
 from .tensors import torch
 
 TESTED = {"torch": ("2.13", "2.13")}
@@ -32,7 +33,9 @@ class _Inside:
 
 def patch(module: ModuleType) -> None:
     if module.__name__ == "torch":
-        _patch_torch()
+        # An older one lacks what the wrappers call, so it stays unseen.
+        if hasattr(getattr(module, "compiler", None), "is_compiling"):
+            _patch_torch()
     elif module.__name__ == "safetensors.torch":
         wrap(module, "save_file", checkpoints.saving_object, from_anyone=True)
         wrap(module, "load_file", checkpoints.loading, from_anyone=True)
@@ -45,7 +48,7 @@ def _patch_torch() -> None:
     torch.default_generator.manual_seed(chance.entropy(63))
     kind, functions = torch.nn.Module, torch.nn.functional
     kind.__call__ = _watching_calls(kind.__call__)
-    for name in tasks.LOSSES:
+    for name in network_tasks.LOSSES:
         _replace(functions, name, _watching_loss(name, getattr(functions, name)))
     _replace(functions, "dropout", _watching_dropout(functions.dropout))
     torch.jit.script = _with_originals(torch.jit.script)
@@ -87,6 +90,8 @@ def _watching_calls(original: Any) -> Any:
 
 def _is_watched(module: Any) -> bool:
     """Losses, metrics and transforms are modules too, but have no weights."""
+    if is_in_adapted_call():
+        return False
     if torch._C._get_tracing_state() or torch._C._functorch.peek_interpreter_stack():
         return False
     if isinstance(module, torch.nn.parallel.DistributedDataParallel) or not log.room.is_left:

@@ -11,6 +11,7 @@ import numpy as np
 
 from ... import frames, log, states
 from ...cells import Array
+from ...wrapping import is_in_adapted_call
 from . import stores
 from .tensors import array_of, is_tensor, parts_of, torch
 
@@ -133,12 +134,16 @@ def open_stream() -> Sweep | None:
 
 def _note_asked(iterator: Any, positions: Any) -> None:
     if not (sweep := _sweeps.get(iterator)):
+        if is_in_adapted_call():
+            return
         _sweeps.set(iterator, sweep := Sweep(iterator))
     sweep.asked.append(positions if sweep.store else None)
 
 
 def _note_batch(iterator: Any, given: Any) -> None:
     sweep = _sweeps.get(iterator)
+    if not sweep or not sweep.asked:
+        return
     asked, store = sweep.asked.popleft(), sweep.store
     is_numbered = store and (is_tensor(asked) or not isinstance(asked[0], (list, tuple, str)))
     batch = Batch(sweep, np.array([*map(int, asked)] if is_numbered else [], np.int64))

@@ -13,7 +13,8 @@ import numpy as np
 
 from ... import frames, keeping, log
 from ...cells import Array
-from . import predictions, tasks, training
+from .. import network_tasks
+from . import predictions, training
 from .tensors import array_of, is_tensor, torch
 
 _NODES_BACK = 4
@@ -23,7 +24,7 @@ class _Outputs(NamedTuple):
     answers: predictions.Answers
     rows: Array
     values: Array
-    task: tasks.Task
+    task: network_tasks.Task
     noted: set[bytes]
 
 
@@ -55,7 +56,9 @@ def note_training(own: training.Training, positions: Array, labels: Array) -> No
     _Now.trained[own] = _Now.latest = positions, labels
 
 
-def holds_back(answers: predictions.Answers, rows: Any, values: Array, task: tasks.Task) -> bool:
+def holds_back(
+    answers: predictions.Answers, rows: Any, values: Array, task: network_tasks.Task
+) -> bool:
     """Outputs for all rows are noted only as the script takes some of them."""
     if not _Now.trained or len(values) != _Now.length:
         return False
@@ -87,7 +90,7 @@ def _note_indexed(outputs: _Outputs, tensor: Any, index: Any) -> None:
         values = array_of(tensor).reshape(-1)
         is_prediction = np.array_equal(values, outputs.values.argmax(axis=1))
         if np.array_equal(values[trained], labels[:, 0]) and not is_prediction:
-            held_out = tasks.held_out_labels(values[positions], outputs.task)
+            held_out = network_tasks.held_out_labels(values[positions], outputs.task)
             predictions.note_labels(answers, _Now.keys[key], held_out, is_named=False)
     if key[1] not in outputs.noted:
         outputs.noted.add(key[1])

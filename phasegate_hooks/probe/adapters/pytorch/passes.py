@@ -14,7 +14,8 @@ import numpy as np
 
 from ... import chance, events, frames, states
 from ...cells import Array
-from . import loaders, masks, predictions, tasks, training
+from .. import network_tasks
+from . import loaders, masks, predictions, training
 from .tensors import array_of, is_tensor, tensors_in, torch
 
 _MOST_OUTPUTS = 50_000
@@ -37,7 +38,7 @@ class Pass:
         self.loss, self.trouble = "", ""
         self.target: Any = None
         self.mask: Array | None = None
-        self.answered: tuple[predictions.Answers, str | None, tasks.Task] | None = None
+        self.answered: tuple[predictions.Answers, str | None, network_tasks.Task] | None = None
 
 
 class _Now:
@@ -91,7 +92,7 @@ def lost(name: str, given: Any, target: Any) -> None:
     current.target = target.detach() if current.training else None
     if current.answered and current.mask is None:
         answers, rows, task = current.answered
-        labels = tasks.held_out_labels(array_of(target), task)
+        labels = network_tasks.held_out_labels(array_of(target), task)
         predictions.note_labels(answers, rows, labels, is_named=False)
 
 
@@ -205,7 +206,7 @@ def _predicted(current: Pass, output: Any, used_dropout: bool) -> None:
     answers = predictions.Answers(current.modules, used_dropout)
     task = training.note(answers.weights, answers.at)
     if values is None or current.trouble:
-        answers.refuse(current.trouble or tasks.OTHER_OUTPUTS)
+        answers.refuse(current.trouble or network_tasks.OTHER_OUTPUTS)
     elif not masks.holds_back(answers, current.rows, values, task):
         current.answered = answers, events.inputs(current.rows), task
         answers.note(current.answered[1], values, task)
@@ -216,7 +217,7 @@ def _find_labels(current: Pass, given: loaders.Given, target: Any) -> None:
     if store and _Now.looked_at.get(store, 0) < _LOSSES_LOOKED_AT:
         _Now.looked_at[store] = _Now.looked_at.get(store, 0) + 1
         is_found = store.find_labels(given.positions, array_of(target))
-        if not is_found and current.loss in tasks.OF_NUMBERS:
+        if not is_found and current.loss in network_tasks.OF_NUMBERS:
             current.trouble = "a loss against other numbers than the loader's labels"
 
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from ... import events, frames, keeping
 from ...cells import Array
-from . import loaders, stores, tasks, training
+from .. import network_tasks
+from . import loaders, stores, training
 from .tensors import torch
 
 
@@ -24,24 +25,24 @@ class Answers:
         self.latest: loaders.Batch | None = None
         self.trouble = ""
 
-    def note(self, rows: str | None, values: Array, task: tasks.Task, **facts: Any) -> None:
+    def note(self, rows: str | None, values: Array, task: network_tasks.Task, **facts: Any) -> None:
         trouble = task.trouble or self.trouble
-        outputs = None if trouble else tasks.outputs_of(values, task)
+        outputs = None if trouble else network_tasks.outputs_of(values, task)
         if outputs is None:
-            self.refuse(trouble or tasks.OTHER_OUTPUTS)
+            self.refuse(trouble or network_tasks.OTHER_OUTPUTS)
         facts |= {"model": self.weights.state, "rows": rows, "in_train_mode": self.in_train_mode}
         for number, (output, made) in enumerate((outputs or {}).items()):
             facts |= {"output": output, "made": keeping.keep_output(made)}
             events.note_as_of(self.at + 2 + number, self.site, "predicted", **facts)
 
     def refuse(self, what: str) -> None:
-        """A network that was not trained here may only make features for another model."""
-        if training.is_learned(self.weights):
-            own = {"what": what, "name": self.weights.name}
-            events.note_as_of(self.at, self.site, "unsupported", **own)
+        if (state := self.weights.state) not in _refused:
+            _refused.add(state)
+            events.note_as_of(self.at + 1, self.site, "unsupported", what=what, model=state)
 
 
 _gathered: dict[tuple[loaders.Sweep, tuple[int, ...]], Answers] = {}
+_refused: set[str] = set()
 _labelled: set[tuple[str | None, str | None]] = set()
 
 
@@ -56,7 +57,7 @@ def gather(
         _gathered[key] = Answers(modules, used_dropout)
     answers = _gathered[key]
     if values is None or (answers.outputs and values.shape[1] != answers.outputs[0].shape[1]):
-        answers.trouble = tasks.OTHER_OUTPUTS
+        answers.trouble = network_tasks.OTHER_OUTPUTS
     elif batch is answers.latest:
         if not np.array_equal(values, answers.outputs[-1]):
             answers.trouble = "calling a network several times for one batch of held-out rows"
@@ -81,23 +82,24 @@ def flush() -> None:
         _note_sweep(key[0], _gathered.pop(key))
 
 
-def note_labels(answers: Answers, rows: str | None, labels: Array | None, is_named: bool) -> None:
+def note_labels(answers: Answers, rows: str | None, labels: Array | None, **naming: Any) -> None:
     facts = {"rows": rows, "labels": keeping.keep_output(labels)}
     if rows and (pair := (rows, facts["labels"])) not in _labelled:
         _labelled.add(pair)
-        events.note_as_of(answers.at + 1, answers.site, "labelled", is_named=is_named, **facts)
+        events.note_as_of(answers.at + 1, answers.site, "labelled", **naming, **facts)
 
 
 def _note_sweep(sweep: loaders.Sweep, answers: Answers) -> None:
     task, store = training.note(answers.weights, answers.at), sweep.store
     if not (answers.outputs and store and store.layout):
-        answers.refuse(answers.trouble or tasks.UNKNOWN_ROWS)
+        answers.refuse(answers.trouble or network_tasks.UNKNOWN_ROWS)
         return
     positions, values = np.concatenate(answers.positions), np.concatenate(answers.outputs)
     # In the data set's order, so that a shuffling loader gives the same table each time.
     ordered, order = np.unique(positions, return_inverse=True)
     rows = stores.keep([(store, ordered)])
-    note_labels(answers, rows, tasks.held_out_labels(store.labels(ordered), task), True)
+    labels = network_tasks.held_out_labels(store.labels(ordered), task)
+    note_labels(answers, rows, labels, **stores.naming([(store, ordered)]))
     if rows and not np.array_equal(positions, ordered):
         rows = keeping.keep_taken(rows, order)
     answers.note(rows, values, task, out_of=sweep.count)

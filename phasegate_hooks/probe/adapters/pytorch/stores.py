@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from typing import Any
 
 import numpy as np
 
-from ... import cells, containers, keeping
+from ... import cells, containers, frames, keeping
 from ...cells import Array
 from ...tables import Block, Hashed, Live
 from . import data_sets
@@ -115,7 +116,9 @@ class Store:
             return data_sets.digests(values)
         self.column = "tokens"
         is_token = array_of(mask) != 0 if is_tensor(mask) else values != 0
-        texts = (" ".join(map(str, row[own].tolist())) for row, own in zip(values, is_token))
+        # As words, so that the checks take them for the text that they stand for.
+        rows = (row[own].tolist() for row, own in zip(values, is_token))
+        texts = (" ".join(f"id{token}" for token in row) for row in rows)
         return np.array([*texts], object)
 
 
@@ -143,6 +146,15 @@ def keep(parts: list[tuple[Store, Array]]) -> str | None:
     if column:
         return keeping.keep(Live([containers.block_of(values)], [column], names))
     return keeping.keep(Live([Block(values)], None, names), whole_of=values)
+
+
+def naming(parts: list[tuple[Store, Array]]) -> dict[str, Any]:
+    """The facts of a `labelled` event about the rows."""
+    if any(store.rows.column != "file" for store, _ in parts):
+        return {"is_named": True}
+    files = np.concatenate([store.features(positions)[1] for store, positions in parts])
+    folders = {os.path.join(frames.TOP, os.path.dirname(file)) for file in files.tolist()}
+    return {"is_named": True, "folder": os.path.commonpath([*folders])}
 
 
 def _hashes(matrix: Array) -> Array:

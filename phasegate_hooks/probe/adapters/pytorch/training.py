@@ -13,7 +13,8 @@ import numpy as np
 
 from ... import cells, events, frames, keeping, states
 from ...cells import Array
-from . import stores, tasks
+from .. import network_tasks
+from . import stores
 from .tensors import array_of, torch
 
 # Rows that come from no loader are known by their values, so noise on them makes ever new ones.
@@ -80,7 +81,7 @@ class _Known:
     learned: set[str] = set()  # noqa: RUF012
     models: dict[tuple[int, ...], list[Any]] = {}  # noqa: RUF012
     """Weak references to the modules of each model that was trained."""
-    tables: dict[tuple[int, ...], tuple[int, dict[str, Any], tasks.Task]] = {}  # noqa: RUF012
+    tables: dict[tuple[int, ...], tuple[int, dict[str, Any], network_tasks.Task]] = {}  # noqa: RUF012
     every: list[Training] = []  # noqa: RUF012
 
 
@@ -123,17 +124,13 @@ def weights_of(modules: Sequence[Any]) -> Weights:
     return Weights(state, "+".join(map(_name, modules)), trainings)
 
 
-def is_learned(weights: Weights) -> bool:
-    return bool(weights.trainings) or weights.state in _Known.learned
-
-
-def note(weights: Weights, at: int) -> tasks.Task:
+def note(weights: Weights, at: int) -> network_tasks.Task:
     """Says once what the state has learnt from, and gives the task as far as that tells it."""
     if not weights.trainings:
-        _describe(weights, tasks.Task())
-        return _tasks.get(weights.state, tasks.Task())
+        network_tasks.describe(weights.state, weights.name, network_tasks.Task())
+        return _tasks.get(weights.state, network_tasks.Task())
     facts, task = _tables(weights, at)
-    _describe(weights, task)
+    network_tasks.describe(weights.state, weights.name, task)
     if weights.state not in _Known.learned:
         _Known.learned.add(weights.state)
         _tasks[weights.state] = task
@@ -157,18 +154,10 @@ def states_in(tensors: Iterable[Any], at: int) -> list[str]:
     return [state for state in known if _Known.parts[state] <= parts]
 
 
-_tasks: dict[str, tasks.Task] = {}
+_tasks: dict[str, network_tasks.Task] = {}
 
 
-def _describe(weights: Weights, task: tasks.Task) -> str:
-    def description() -> dict[str, Any]:
-        classes = keeping.keep_output(task.classes) if task.classes is not None else None
-        return {"name": weights.name, "core": weights.state, "task": task.name, "classes": classes}
-
-    return events.describe(weights.state, description)
-
-
-def _tables(weights: Weights, at: int) -> tuple[dict[str, Any], tasks.Task]:
+def _tables(weights: Weights, at: int) -> tuple[dict[str, Any], network_tasks.Task]:
     """They are the same from one epoch to the next."""
     key, size = tuple(map(id, weights.trainings)), sum(own.size for own in weights.trainings)
     if key not in _Known.tables or _Known.tables[key][0] != size:
@@ -178,22 +167,22 @@ def _tables(weights: Weights, at: int) -> tuple[dict[str, Any], tasks.Task]:
     return facts, task._replace(trouble=trouble)
 
 
-def _new_tables(trainings: list[Training], at: int) -> tuple[dict[str, Any], tasks.Task]:
+def _new_tables(trainings: list[Training], at: int) -> tuple[dict[str, Any], network_tasks.Task]:
     masks: dict[stores.Store, Array] = {}
     for store, mask in (pair for own in trainings for pair in own.indexed.items()):
         masks[store] = masks.get(store, False) | (mask & store.is_seen)
     indexed = [(store, np.flatnonzero(mask)) for store, mask in masks.items() if mask.any()]
     loose = [pair for own in trainings for pair in own.loose]
     if bool(indexed) == bool(loose) or len({rows.shape[1] for rows, _ in loose}) > 1:
-        return {}, tasks.Task(trouble=tasks.UNKNOWN_ROWS)
+        return {}, network_tasks.Task(trouble=network_tasks.UNKNOWN_ROWS)
     given = [store.labels(own) for store, own in indexed] + [labels for _, labels in loose]
-    task, labels = tasks.of_training(given, trainings[-1].loss)
+    task, labels = network_tasks.of_training(given, trainings[-1].loss)
     if loose:
         return events.training(np.concatenate([rows for rows, _ in loose]), labels), task
     if (rows := stores.keep(indexed)) is None:
-        return {}, tasks.Task(trouble=tasks.UNKNOWN_ROWS)
+        return {}, network_tasks.Task(trouble=network_tasks.UNKNOWN_ROWS)
     facts = {"rows": rows, "labels": keeping.keep_output(labels)}
-    events.note_as_of(at - 1, trainings[-1].site, "labelled", is_named=True, **facts)
+    events.note_as_of(at - 1, trainings[-1].site, "labelled", **stores.naming(indexed), **facts)
     return facts, task
 
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...cells import Array
+from .. import events, keeping
+from ..cells import Array
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
 OF_CLASSES = ("cross_entropy", "nll_loss")
@@ -31,6 +32,14 @@ class Task(NamedTuple):
     classes: Array | None = None
     loss: str = ""
     trouble: str = ""
+
+
+def describe(state: str, name: str, task: Task) -> str:
+    def description() -> dict[str, object]:
+        classes = keeping.keep_output(task.classes)
+        return {"name": name, "core": state, "task": task.name, "classes": classes}
+
+    return events.describe(state, description)
 
 
 def of_training(given: Sequence[Array | None], loss: str) -> tuple[Task, Array | None]:
