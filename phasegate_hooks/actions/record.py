@@ -226,11 +226,21 @@ class _Recorder:
         try:
             models = paths_at(self._project.builtins.ml, "model")
             wanted = draft.name, draft.capture, folder, models
-            return capturing.write(self._records, run, *wanted), None
+            with self._workspace.progress.working(CaptureWhy.TRACING(), lambda: ""):
+                account = capturing.write(self._records, run, *wanted)
+            self._refuse_unvouched(draft.name, folder)
+            return account, None
         except RefusalError as error:
             if self._needs_capture or any(draft.capture) or isinstance(error.reason, str):
                 raise
             return [], error.reason
+
+    def _refuse_unvouched(self, name: str, folder: Path) -> None:
+        """Predictions that come from no model that was seen count only with a blind run."""
+        is_unseen = any(own.kind == "unseen-model" for own in capturing.capture_in(folder).remarks)
+        is_gated = self._project.builtins.files and not self._request.is_afresh
+        if is_unseen and is_gated and not blinding.is_checked(self._project):
+            raise RefusalError(Code.CHECK_FAILED, CaptureWhy.UNSEEN_NEEDS_BLIND(name=name))
 
     def _assumed(self, declared: RunRecord) -> RunRecord:
         earlier, files = self._drafting.earlier, self._files_now()

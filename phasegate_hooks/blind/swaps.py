@@ -68,9 +68,12 @@ def sources(survey: Survey, trial: Trial, made: set[str]) -> list[Source]:
 def swaps(trial: Trial, found: Sequence[Source], among: Array, is_careful: bool) -> Swaps:
     """`among` marks the test rows that may be swapped. With `is_careful`, doubtful ones are not."""
     spared = np.zeros(len(among), bool)
+    classes = likeness.ranks(trial.scored_truth) if len(trial.classes) else spared.astype(int)
     for source in found:
         for doubtful in (_with_twins(source), _before_first_of_a_class(source, trial)):
-            spared |= doubtful if is_careful or doubtful.mean() <= _SHARE_SPARED else False
+            # Of each class, since a rare one may lie wholly among them.
+            shares = np.bincount(classes, doubtful) / np.bincount(classes)
+            spared |= doubtful if is_careful or shares.max() <= _SHARE_SPARED else False
     donors = np.arange(len(among))
     # A label can only go to a row that is in the same sources.
     groups = likeness.ranks(sum(2**n * (source.positions >= 0) for n, source in enumerate(found)))  # type: ignore[arg-type]

@@ -64,7 +64,7 @@ class Chooser:
             return self._of_saved(saved)
         last, foreign = max(self._survey.results, key=self._recency), self._foreign_files()
         if not last.trials[0].predictor:
-            return Choice(last, CaptureWhy.JUDGED_AS_UNSEEN(), foreign[-1:])
+            return Choice(last, CaptureWhy.JUDGED_AS_LAST(), foreign[-1:])
         if foreign:
             self._refuse(CaptureWhy.SAVED_UNSEEN, path=self._places.name(foreign[-1]))
         return Choice(last, CaptureWhy.JUDGED_AS_LAST())

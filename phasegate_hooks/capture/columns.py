@@ -159,7 +159,10 @@ def _home(survey: Survey, trials: Sequence[Trial], ids: Array, labels: Array) ->
     on_way = {*given, *(link.table for table in given for link in rows.way_to(table))}
     split = [table for _, table in split_tables(survey, ids, labels) if table in on_way or not own]
     sources = [origin.table for origin in rows.origins_of(ids)]
+    # Rows that were made up before the split are in no earlier table.
+    resampled = [link.event.made for link in rows.way_to(given[0]) if link.event] if given else []
     options = [*([rows.before_steps(table)] for table in split), own]
+    options += [[table] for table in (*split, *resampled) if table]
     options += [*([table] for table in above if table.width > 1), sources]
     best = Gathering(survey, own[:1], ids[:0])
     for tables in options:

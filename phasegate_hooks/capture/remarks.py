@@ -153,11 +153,13 @@ def _label_readers(steps: Sequence[CapturedStep]) -> Iterator[str]:
 def _other_scorings(judged: Judgement) -> Iterator[str]:
     trial, survey = judged.trials[0], judged.survey
     test = survey.rows.mask(trial.ids)
-    rivals = [own for own in (*survey.trials, *survey.baselines) if own not in judged.trials]
-    calls = [scoring.call for scoring in (*trial.others, *trial.mislabelled)]
-    for rival in (rival for rival in rivals if test[rival.ids].mean() > 0.5):
-        calls += [scoring.call for scoring in (*rival.scorings, *rival.others)]
-    counts = Counter(f"{call.name} ({judged.places.text(call)})" for call in dict.fromkeys(calls))
+    rivals = [one for one in (*survey.trials, *survey.baselines) if one not in judged.trials]
+    own = (*trial.others, *trial.mislabelled)
+    calls: dict[events.Event, str] = {scoring.call: scoring.call.name for scoring in own}
+    for rival in (rival for rival in rivals if test[rival.ids].mean() > 0.5 and rival.is_scored):
+        # One line may score every model, so another model goes by its own name.
+        calls[rival.by] = rival.name if rival.predictor else rival.scorings[0].call.name
+    counts = Counter(f"{name} ({judged.places.text(call)})" for call, name in calls.items())
     named = [name if count == 1 else f"{name} {count:,} times" for name, count in counts.items()]
     if named:
         yield f"Also scored on the test rows, and not judged: {some_of(named, _MOST_LISTED)}."

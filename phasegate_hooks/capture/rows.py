@@ -204,14 +204,19 @@ class Rows:
         found = found or self._by_stacking(table) or self._by_a_key(table)
         if not found and not isinstance(event, events.Read):
             found = self._as_long_as_a_source(table)
-        if not found and labels and len(labels) == len(table):
-            found = self._by_labels(labels)
+        is_loose = not found or all(type(o.event) is Event for o in self._origins_of(found))
+        if is_loose and labels and len(labels) == len(table):
+            # A table among the script's variables says nothing of where it came from.
+            found = self._by_labels(labels) or found
         if found:
             self._keep(table, found, event)
         else:
             self.ids[table] = self._with_new(np.full(len(table), -1), table, event)
             self.first_seen[table] = event.at
             self._bases.append(table)
+
+    def _origins_of(self, found: _Found) -> list[Origin]:
+        return self.origins_of(found.ids[found.ids >= 0])
 
     def _keep(self, table: Table, found: _Found, event: Event) -> None:
         self.ids[table] = self._with_new(found.ids, table, event)
@@ -358,7 +363,7 @@ class Rows:
     def _by_labels(self, labels: Table) -> _Found | None:
         is_telling = labels.has_values and likeness.telling(labels, np.arange(len(labels)))
         ids = self.of_labels(labels) if is_telling else None
-        if ids is None:
+        if ids is None or type(self.origins_of(ids)[0].event) is Event:
             return None
         return _Found(ids, Link(self.origins_of(ids)[0].table, is_exact=False))
 

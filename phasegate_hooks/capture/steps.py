@@ -9,6 +9,7 @@ from phasegate_hooks.capture import events, likeness
 from phasegate_hooks.capture.events import Learned, Table
 from phasegate_hooks.capture.survey import Survey
 from phasegate_hooks.capture.trials import Trial
+from phasegate_hooks.probe.cells import Array
 from phasegate_hooks.probe.locating import positions_in
 
 _Maker = events.Transformed | events.Resampled
@@ -79,11 +80,9 @@ class Steps:
         if not table.head or not made.head:
             # Sparse outputs are joined to others unseen, so having the rows must do.
             return bool(not table.head and table.width > made.width and np.all(positions >= 0))
-        shared = likeness.shared(table, made, positions)
-        if made.width < given.width:
-            # The columns that a selector kept are also in the table that it was only tried on.
-            return bool(shared) and not likeness.shared(table, given, positions) > shared
-        return bool(shared)
+        of_output, of_input = _shared_with_each(table, made, given, positions)
+        # The columns that a selector kept are also in the table that it was only tried on.
+        return bool(of_output) and not (made.width < given.width and of_input > of_output)
 
     def _models_feeding(self, table: Table) -> list[Learned]:
         """The other models whose predictions are a column of the table."""
@@ -96,10 +95,8 @@ class Steps:
                     continue
                 positions = positions_in(self._rows.ids[call.rows], self._rows.ids[own])
                 # A model of one feature ranks the rows as that feature does.
-                new = likeness.shared(own, call.made, positions) - likeness.shared(
-                    own, call.rows, positions
-                )
-                found |= {fit: None} if new else {}
+                of_output, of_input = _shared_with_each(own, call.made, call.rows, positions)
+                found |= {fit: None} if of_output - of_input else {}
         return [*found]
 
     def _hand_made(self, table: Table) -> Iterator[Table]:
@@ -107,3 +104,12 @@ class Steps:
             yield from () if link.is_exact else [table]
             table = link.table
         yield table
+
+
+def _shared_with_each(
+    table: Table, output: Table, given: Table, positions: Array
+) -> tuple[set[bytes], set[bytes]]:
+    """The telling columns that it has of a call's output and of its input, on the same rows."""
+    kept = min(len(own.head or own) for own in (output, given))
+    positions = np.where(positions < kept, positions, -1)
+    return likeness.shared(table, output, positions), likeness.shared(table, given, positions)

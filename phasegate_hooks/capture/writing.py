@@ -58,7 +58,10 @@ def steps_of(judged: Judgement) -> tuple[CapturedStep, ...]:
 
 def account(judged: Judgement, capture: Capture) -> Iterator[Reason]:
     result, places, name = judged.result, judged.places, judged.wanted.name
-    yield CaptureWhy.CAPTURED_MODEL(model=places.of_result(result), why=judged.choice.why)
+    if judged.trials[0].predictor:
+        yield CaptureWhy.CAPTURED_MODEL(model=places.of_result(result), why=judged.choice.why)
+    else:
+        yield CaptureWhy.CAPTURED_PREDICTIONS(place=places.text(judged.trials[0].by))
     if result.is_folded:
         kind = CaptureWhy.CAPTURED_FOLDS if result.is_partition else CaptureWhy.CAPTURED_REPEATS
         yield kind(folds=result.trials)

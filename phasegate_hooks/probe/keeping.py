@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import zlib
 from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -261,7 +262,9 @@ def _described(key: str, table: Table, taken: Taken | None, with_values: bool) -
         own = [number for number in own if taken.columns[number] < 0]
     has_values = table.has_values and table.width <= containers.WIDEST
     if own and has_values and with_values:
-        facts["blocks"] = _stored(key, _selected(table.blocks, own))
+        # Another process may keep other columns of the same table, or have it in another type.
+        layout = zlib.crc32(repr((own, [block.values.shape for block in table.blocks])).encode())
+        facts["blocks"] = _stored(f"{key}.{layout:x}", _selected(table.blocks, own))
     elif own and (hashes := table.hashes) is not None:
         facts["hashes"] = arrays.store(hashes, f"{key}.hashes")
     is_large = table.length > HEAD and table.width > 1
@@ -303,5 +306,5 @@ def _stored(name: str, blocks: Any) -> list[tuple[arrays.Stored, arrays.Stored |
     for number, block in enumerate(blocks):
         values = block.values if block.values.shape[1] > 1 else block.values[:, 0]
         texts = block.texts and arrays.store_texts(block.texts, f"{name}.{number}.texts")
-        found.append((arrays.store(values, f"{name}.{number}"), texts or None))
+        found.append((arrays.store(values, f"{name}.{number}.{values.dtype.char}"), texts or None))
     return found

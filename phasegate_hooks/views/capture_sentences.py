@@ -57,15 +57,19 @@ SENTENCES: dict[Cause, str] = {
     CaptureWhy.SAVED_UNSEEN: _NOTHING + "{path} looks like a model, but no model that was scored "
     "was seen to be saved there. Score its predictions last, with a metric of scikit-learn. If it "
     "is not your model, pick one of {models:many}: " + _PICK,
+    CaptureWhy.UNSEEN_NEEDS_BLIND: _NOTHING + "the predictions that were scored last come from no "
+    "model that was seen, and this project lacks the check that could vouch for them. To add it, "
+    "run `{phasegate:adopt --last-run}`. Or judge a model: " + _PICK,
     CaptureWhy.PICK_UNKNOWN: "--pick {pick:quote} names none of the models that were scored, or "
     "several: {models:many}; choose with " + _PICK,
     CaptureWhy.TEST_UNKNOWN: "--test {number} names no held-out set of {model}, which has "
     "{sets:count:set/sets}; choose with `{phasegate:record {name} --last-run --test 1}`",
     # What was captured
+    CaptureWhy.TRACING: "working out which rows and which model were scored",
     CaptureWhy.CAPTURED_MODEL: "The model is {model}: {why}.",
     CaptureWhy.JUDGED_AS_SAVED: "the one that was saved",
     CaptureWhy.JUDGED_AS_LAST: "the last one that was scored, since none was seen to be saved",
-    CaptureWhy.JUDGED_AS_UNSEEN: "whatever made those that were scored last",
+    CaptureWhy.CAPTURED_PREDICTIONS: "The predictions that were scored at {place} are judged.",
     CaptureWhy.JUDGED_AS_PICKED: "the one that you picked{is_unsaved:if:, which is not the one "
     "that was saved}",
     CaptureWhy.JUDGED_FOR_REFIT: "the saved model is this one, fitted again ({place})",

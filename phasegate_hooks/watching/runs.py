@@ -67,7 +67,8 @@ class Run:
     def notes(self) -> dict[str, list[tuple[Any, ...]]]:
         """What the probe noted, by kind of note."""
         found = defaultdict(list)
-        for file in sorted(self.folder.glob("*.notes")):
+        # A fork's notes build on those of its parent, so each is named by when it began.
+        for file in sorted(self.folder.glob("*.notes"), key=lambda own: own.stem.split("-")[-1]):
             # A process that was killed may have left half a note.
             with file.open("rb") as stream, suppress(EOFError):
                 while True:

@@ -10,8 +10,9 @@ import time
 from pathlib import Path
 
 from tests.benchmark.attested import attested
+from tests.benchmark.audit import audit
 from tests.benchmark.builtins import builtins
-from tests.benchmark.capture import capture
+from tests.benchmark.capture import capture, tracing
 from tests.benchmark.contamination import contamination
 from tests.benchmark.frameworks import networks
 from tests.benchmark.hashing import hashing
@@ -173,7 +174,7 @@ def limits(top):
 
 SECTIONS = (
     *(warm, retrain, attested, running, frameworks, growth, ignored),
-    *(hashing, capture, networks, history, limits, builtins, contamination),
+    *(hashing, capture, tracing, audit, networks, history, limits, builtins, contamination),
 )
 
 

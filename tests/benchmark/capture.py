@@ -28,8 +28,42 @@ model.fit(scaler.transform(X_train), y_train)
 print(roc_auc_score(y_test, model.predict_proba(scaler.transform(X_test))[:, 1]))
 pickle.dump(model, open("model", "wb"))
 """
+START = """\
+import numpy as np, pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import accuracy_score
+from sklearn.model_selection import train_test_split
+rows = pd.read_parquet("data/rows.parquet")
+X_train, X_test, y_train, y_test = train_test_split(rows.drop(columns="y"), rows.y, random_state=0)
+"""
+SAMPLES = """\
+for seed in range(30):
+    some = X_train.sample(frac=0.5, random_state=seed)
+    model = LogisticRegression().fit(some, y_train[some.index])
+for start in range(0, 800, 8):
+    model.predict(X_test[start : start + 8])
+accuracy_score(y_test, model.predict(X_test))
+"""
+BATCHES = """\
+model, rows = LogisticRegression().fit(X_train.values, y_train), X_test.values
+predicted = [model.predict(rows[start : start + 8]) for start in range(0, len(rows), 8)]
+accuracy_score(y_test, np.concatenate(predicted))
+"""
+FOREST = """\
+from sklearn.ensemble import RandomForestClassifier
+model = RandomForestClassifier(80, max_depth=10, random_state=0).fit(X_train, y_train)
+accuracy_score(y_test, model.predict(X_test))
+"""
+ROWS = """\
+import sys, numpy as np, pandas as pd
+random = np.random.default_rng(0)
+rows = pd.DataFrame(random.normal(size=(int(sys.argv[1]), int(sys.argv[2])))).add_prefix("x")
+rows["y"] = (rows.x0 + rows.x1 + random.normal(size=len(rows)) > 0) * 1
+rows.to_parquet("data/rows.parquet")
+"""
 ALONE = [sys.executable, "train.py"]
 RECORDED = ["phasegate", "record", "train", "--", *ALONE]
+ADOPTED = ["phasegate", "adopt", "--accept", "accuracy>=0.6"]
 
 
 def _project(folder, script):
@@ -50,6 +84,31 @@ def _own_times(repo, rounds):
     (repo.path.parent / "times").unlink()
     unwatched, watched = (sorted(times[n::2])[rounds // 2] for n in (0, 1))
     return alone, alone + watched - unwatched, whole
+
+
+def _with_rows(folder, script, rows, columns):
+    repo = _project(folder, START + script)
+    repo.write("data/rows.parquet")
+    repo.run(sys.executable, "-c", ROWS, rows, columns).ok()
+    return repo
+
+
+def tracing(top):
+    """Many calls, at two sizes, and then one long call with and without its blind run."""
+    cases = [
+        ("30 fits on samples of 50,000 rows", SAMPLES, 50_000, 20, 2.5),
+        ("the same on 500,000 rows", SAMPLES, 500_000, 20, 2.5),
+        ("2,000 predictions of 8 rows", BATCHES, 64_000, 4, None),
+        ("20,000 predictions of 8 rows", BATCHES, 640_000, 4, None),
+        ("a forest that takes over ten seconds", FOREST, 50_000, 20, 1.2),
+    ]
+    for number, (case, script, rows, columns, limit) in enumerate(cases):
+        repo = _with_rows(top / str(number), script, rows, columns)
+        repo.describe(predictions={"test": "work/captured/train/test-predictions.parquet"})
+        ratio(f"record, {case}", (repo, RECORDED), (repo, ALONE), limit, rounds=1)
+    repo = _with_rows(top / "blind", FOREST, 50_000, 20)
+    repo.run(*ADOPTED, "--no-blind", "--", *ALONE).ok()
+    ratio("blind, on that forest", (repo, ["phasegate", "blind"]), (repo, ALONE), 1.2, rounds=1)
 
 
 def capture(top):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import threading
@@ -12,7 +13,7 @@ import pytest
 
 from tests.capture.support import RECORD, libraries, rows, script
 from tests.capture.test_commands import reaches_m5
-from tests.support import needs, posix_only
+from tests.support import CONFIG, PHASES, needs, posix_only
 
 pytestmark = [posix_only, libraries]
 
@@ -222,6 +223,18 @@ def test_a_leak_behind_a_cache(fresh, cached):
     before = stamps(fresh.path / "data", fresh.path / ".cache")
     fresh.cli("record", "train").ok(FOUND)
     assert stamps(fresh.path / "data", fresh.path / ".cache") == before
+
+
+def test_a_blend_counts_only_once_the_project_has_the_check(fresh):
+    fresh.write("train.py", script(HONEST))
+    adopt(fresh, "--no-blind")
+    (fresh.path / "work/checks/062-blind.check.yml").unlink()
+    fresh.write(PHASES, re.sub(r'.*"062".*\n', "", fresh.read(PHASES)))
+    fresh.write(CONFIG, "version: 1\n")
+    blend = "accuracy_score(y_test, model.predict(X_test) | (X_test.a > 1))"
+    fresh.write("train.py", script(f"{HONEST}\n{blend}"))
+    fresh.cli("record", "train").refused("phasegate adopt --last-run")
+    fresh.cli("adopt", "--last-run").ok(CLEAN)
 
 
 def test_copies_of_rows_are_private(fresh):

@@ -91,6 +91,12 @@ LEAKS = {
         "ARRAYS\nSPLIT\nFIT\nX_test[:, 0] += y_test - 0.5\nSCORE",
         "column 0",
     ),
+    "a mean by group, where no column is left as it was read": (
+        GROUPED + 'df["rate"] = df.groupby("group").y.transform("mean")\n'
+        "every = pd.concat([df, df[:50]]).assign(e=lambda rows: rows.a + rows.b)[['e', 'rate']]\n"
+        "X = every[:400]" + END,
+        'column "rate"',
+    ),
     "the label under another name": (
         'FRAME\nX = X.assign(e=(df.answer == "yes") + X.c)' + END,
         'column "e"',
