@@ -67,7 +67,7 @@ def _run(workspace: Workspace, root: str, request: AuditRequest) -> Run:
     place = last_runs.folder_of(repo, root, _NO_RECORD)
     run = Run(place, repo.root, [*words], is_masked, ".", True, name=_NO_RECORD, root=root)
     run.asked = {"flags": dict(request.given), "capture": request.capture}
-    workspace.progress.note(RunWhy.COMMAND_MAY_REPLACE())
+    workspace.progress.announce(RunWhy.COMMAND_MAY_REPLACE())
     loading = Thread(target=_load_checks)
     loading.start()
     try:

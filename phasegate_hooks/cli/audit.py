@@ -30,7 +30,7 @@ from phasegate_hooks.views.progress import LongChecks
     default=None,
     help="Run the command again with the test labels hidden. By default, if it is quick and safe.",
 )
-@click.option("--last-run", is_flag=True, help="Go on from the last run, with no new training.")
+@click.option("--last-run", is_flag=True, help="Judge the last run again, not a new one.")
 @click.option(
     "--output",
     "file",

@@ -226,7 +226,28 @@ def test_groups_and_times_can_be_named_afterwards(repo):
     result = repo.cli(*again, "--group", "shop", "--time", "day")
     result.refused("have a group that is also in the training data", "a time that is not after")
     assert not re.search(OUR_WORDS, result.text)
+    assert "✓ No test row is a copy" in result.out
+    assert "No group is in both" not in result.out
     assert repo.read("../runs") == "x"
+
+
+@libraries
+def test_a_group_is_said_to_be_checked_only_if_its_values_repeat(repo):
+    header, *lines = rows(seed=4).splitlines()
+    cells = (f"{line},visit-{n},person-{n // 4}\n" for n, line in enumerate(lines))
+    with_script(
+        repo,
+        "FRAME\nX_train, X_test, y_train, y_test = X[:300], X[300:], y[:300], y[300:]\nFIT\nSCORE",
+    )
+    repo.write("data/rows.csv", f"{header},visit,person\n" + "".join(cells))
+    first = repo.cli("audit", "--no-blind", "--group", "visit", *TRAIN).ok(
+        "The test set has 100 rows"
+    )
+    assert "warning" not in first.err
+    assert 'No value of "visit" repeats' in first.out.partition("Not looked at")[2]
+    assert "No group is in both" not in first.out
+    again = repo.cli("audit", "--last-run", "--no-blind", "--group", "person")
+    assert "repeats" not in again.ok("✓ No group is in both").out
 
 
 @libraries

@@ -79,7 +79,8 @@ def test_a_failure_gives_count_place_and_an_allowance_that_works():
     assert check("leakage", data=data).text.splitlines() == [
         "Copies, and not equal by chance: earlier rows equal each other far less often",
         "Where: test.csv row 2",
-        "Fix: remove them from one split, or accept it on record in "
+        "Fix: remove them from one split, as by dropping duplicates before you split, "
+        "or accept it on record in "
         "work/checks/010-leakage.check.yml with allow: {rows: 0.34}",
         "1 row of test.csv (33.3%) has the same features as a row of train.csv",
     ]

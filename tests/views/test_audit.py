@@ -10,7 +10,7 @@ from phasegate_hooks.contract.measurements import Measurement
 from phasegate_hooks.contract.metrics import METRICS, Bar
 from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.ml.report import Finding
-from phasegate_hooks.views.audit import findings, page, screen
+from phasegate_hooks.views.audit import figures, findings, page, screen, words
 
 AUC = METRICS["roc_auc"]
 FIGURE = Figure(
@@ -45,7 +45,7 @@ def failing(finding, **more):
     ],
 )
 def test_advice_loses_only_what_is_about_the_gate(theirs, plain):
-    assert findings.plain(theirs) == plain
+    assert words.plain(theirs) == plain
 
 
 @pytest.mark.parametrize(
@@ -82,3 +82,42 @@ def test_the_page_places_each_figure_on_one_scale():
     shares = [(x - baseline) / (tested - baseline) for x in (corrected, blind, bar)]
     assert shares == pytest.approx([0.37 / 0.4, 0.2 / 0.4, 0.3 / 0.4], abs=0.005)
     assert html.count('"point other"') == len(CANDIDATES)
+
+
+def shape_with(*checks, **more):
+    return screen.shape(CLEAN._replace(checks=checks, **more))
+
+
+def test_a_time_that_is_a_problem_is_not_also_said_to_be_unseen():
+    looks = 'Looks like a time, and was not compared as one: "Date". If it matters, name it'
+    leakage = Checked("leakage", [], [looks], "no leak", [])
+    limits = [RunWhy.TIME_UNCHECKED()]
+    unnamed = shape_with(leakage, limits=limits)
+    assert (unnamed["notes"], unnamed["notLookedAt"][0][-23:]) == ([], '--time, such as "Date".')
+    mixed = shape_with(
+        leakage, failing(Finding('the split mixes the time "Date"', "")), limits=limits
+    )
+    assert (mixed["notes"], mixed["notLookedAt"]) == ([], [])
+
+
+@pytest.mark.parametrize("changes", [[], [Finding("predictions change", "mend it")]])
+def test_a_step_that_read_labels_is_named_only_if_hiding_them_changed_something(changes):
+    note = "SelectKBest (a.py:2) read test labels, which only `blind` can judge"
+    checks = [Checked("fit-leakage", [], [note], "", []), Checked("blind", changes, [], "", [])]
+    audit = CLEAN._replace(checks=checks)
+    suspect = "SelectKBest (a.py:2) read test labels, which may be how they reach the model."
+    assert [*findings.notes(audit)] == [suspect] * len(changes)
+    assert any("No library step" in line for line in findings.passes(audit)) == (not changes)
+
+
+@pytest.mark.parametrize(
+    ("value", "tested", "shown"),
+    [(-3.431e-07, 0.6034, "0.0000"), (-9.192e-04, 0.78, "-0.0009"), (5e-05, 2e-05, "5.000e-05")],
+)
+def test_a_figure_has_the_decimals_of_the_one_that_it_stands_beside(value, tested, shown):
+    assert figures.beside(value, tested) == shown
+
+
+def test_a_command_in_the_pages_text_is_set_as_code():
+    html = page.render(CLEAN._replace(remarks=[Remark("other", "Run `a <b>`.")]))
+    assert "Run <code>a &lt;b&gt;</code>." in html

@@ -18,7 +18,10 @@ from phasegate_hooks.ml.tables.forms import NUMBER
 
 _WORDS = {
     "ids": ("an id that is also in", "give each row its own id, in one split only"),
-    "rows": ("the same features as a row of", "remove them from one split"),
+    "rows": (
+        "the same features as a row of",
+        "remove them from one split, as by dropping duplicates before you split",
+    ),
     "near_copies": (
         "features that seem made from rows of",
         "split first, and then augment or resample train alone. "
@@ -49,6 +52,12 @@ def check(job: Job, report: Report) -> None:
     for comparison in comparisons(compared.extracts, has_time="time" in compared.kinds):
         job.show(f"comparing {comparison.table.shown} with {comparison.others}")
         _Judge(job, report, compared, comparison).judge_all()
+    if "groups" in compared.kinds and _has_lone_groups(report, compared):
+        name = splits["train"].spelt(splits.roles("group"))
+        report.note(
+            f"No value of {name} repeats, so as a group it checks nothing. "
+            "If a part of it names the group, put that part in a column of its own"
+        )
     if not report.findings:
         for line in _not_compared(splits, compared):
             report.note(line)
@@ -99,7 +108,8 @@ class _Judge:
         scale = (comparison.size - equal.sum()) / max(probed, 1)
         if scale > 1:
             sample = f"a seeded sample of {rows(probed)} of {comparison.table.shown}"
-            self._report.note(f"Near copies were sought in {sample}, and their count is scaled up")
+            scaled = ", and their count is scaled up" if found.any() else ""
+            self._report.note(f"Near copies were sought in {sample}{scaled}")
         self._judge("near_copies", found, f"The near copies seem made by {made_by}", max(scale, 1))
 
     def _near_duplicates(self, pair: Pair) -> Array:
@@ -137,6 +147,14 @@ class _Judge:
         comparison = self._comparison
         cause = f"{rows(count)} of {comparison.table.shown} ({100 * count / comparison.size:.3g}%)"
         return f"{cause} {'has' if count == 1 else 'have'} {_WORDS[kind][0]} {comparison.others}"
+
+
+def _has_lone_groups(report: Report, compared: Compared) -> bool:
+    """Is each row a group of its own?"""
+    if any(found["value"] for found in report.measurements if found["name"] == "leaked_groups"):
+        return False
+    is_unique = 'count("groups") = count(DISTINCT "groups")'
+    return all(extract.one(is_unique)[0] for extract in compared.extracts.values())
 
 
 def _not_after(pair: Pair) -> Array:

@@ -20,6 +20,10 @@ from phasegate_hooks.ml.tasks.task import read_truth
 _MOST_MEASURED = 50
 _MOST_TERMS = 1000
 _FORMULA_CELLS = 10**6
+_MIXING = {
+    "time": ("the training row with the nearest", "the test rows come last"),
+    "group": ("training rows with the same", "each group is on one side"),
+}
 
 
 def check(job: Job, report: Report) -> None:
@@ -108,9 +112,10 @@ def _refuse_mixing(
     train, excepted = splits["train"], splits.excepted(job.options["except"])
     for mixed in Mixing(splits, predictability).above(job.options["max"], excepted):
         spelt = quoted(train.names[mixed.name])
-        rows = "nearest training row in" if mixed.role == "time" else "training rows of the same"
-        effect = f"the {rows} {spelt} can remove {mixed.share:.1%} of a trivial model's error"
-        fix = f"split by it, and name it under columns.{mixed.role}"
+        rows, aim = _MIXING[mixed.role]
+        effect = f"just copying the target from {rows} {spelt} "
+        effect += f"can remove {mixed.share:.1%} of a trivial model's error"
+        fix = f"split by that column, so that {aim}, and name it under columns.{mixed.role}"
         if mixed.is_certain:
             report.fail(
                 f"the split mixes the {mixed.role} {spelt}, and {effect}",

@@ -4,47 +4,35 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from phasegate_hooks.actions.auditing.outcome import WAIVER, Audit, Checked, Figure
-from phasegate_hooks.contract.layout import ML_FILE
-from phasegate_hooks.contract.measurements import Measurement, figure
-from phasegate_hooks.contract.reasons import Reason
-from phasegate_hooks.contract.text import counted, one_line
-from phasegate_hooks.views import run_advice
+from phasegate_hooks.actions.auditing.outcome import Audit, Checked
+from phasegate_hooks.contract.capture_reasons import CaptureWhy
+from phasegate_hooks.contract.reasons import Cause
+from phasegate_hooks.contract.run_reasons import RunWhy
+from phasegate_hooks.contract.text import counted
+from phasegate_hooks.views.audit.words import plain, said, sentence
 
 _PASSED = {
     "schema": "The training and test data have the same columns, and every row has its label.",
     "leakage": "No test row is a copy of a training row.",
     "target-leakage": "No single feature gives the answer away.",
-    "fit-leakage": "No library step that reads labels was fitted on the test rows.",
+    "fit-leakage": "No library step behind these predictions was fitted on the test labels.",
     "beats-baseline": "The model beats a constant prediction by more than chance.",
     "contamination": "No test item lies inside a training document.",
     "blind": "With the test labels hidden, the script makes the same predictions.",
 }
-_SAID_ELSEWHERE = re.compile(r"^Not compared|; needs at (least|most)|^The scores were given")
-_PLACE = re.compile("The first difference")
-_PLAINER = {
-    r"work/captured/[^/]+/train\.parquet": "the training data",
-    r"work/captured/[^/]+/(test|validation)\.parquet": r"the \1 data",
-    r"work/captured/[^/]+/[\w-]*predictions\.parquet": "the predictions",
-    r"(name it under|that is) columns\.(group|time)( in \S+yml)?": r"name it with --\2",
-    r"^the (test|training|validation) data rows": r"\1 rows",
-    r"^The first difference is in ": "",
-    r"split by columns\.group": "split by group",
-    r",? and list (it|them) under columns\.ignore": "",
-    r" Bars are held to phasegate's\.": "",
-    r"\b(a|the) blind run": r"\1 run with the test labels hidden",
-    r"run `phasegate blind \S+`": "audit it again",
-    r"record the run again": "audit it again",
-    r", fewer than minRows \((\d+)\)": r", and a figure needs at least \1",
-    r",? so it fails only with strict: true": "",
-    r"predicting the prior": "predicting the commonest class",
-    rf"^in {re.escape(ML_FILE)}, ": "",
-}
-_OF_THE_GATE = re.compile(
-    rf"{WAIVER}|ml\.yml|phasegate (amend|record|blind)"
-    r"|\bcolumns\.(target|id|group|time|text|file|ignore)\b"
+_COPIES = ("leaked_ids", "leaked_rows", "leaked_near_copies", "leaked_near_duplicates")
+_ROLES: dict[Cause, str] = {RunWhy.GROUPS_UNCHECKED: "group", RunWhy.TIME_UNCHECKED: "time"}
+_LONE_GROUPS = re.compile("No value of .* repeats, so as a group")
+_LOOKS_LIKE = re.compile(r"Looks like a (time|group), and was not compared as one: (.*)\. If it")
+_SIGN_OF_COPIES = re.compile("Copies, and not equal by chance: (.*)")
+_NO_NEAR_COPIES = re.compile("Not compared: .*near copies .*near-duplicates")
+_PICKED = re.compile("The model was picked from")
+_FOR_BLIND = re.compile(", which only `blind` can judge")
+_SAID_ELSEWHERE = (
+    re.compile(r"^Not compared|; needs at (least|most)|^The scores were given"),
+    *(_LONE_GROUPS, _LOOKS_LIKE, _SIGN_OF_COPIES, _PICKED),
 )
-_CLAUSE_START = r"(?=; |, or |, and |\. [A-Z])"
+_PLACE = re.compile("The first difference")
 _IF_IT_DIFFERS = "Report the figure above, or have the script score all test rows as they are."
 
 
@@ -53,37 +41,6 @@ class Problem(NamedTuple):
     what: str
     where: str = ""
     fix: str = ""
-
-
-class Row(NamedTuple):
-    """One of the numbers that are given for a metric."""
-
-    label: str
-    value: float
-    low: float | None = None
-    high: float | None = None
-    kind: str = ""
-
-
-def plain(text: str) -> str:
-    """A check's words, without the clauses that are about the gate's files and commands."""
-    for pattern, replacement in _PLAINER.items():
-        text = re.sub(pattern, replacement, text)
-    clauses = re.split(_CLAUSE_START, one_line(text))
-    kept = "".join(clause for clause in clauses if not _OF_THE_GATE.search(clause))
-    return re.sub(r"^(; |, or |, and |\. )", "", kept)
-
-
-def sentence(text: str) -> str:
-    """Only a plain word gets a capital, and never a name such as roc_auc or train.py."""
-    text = re.sub(
-        r"^[a-z](?=[a-z]*[ ,:])(?!mse|ae |ape |cc )", lambda first: first[0].upper(), text
-    )
-    return text if not text or text.endswith((".", "?")) else f"{text}."
-
-
-def said(reason: Reason, *, is_kept: bool) -> str:
-    return plain(run_advice.for_audit(reason, is_kept=is_kept))
 
 
 def headline(audit: Audit) -> str:
@@ -97,7 +54,10 @@ def headline(audit: Audit) -> str:
 def account(audit: Audit) -> list[str]:
     lines = (said(reason, is_kept=audit.is_kept) for reason in audit.account)
     remarks = {plain(remark.text) for remark in audit.remarks}
-    return [sentence(line) for line in lines if line and line not in remarks]
+    has_sets = any(reason.kind is CaptureWhy.OTHER_SETS for reason in audit.account)
+    sets = r"Held-out set \1, taken as \2 split: " if has_sets else r"The \2 set has "
+    own = (line for line in lines if line and line not in remarks)
+    return [sentence(re.sub(r"^Set (\d+), (\w+) split: ", sets, line)) for line in own]
 
 
 def problems(audit: Audit) -> Iterator[Problem]:
@@ -107,7 +67,7 @@ def problems(audit: Audit) -> Iterator[Problem]:
         for finding in check.findings:
             if finding.cause not in seen:
                 seen.add(finding.cause)
-                what, fix = sentence(plain(finding.cause)), sentence(plain(finding.fix))
+                what, fix = _what(audit, check, finding.cause), sentence(plain(finding.fix))
                 where = finding.where or next(filter(_PLACE.match, check.notes), "")
                 yield Problem(check.uses, what or finding.cause, plain(where), fix)
     for text in audit.remarks_that("against"):
@@ -124,12 +84,36 @@ def doubts(audit: Audit) -> Iterator[str]:
 
 
 def limits(audit: Audit) -> list[str]:
-    return [sentence(said(reason, is_kept=audit.is_kept)) for reason in audit.limits]
+    found = [
+        f"Whether related rows are in both train and test. {sentence(note)}"
+        for note in _notes_of(audit, "leakage")
+        if _LONE_GROUPS.match(note)
+    ]
+    if any(map(_NO_NEAR_COPIES.match, _notes_of(audit, "leakage"))):
+        found.append(
+            "Whether test rows are slightly changed copies of training rows; that takes a text, "
+            "or three features with many different numbers."
+        )
+    lookalikes = filter(None, map(_LOOKS_LIKE.match, _notes_of(audit, "leakage")))
+    columns = {match[1]: match[2] for match in lookalikes}
+    for reason in audit.limits:
+        text = said(reason, is_kept=audit.is_kept)
+        if not (role := _ROLES.get(reason.kind)):
+            found.append(sentence(text))
+        elif not _was_looked_at(audit, role):
+            found.append(sentence(f"{text}, such as {columns[role]}" if role in columns else text))
+    return found
 
 
 def passes(audit: Audit) -> Iterator[str]:
     passed = [check for check in audit.checks if not check.findings]
-    yield from (_PASSED[check.uses] for check in passed if check.uses in _PASSED)
+    for check in audit.checks:
+        if check.uses == "leakage":
+            yield from _leaks_ruled_out(check)
+        elif check.uses == "fit-leakage" and _may_have_read_labels(audit):
+            continue
+        elif check.uses in _PASSED and not check.findings:
+            yield _PASSED[check.uses]
     if any(check.uses == "metrics" for check in passed) and any(one.bar for one in audit.figures):
         yield "Every bar that you set is met."
 
@@ -138,32 +122,71 @@ def notes(audit: Audit) -> Iterator[str]:
     yield from (sentence(plain(text)) for text in audit.remarks_that("nothing"))
     for check in (check for check in audit.checks if "baseline" not in check.uses):
         own = (note for note in check.notes if not _PLACE.match(note))
-        worded = (plain(note) for note in own if not _SAID_ELSEWHERE.search(note))
+        own = (note for note in own if not any(told.search(note) for told in _SAID_ELSEWHERE))
+        # They are suspects once hiding the labels has changed something. Until it is tried, a
+        # doubt names them.
+        worded = (
+            plain(note) for note in own if _blind_failed(audit) or not _FOR_BLIND.search(note)
+        )
         yield from map(sentence, filter(None, worded))
+    if any(map(_PICKED.match, _notes_of(audit, "metrics"))):
+        yield (
+            "The best of several candidates is partly the luckiest, and the corrected figure "
+            "leaves that luck out. To need no correction, choose the model on a validation split."
+        )
 
 
-def rows(audit: Audit, found: Figure) -> Iterator[Row]:
-    yield _row("as tested", found.measured, "value")
-    if found.corrected and figure(found.corrected.value) != figure(found.measured.value):
-        label = f"corrected for picking the best of {len(audit.candidates):,} on the test rows"
-        yield _row(label, found.corrected, "corrected")
-    if found.blind is not None and figure(found.blind) != figure(found.measured.value):
-        yield Row("with the test labels hidden from the script", found.blind, kind="miss")
-    if found.baseline is not None:
-        yield Row("by always predicting the same", found.baseline, kind="stale")
-    if found.bar:
-        side = "at least" if found.metric.side == "min" else "at most"
-        yield Row(f"is your bar ({side})", found.bar.limit, kind="limit")
+def _what(audit: Audit, check: Checked, cause: str) -> str:
+    text = plain(cause)
+    if check.uses == "beats-baseline":
+        before, gain, after = text.partition("a gain of ")
+        after = re.sub(r"\d\.\d+e-04", lambda small: f"{float(small[0]):.4f}", after)
+        text = before + gain + after
+        folded = (CaptureWhy.CAPTURED_FOLDS, CaptureWhy.CAPTURED_REPEATS)
+        if any(reason.kind in folded for reason in audit.account):
+            text = text.replace("on the validation rows", "on the held-out rows")
+    signs = [match[1] for match in map(_SIGN_OF_COPIES.match, check.notes) if match]
+    if signs and "the same features as" in cause:
+        text += f". That is hardly chance: {plain('; '.join(signs))}"
+    return sentence(text)
 
 
-def interval(row: Row) -> str:
-    if row.low is None or row.high is None:
-        return ""
-    return f"95% interval {figure(row.low)} to {figure(row.high)}"
+def _leaks_ruled_out(check: Checked) -> Iterator[str]:
+    """One kind of leak says nothing of the others."""
+    if not check.summary:  # It stopped before it had compared everything.
+        return
+    compared = {found.name for found in check.measurements}
+    clean = compared - {found.name for found in check.measurements if found.value}
+    if not check.findings or ("leaked_rows" in clean and compared & {*_COPIES} <= clean):
+        yield _PASSED["leakage"]
+    if "leaked_groups" in clean and not any(map(_LONE_GROUPS.match, check.notes)):
+        yield "No group is in both the training and the test rows."
+    if "leaked_time" in clean:
+        yield "No test row is earlier in time than the rows that trained its model."
 
 
-def _row(label: str, measured: Measurement, kind: str) -> Row:
-    return Row(label, measured.value, measured.low, measured.high, kind)
+def _was_looked_at(audit: Audit, role: str) -> bool:
+    """A time or a group can also be found where no flag names it."""
+    causes = (finding.cause for check in audit.checks for finding in check.findings)
+    measured = (found.name for check in audit.checks for found in check.measurements)
+    is_mixed = any(cause.startswith(f"the split mixes the {role} ") for cause in causes)
+    return is_mixed or (role == "time" and "leaked_time" in measured)
+
+
+def _may_have_read_labels(audit: Audit) -> bool:
+    """Is there a step that read test labels, and that hiding them has not cleared?"""
+    is_cleared = any(check.uses == "blind" and not check.findings for check in audit.checks)
+    return not is_cleared and any(map(_FOR_BLIND.search, _notes_of(audit, "fit-leakage")))
+
+
+def _blind_failed(audit: Audit) -> bool:
+    return any(
+        check.uses == "blind" and check.is_decided and check.findings for check in audit.checks
+    )
+
+
+def _notes_of(audit: Audit, uses: str) -> list[str]:
+    return [note for check in audit.checks if check.uses == uses for note in check.notes]
 
 
 def _by_weight(audit: Audit) -> list[Checked]:

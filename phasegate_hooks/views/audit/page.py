@@ -1,5 +1,6 @@
 """`audit` as one HTML page that stands alone."""
 
+import re
 import shlex
 from collections import defaultdict
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from phasegate_hooks import __version__
 from phasegate_hooks.actions.auditing.outcome import Audit, Figure
 from phasegate_hooks.contract.measurements import figure
 from phasegate_hooks.contract.text import printable
-from phasegate_hooks.views.audit import findings
+from phasegate_hooks.views.audit import figures, findings
 from phasegate_hooks.views.reports.plots import Axis
 
 _TONES = {"found": "bad", "unknown": "warn", "clean": "good"}
@@ -24,7 +25,7 @@ class Plot(NamedTuple):
     metric: str
     is_more_better: bool
     axis: Axis
-    rows: list[findings.Row]
+    rows: list[figures.Row]
 
 
 class Spread(NamedTuple):
@@ -45,7 +46,12 @@ def render(audit: Audit) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"figure": figure, "interval": findings.interval}
+    environment.filters |= {
+        "figure": figure,
+        "beside": figures.beside,
+        "interval": figures.interval,
+    }
+    environment.filters["split_at_code"] = re.compile("`([^`]+)`").split
     return environment.get_template("audit/page.html.jinja").render(
         command=shlex.join(audit.command),
         tone=_TONES[audit.verdict],
@@ -64,7 +70,7 @@ def render(audit: Audit) -> str:
 
 
 def _plot(audit: Audit, found: Figure) -> Plot:
-    rows = [*findings.rows(audit, found)]
+    rows = [*figures.rows(audit, found)]
     extent = (end for row in rows for end in (row.value, row.low, row.high) if end is not None)
     return Plot(found.metric.name, found.metric.side == "min", Axis.over(extent, 0, 100), rows)
 

@@ -6,7 +6,7 @@ from typing import Any
 from phasegate_hooks.actions.auditing.outcome import Audit, Checked
 from phasegate_hooks.contract.errors import WayOn
 from phasegate_hooks.contract.measurements import figure
-from phasegate_hooks.views.audit import findings
+from phasegate_hooks.views.audit import figures, findings, words
 from phasegate_hooks.views.terminal import BLANK, Line, Span, line, steps
 
 _MARKS = {"found": ("✗", "red"), "unknown": ("?", "yellow"), "clean": ("✓", "green")}
@@ -46,20 +46,22 @@ def shape(audit: Audit) -> dict[str, Any]:
 
 def _result(check: Checked) -> dict[str, str]:
     if not check.findings:
-        return {"check": check.uses, "status": "pass", "message": findings.plain(check.summary)}
-    message = findings.plain(check.findings[0].cause)
+        return {"check": check.uses, "status": "pass", "message": words.plain(check.summary)}
+    message = words.plain(check.findings[0].cause)
     return {"check": check.uses, "status": "fail", "message": message}
 
 
 def _figures(audit: Audit) -> Iterator[Line]:
-    table = [(found, [*findings.rows(audit, found)]) for found in audit.figures]
+    table = [(found, [*figures.rows(audit, found)]) for found in audit.figures]
     names = max((len(found.metric.name) for found in audit.figures), default=0)
-    values = max((len(figure(row.value)) for _, rows in table for row in rows), default=0)
+    shown = (figures.beside(row.value, rows[0].value) for _, rows in table for row in rows)
+    values = max(map(len, shown), default=0)
     for found, (first, *others) in table:
         name, value = found.metric.name.ljust(names), figure(first.value).rjust(values)
-        yield line(Span(f"{name}  {value}  ", "bold"), findings.interval(first), indent=2)
+        yield line(Span(f"{name}  {value}  ", "bold"), figures.interval(first), indent=2)
         for row in others:
-            number = Span(figure(row.value).rjust(values), "red" if row.kind == "miss" else "")
+            value = figures.beside(row.value, first.value).rjust(values)
+            number = Span(value, "red" if row.kind == "miss" else "")
             yield line(number, f"  {row.label}", indent=names + 4)
     if table:
         yield BLANK
