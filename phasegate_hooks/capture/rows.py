@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phasegate_hooks.capture import events, likeness
+from phasegate_hooks.capture import dropped_rows, events, likeness
 from phasegate_hooks.capture.events import Event, Table
 from phasegate_hooks.probe import locating
 from phasegate_hooks.probe.cells import Array
@@ -203,7 +203,7 @@ class Rows:
         found = self._find(table, apart_from) or self._by_some_values(table, apart_from)
         found = found or self._by_stacking(table) or self._by_a_key(table)
         if not found and not isinstance(event, events.Read):
-            found = self._as_long_as_a_source(table)
+            found = self._as_long_as_a_source(table) or self._after_dropping_rows(table)
         is_loose = not found or all(type(o.event) is Event for o in self._origins_of(found))
         if is_loose and labels and len(labels) == len(table):
             # A table among the script's variables says nothing of where it came from.
@@ -329,11 +329,20 @@ class Rows:
     def _as_long_as_a_source(self, table: Table) -> _Found | None:
         """The script may have recoded nearly every column, and left the rows where they were."""
         every = np.arange(len(table))
-        sources = [o.table for o in self.origins[:_FIRST] if isinstance(o.event, events.Read)]
-        alike = [source for source in sources if len(source) == len(table)]
+        alike = [source for source in self._sources() if len(source) == len(table)]
         shared = {source: len(likeness.shared(table, source, every)) for source in alike}
         best = max(alike, key=shared.__getitem__, default=None)
         return _Found(self.ids[best], Link(best, is_exact=False)) if best and shared[best] else None
+
+    def _after_dropping_rows(self, table: Table) -> _Found | None:
+        for source in self._sources():
+            if found := dropped_rows.positions_in_source(table, source):
+                positions, is_unsure = found
+                return _Found(self.ids[source][positions], Link(source, None, False), is_unsure)
+        return None
+
+    def _sources(self) -> list[Table]:
+        return [o.table for o in self.origins[:_FIRST] if isinstance(o.event, events.Read)]
 
     def _by_a_key(self, table: Table) -> _Found | None:
         """By a column that came through unchanged, and in which hardly any two rows are equal."""

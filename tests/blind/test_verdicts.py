@@ -226,6 +226,17 @@ def test_two_files_that_are_read_apart(repo, blind):
     blind(start + leaking + end).check("blind").fails("hidden", 'column "e"')
 
 
+def test_rows_that_are_dropped_renumbered_and_recoded(repo, blind):
+    header, *rows = (line.split(",") for line in repo.read("data/rows.csv").splitlines())
+    rounded = [[*(str(round(3 * float(cell))) for cell in row[:4]), row[4]] for row in rows]
+    repo.write("data/rows.csv", "".join(f"{','.join(row)}\n" for row in [header[:5], *rounded]))
+    start = "FRAME\ndf = df.drop(index=[3, 40, 41, 300]).reset_index(drop=True)\n"
+    start += 'X, y = pd.get_dummies(df[[*"abcd"]], columns=["a", "b"]), df.y\n'
+    blind(start + END).agrees().check("blind").passes()
+    leak = 'X["rate"] = y.groupby(df.index % 150).transform("mean")'
+    blind(start + leak + END).check("blind").fails("hidden", 'column "rate"')
+
+
 UNDECIDED = {
     "rows dropped because a model got them wrong": (
         "ARRAYS\nis_right = (X[:, 0] + X[:, 1] > 0.7) == y\nX, y = X[is_right], y[is_right]" + END,
