@@ -12,12 +12,15 @@ from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.reasons import Reason
 
 
-def check(survey: Survey, result: Result, trial: Trial, places: Places) -> None:
+def check(survey: Survey, result: Result, trial: Trial, places: Places, is_picked: bool) -> None:
     """Refuses where a validation set, some of the rows or some epoch would stand in unnoticed."""
+    # An average of the weights may lie in a class of its own, but gives as many outputs.
+    widths = {own.call.made.width for own in trial.answers if own.call.made}
     calls = [event for event in survey.events if isinstance(event, Predicted)]
-    last = [call for call in calls if call.model.name == trial.name][-1]
-    if not survey.fits.of(last.model, last.at):
-        _refuse(CaptureWhy.WEIGHTS_UNKNOWN(model=trial.name, place=places.text(last)))
+    last = [call for call in calls if call.made and call.made.width in widths][-1]
+    if not survey.fits.of(last.model, last.at) and not is_picked:
+        facts = {"model": last.model.name, "place": places.text(last), "pick": result.label}
+        _refuse(CaptureWhy.WEIGHTS_UNKNOWN(**facts))
     call = min((answers.call for answers in trial.answers), key=lambda call: call.out_of)
     if len(trial.every_id) < call.out_of and not trial.held.is_training:
         rows = {"rows": f"{len(trial.ids):,}", "count": f"{call.out_of:,}"}

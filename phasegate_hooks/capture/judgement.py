@@ -41,7 +41,7 @@ class Judgement:
                 facts = {"model": self.result.label, "place": places.text(trial.by)}
                 refuse(CaptureWhy.OUTPUTS_UNKNOWN(**facts))
             if trial.is_of_checkpoint:
-                checkpoints.check(survey, self.result, trial, places)
+                checkpoints.check(survey, self.result, trial, places, bool(wanted.capturing.pick))
 
     @classmethod
     def of(cls, runs: Sequence[Run], wanted: Wanted, root: str) -> "Judgement":

@@ -39,8 +39,9 @@ SENTENCES: dict[Cause, str] = {
     "{count} held-out rows. Take drop_last off that loader, and let the loop run to its end",
     CaptureWhy.WEIGHTS_UNKNOWN: _NOTHING + "the weights that {model} was last scored with "
     "({place}) are none that its training was seen to give. If they come from a file of an earlier "
-    "run, train again so that this run writes it. If they are a copy or an average, save them with "
-    "the network that was trained holding them, or predict with that network",
+    "run, train again so that this run writes it. If they are an average, copy it "
+    "into the parameters of the network that was trained. If that is not your model, add "
+    "`--pick {pick}`",
     CaptureWhy.FIGURE_UNEXPLAINED: _NOTHING + "the script gives {metric} {theirs} ({place}), "
     "phasegate gets {ours} for the same predictions, and the cause is not known. To be judged by "
     "phasegate's: `{phasegate:record {name} --last-run --pick {model}}`",

@@ -119,6 +119,29 @@ HONEST = {
             print("accuracy", sum((head(encoder(x).relu()).argmax(1) == target).sum().item() for x, target in test) / 80)
         torch.save([encoder.state_dict(), head.state_dict()], "model.pt")
     """,
+    "a pretrained network with a new head": """
+        THREE
+        MODEL
+        torch.save(Net().state_dict(), "base.pt")
+        model.load_state_dict(torch.load("base.pt"))
+        model.requires_grad_(False)
+        model.layers[-1] = nn.Linear(16, 2)
+        optimizer = torch.optim.Adam(model.layers[-1].parameters(), 0.05)
+        epoch(train)
+        print("accuracy", accuracy(test))
+        torch.save(model.state_dict(), "model.pt")
+    """,
+    "an average that is copied into the network": """
+        THREE
+        MODEL
+        mean = torch.optim.swa_utils.AveragedModel(model)
+        for _ in range(2):
+            epoch(train)
+            mean.update_parameters(model)
+        for own, averaged in zip(model.parameters(), mean.parameters()):
+            own.data.copy_(averaged.data)
+        print("accuracy", accuracy(test))
+    """,
     "compiled": """
         THREE
         MODEL
@@ -296,6 +319,12 @@ REFUSED = {
     "weights from elsewhere": (
         "epoch(train)\naccuracy(valid)\nmodel.load_state_dict(Net().state_dict())\naccuracy(test)",
         "none that its training was seen to give",
+    ),
+    "an average of weights": (
+        "mean = torch.optim.swa_utils.AveragedModel(model)\n"
+        "for _ in range(2):\n    epoch(train)\n    accuracy(valid)\n    mean.update_parameters(model)\n"
+        "model = mean\naccuracy(test)",
+        "the weights that AveragedModel was last scored with",
     ),
     "a stream": (
         "class Stream(torch.utils.data.IterableDataset):\n    def __iter__(self):\n        return iter(test.dataset)\n"
