@@ -262,12 +262,13 @@ def test_test_rows_in_the_training_loader_are_found_despite_noise(network):
     captured.check("fit-leakage").fails(line_of(network.repo, "optimizer.step"), "Net")
 
 
-def test_dropout_that_is_left_on_is_found(network):
-    captured = network("""
+@pytest.mark.parametrize("batches", ["test", "[whole[test.dataset.indices]]"])
+def test_dropout_that_is_left_on_is_found(network, batches):
+    captured = network(f"""
         THREE
         MODEL
         epoch(train)
-        print("accuracy", sum((model(x).argmax(1) == target).sum().item() for x, target in test) / 80)
+        print("accuracy", sum((model(x).argmax(1) == target).sum().item() for x, target in {batches}) / 80)
     """).agrees()
     captured.check("fit-leakage").fails(f"Dropout ({line_of(network.repo, 'print')})")
     captured.check("fit-leakage", {"except": ["Dropout:train-mode"]}).passes()

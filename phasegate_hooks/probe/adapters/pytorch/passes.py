@@ -192,7 +192,7 @@ def _is_known_to_train(current: Pass, output: Any) -> bool:
     if current.given:
         return id(current.modules[0]) in current.given.batch.sweep.trains
     is_training = output.grad_fn is not None and current.modules[-1].training
-    return is_training and (current.place in _Now.places or not _Now.places)
+    return is_training and (current.place in _Now.places or training.is_at_start())
 
 
 def _predicted(current: Pass, output: Any, used_dropout: bool) -> None:

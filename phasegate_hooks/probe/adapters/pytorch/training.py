@@ -89,6 +89,11 @@ def note_step() -> None:
     _Known.steps += 1
 
 
+def is_at_start() -> bool:
+    """No weights have been learnt or loaded yet."""
+    return not _Known.steps
+
+
 def training_of(modules: Sequence[Any]) -> Training:
     """Asked before their first step, it notes where they start from."""
     known = _Known.of_module.get(modules[-1])
