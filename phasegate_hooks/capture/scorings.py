@@ -74,6 +74,9 @@ class Scorings:
         # A perfect model's predictions are the labels, while the other side may be another's.
         for way in ways[:1] if found and not self.is_output(second) else () if found else ways:
             found += [*self._changed_or_joined(call, *way)][:1]
+            # The other way round would try the labels against every earlier epoch, each time.
+            if found and found[-1].answers[0].predictor.fit.is_checkpoint:
+                break
         self._scored.update(answers for scoring in found for answers in scoring.answers)
         return found
 
