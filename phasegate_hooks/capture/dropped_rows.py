@@ -18,15 +18,16 @@ _MOST_COLUMNS = 300
 _FEWEST_VALUES = 20
 
 
-def positions_in_source(table: Table, source: Table) -> tuple[Array, Array] | None:
-    """The positions, and which of them are unsure."""
-    if not (table.has_values and source.has_values and _LEAST_KEPT <= len(table) / len(source) < 1):
+def positions_in_source(table: Table, count: int, source: Table) -> tuple[Array, Array] | None:
+    """Of the table's first `count` rows. And which of them are unsure."""
+    if not (table.has_values and source.has_values and _LEAST_KEPT <= count / len(source) < 1):
         return None
-    if not (unchanged := dict(_unchanged_columns(table, source))):
+    if not (unchanged := dict(_unchanged_columns(table, count, source))):
         return None
     ours, theirs = table.hashes_of([*unchanged]), source.hashes_of([*unchanged.values()])
     assert ours is not None
     assert theirs is not None
+    ours = ours[:count]
     earliest, from_the_end = _earliest(ours, theirs), _earliest(ours[::-1], theirs[::-1])
     if earliest is None or from_the_end is None:
         return None
@@ -34,12 +35,12 @@ def positions_in_source(table: Table, source: Table) -> tuple[Array, Array] | No
     return (earliest, is_unsure) if is_unsure.mean() <= _MOST_UNSURE else None
 
 
-def _unchanged_columns(table: Table, source: Table) -> Iterator[tuple[int, int]]:
+def _unchanged_columns(table: Table, count: int, source: Table) -> Iterator[tuple[int, int]]:
     """Going by the first rows. Each with its number in the source."""
     within = slice(int(HEAD / _LEAST_KEPT))
     heads = [source.bits(n, within) for n in range(min(source.width, _MOST_COLUMNS))]
     for number in range(min(table.width, _MOST_COLUMNS)):
-        head = table.bits(number, slice(HEAD))
+        head = table.bits(number, slice(min(HEAD, count)))
         if table.names and source.names:
             tried = [n for n in range(len(heads)) if source.names[n] == table.names[number]]
         else:

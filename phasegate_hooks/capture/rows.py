@@ -8,6 +8,7 @@ A row that is not found gets an id of its own, and whether it is some other row 
 import hashlib
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -202,8 +203,9 @@ class Rows:
             return
         found = self._find(table, apart_from) or self._by_some_values(table, apart_from)
         found = found or self._by_stacking(table) or self._by_a_key(table)
-        if not found and not isinstance(event, events.Read):
-            found = self._as_long_as_a_source(table) or self._after_dropping_rows(table)
+        is_lost = not found or self._is_of_a_stray_column(table, found)
+        if is_lost and not isinstance(event, events.Read):
+            found = self._as_long_as_a_source(table) or self._after_dropping_rows(table) or found
         is_loose = not found or all(type(o.event) is Event for o in self._origins_of(found))
         if is_loose and labels and len(labels) == len(table):
             # A table among the script's variables says nothing of where it came from.
@@ -335,11 +337,22 @@ class Rows:
         return _Found(self.ids[best], Link(best, is_exact=False)) if best and shared[best] else None
 
     def _after_dropping_rows(self, table: Table) -> _Found | None:
-        for source in self._sources():
-            if found := dropped_rows.positions_in_source(table, source):
-                positions, is_unsure = found
-                return _Found(self.ids[source][positions], Link(source, None, False), is_unsure)
+        """Another source may have been stacked below the rows that were kept."""
+        sources = [source for source in self._sources() if len(source)]
+        endings = [np.empty(0, int)]
+        for below in (source for source in sources if len(source) < len(table)):
+            lower = np.maximum(np.arange(len(table)) - (len(table) - len(below)), -1)
+            endings += [self.ids[below]] if likeness.shared(table, below, lower) else []
+        for ending, source in product(endings, sources):
+            if found := dropped_rows.positions_in_source(table, len(table) - len(ending), source):
+                ids = np.concatenate([self.ids[source][found[0]], ending])
+                return _Found(ids, Link(source, None, False), np.pad(found[1], (0, len(ending))))
         return None
+
+    def _is_of_a_stray_column(self, table: Table, found: _Found) -> bool:
+        """As one that an encoder got on its own, and that was too plain to trace."""
+        is_column = found.link.table.width == 1 < table.width
+        return is_column and self.is_untraced(found.ids[found.ids >= 0])
 
     def _sources(self) -> list[Table]:
         return [o.table for o in self.origins[:_FIRST] if isinstance(o.event, events.Read)]

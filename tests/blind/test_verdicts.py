@@ -226,12 +226,16 @@ def test_two_files_that_are_read_apart(repo, blind):
     blind(start + leaking + end).check("blind").fails("hidden", 'column "e"')
 
 
-def test_rows_that_are_dropped_renumbered_and_recoded(repo, blind):
+@pytest.mark.parametrize("stacked", ["df", "pd.concat([df, pd.read_csv('data/new.csv')])"])
+def test_rows_that_are_dropped_renumbered_and_recoded(repo, blind, stacked):
     header, *rows = (line.split(",") for line in repo.read("data/rows.csv").splitlines())
     rounded = [[*(str(round(3 * float(cell))) for cell in row[:4]), row[4]] for row in rows]
-    repo.write("data/rows.csv", "".join(f"{','.join(row)}\n" for row in [header[:5], *rounded]))
+    new = [header[:4], *(row[3::-1] for row in rounded[:300])]
+    for name, table in (("rows", [header[:5], *rounded]), ("new", new)):
+        repo.write(f"data/{name}.csv", "".join(f"{','.join(row)}\n" for row in table))
     start = "FRAME\ndf = df.drop(index=[3, 40, 41, 300]).reset_index(drop=True)\n"
-    start += 'X, y = pd.get_dummies(df[[*"abcd"]], columns=["a", "b"]), df.y\n'
+    start += f'every = pd.get_dummies({stacked}[[*"abcd"]], columns=["a", "b"])\n'
+    start += "X, y = every[: len(df)].copy(), df.y\n"
     blind(start + END).agrees().check("blind").passes()
     leak = 'X["rate"] = y.groupby(df.index % 150).transform("mean")'
     blind(start + leak + END).check("blind").fails("hidden", 'column "rate"')
