@@ -59,7 +59,7 @@ def adopt_run(
         _check_flags(project, folder, given)
         words = masked(request.command, Path.cwd(), workspace.repo.root)[0]
         request = request._replace(name=_name(project, words))
-        workspace.progress.note(RunWhy.COMMAND_MAY_REPLACE())
+        workspace.progress.announce(RunWhy.COMMAND_MAY_REPLACE())
     asked = {"flags": dict(given), "capture": request.capture}
     recorded = record(workspace, root, request._replace(asked=asked))
     try:

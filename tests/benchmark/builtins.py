@@ -156,7 +156,7 @@ def joins():
         ml = tables(format)
         pairs = [(leakage(ml), peer("semi_join", *ml["data"].values())) for _ in range(5)]
         assert measurement("leaked_rows")["value"] == int(pairs[0][1].out) == LEAKED
-        compare(f"leakage, {format} / a bare semi-join", *zip(*pairs, strict=True), 6)
+        compare(f"leakage, {format} / a bare semi-join", *zip(*pairs, strict=True), 3)
 
 
 def width():

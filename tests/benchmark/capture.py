@@ -135,5 +135,5 @@ def capture(top):
     for n in range(100_000):
         repo.write(f"data/{n % 100}/{n}.png", n.to_bytes(4) * 250)
     alone, watched, whole = _own_times(repo, 3)
-    row("100,000 images: the command watched / alone", watched, alone, watched / alone, limit=1.2)
-    row("the same, with finding and comparing its files", whole, alone, whole / alone, limit=1.7)
+    row("100,000 images: the command watched / alone", watched, alone, watched / alone, limit=1.1)
+    row("the same, with finding and comparing its files", whole, alone, whole / alone, limit=1.1)
