@@ -1,6 +1,7 @@
 """Whether two tables hold the same rows, although their values have been changed."""
 
 import zlib
+from functools import lru_cache
 
 import numpy as np
 
@@ -39,8 +40,15 @@ def signatures(table: AnyTable, positions: Array, most: int | None = None) -> li
     return [signature(table.column(number, positions[:HEAD])) for number in numbers]
 
 
-def telling(table: AnyTable, positions: Array) -> set[bytes]:
-    return {*filter(is_telling, signatures(table, positions, _MOST_COLUMNS))}
+def telling(table: AnyTable, positions: Array) -> frozenset[bytes]:
+    return _telling(table, tuple(positions[:HEAD].tolist()))
+
+
+# Each new table is held against the same few parts of the same earlier ones.
+@lru_cache(256)
+def _telling(table: AnyTable, positions: tuple[int, ...]) -> frozenset[bytes]:
+    own = signatures(table, np.array(positions, int), _MOST_COLUMNS)
+    return frozenset(filter(is_telling, own))
 
 
 def in_both(one: Table, other: Table, positions: Array) -> tuple[AnyTable, Array, AnyTable, Array]:
@@ -58,10 +66,12 @@ def in_both(one: Table, other: Table, positions: Array) -> tuple[AnyTable, Array
     return ours, own, theirs, positions[own]
 
 
-def shared(one: Table, other: Table, positions: Array) -> set[bytes]:
+def shared(one: Table, other: Table, positions: Array) -> frozenset[bytes]:
     """The telling columns that both have, if the one's rows stand there in the other."""
     ours, own_rows, theirs, their_rows = in_both(one, other, positions)
-    return telling(ours, own_rows) & telling(theirs, their_rows) if len(own_rows) else set()
+    if not len(own_rows):
+        return frozenset()
+    return telling(ours, own_rows) & telling(theirs, their_rows)
 
 
 def is_taken_from(table: Table, other: Table, positions: Array) -> bool:

@@ -60,7 +60,8 @@ def inputs(value: Any, *, is_column: bool = False) -> str | None:
     """Keeps what a model or a metric is given. A loop of small batches is traced afterwards."""
     table = containers.table_of(value)
     if table and len(table) <= HEAD:
-        _batches[line := frames.line()] += 1
+        line = frames.line()
+        _batches[line] += 1
         if _batches[line] > _BATCHES_TRACED:
             return keeping.keep_output(table)
     return keeping.keep(table, whole_of=None if is_column else value)

@@ -110,6 +110,7 @@ def test_make(fresh):
     fresh.write("Makefile", "train:\n\tpython train.py\n")
     agrees(adopt(fresh, "make train"))
     assert inputs(fresh) == ["Makefile", "data/rows.csv", "train.py"]
+    fresh.cli("blind").ok()
     reaches_m5(fresh)
 
 
@@ -139,7 +140,8 @@ def test_dvc_repro(fresh, monkeypatch):
         "-c",
         "mv data/rows.csv data/raw.csv && dvc init -q && dvc config core.check_update false",
     ).ok()
-    agrees(adopt(fresh, "dvc repro"))
+    agrees(adopt(fresh, "dvc repro").ok("the blind run is undecided"))
+    fresh.edit("work/checks/062-blind.check.yml", "# undecided: REASON", "undecided: made by cp")
     reaches_m5(fresh)
     fresh.edit("train.py", "LogisticRegression()", "LogisticRegression(C=0.9)")
     fresh.cli("record", "train").ok()

@@ -179,7 +179,7 @@ def test_two_records_of_one_output_and_a_cycle_are_errors(recorded):
         ('"version": 3', '"version": 4', ":2:3: version must be the integer 1, 2 or 3"),
         ('"outputs"', '"outpts"', 'did you mean "outputs"?'),
         ('"name": "notes.txt"', '"name": "/etc"', "must be a path or a glob from the project"),
-        ('  "command"', '<<<<<<< HEAD\n  "command"', ":3:1: the file holds git conflict markers"),
+        ('  "command"', '<<<<<<< HEAD\n  "command"', ":4:1: the file holds git conflict markers"),
         ("{", " " * 2**20 + "{", "larger than the limit of 1 MiB"),
     ],
     ids=["version", "key", "path", "conflict", "size"],
