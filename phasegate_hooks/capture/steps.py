@@ -108,7 +108,7 @@ class Steps:
 
 def _shared_with_each(
     table: Table, output: Table, given: Table, positions: Array
-) -> tuple[set[bytes], set[bytes]]:
+) -> tuple[frozenset[bytes], frozenset[bytes]]:
     """The telling columns that it has of a call's output and of its input, on the same rows."""
     kept = min(len(own.head or own) for own in (output, given))
     positions = np.where(positions < kept, positions, -1)

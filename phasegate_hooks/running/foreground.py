@@ -64,10 +64,19 @@ def run(
         stack.callback(relay.join)
         stack.callback(queue.put, None)
         with beside(process.pid):
-            code = process.wait()
+            code = _wait(process)
     if any(number in INTERRUPTS for number in received):
         raise KeyboardInterrupt
     return code
+
+
+def _wait(process: subprocess.Popen[bytes]) -> int:
+    """Only the main thread runs handlers, and a signal that another one took does not wake it."""
+    waiter = threading.Thread(target=process.wait)
+    waiter.start()
+    while waiter.is_alive():
+        waiter.join(_SETTLING_SECONDS)
+    return process.wait()
 
 
 class _Witness:

@@ -37,8 +37,11 @@ class Opened:
 def listening(top: Path) -> Iterator[Opened]:
     """The result is filled in when the block ends."""
     opened = Opened()
-    libc = ctypes.CDLL(None) if sys.platform == "linux" else None
-    if not libc or (descriptor := libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)) < 0:
+    if sys.platform != "linux":
+        yield opened
+        return
+    libc = ctypes.CDLL(None)
+    if (descriptor := libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)) < 0:
         yield opened
         return
     try:

@@ -1,5 +1,6 @@
 """Signals reach a recorded command as they would without phasegate."""
 
+import ctypes
 import os
 import signal
 import sys
@@ -70,6 +71,16 @@ def test_a_repeated_signal_kills_nothing(project, number):
         assert int(process.stdout.readline()) == number
     process.send_signal(signal.SIGUSR2)
     assert (process.wait(), project.read("model")) == (130, "saved")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can signal one thread from outside")
+def test_a_signal_that_another_thread_takes_is_passed_on(project):
+    process = started(project, *RECORD)
+    wait_for(lambda: psutil.Process(process.pid).num_threads() > 1)
+    thread = next(one.id for one in psutil.Process(process.pid).threads() if one.id != process.pid)
+    ctypes.CDLL(None).tgkill(process.pid, thread, signal.SIGUSR2)
+    wait_for(lambda: process.poll() == 0)
+    assert project.read("model") == "saved"
 
 
 @needs("timeout")
