@@ -59,7 +59,7 @@ def in_run(
     if capture := from_run.capture_of(folder, record):
         found = _captured(folder, capture, given)
     else:
-        found = uncaptured(folder, inventory, given, ask)
+        found = uncaptured(folder, inventory, given, ask, written)
     values = from_run.for_any_run_of(record, found.known.values)
     candidates = {**found.known.candidates}
     contents = StepFiles(workspace.repo, workspace.progress).contents
@@ -99,16 +99,23 @@ def _described(
 
 
 def uncaptured(
-    folder: Path, inventory: Inventory, given: Mapping[str, Any], ask: Ask | None
+    folder: Path,
+    inventory: Inventory,
+    given: Mapping[str, Any],
+    ask: Ask | None,
+    written: Sequence[str] = (),
 ) -> Found:
     """What a script read are its splits only if it wrote predictions for them, or a flag says so.
 
     Otherwise it is likely to be the source that the script splits. And a later capture would find
-    no blank left to fill.
+    no blank left to fill. A script that only prepares the data names its splits by writing them.
     """
     found = _described(folder, inventory, given, None)
     values, candidates = found.known.values, found.known.candidates
-    if "data.train" in given or any(key in values or key in candidates for key in _PREDICTED):
+    splits = [values.get(key) for key in ("data.train", "data.test")]
+    is_prepared = "model" not in values and all(split in written for split in splits)
+    has_predictions = any(key in values or key in candidates for key in _PREDICTED)
+    if "data.train" in given or has_predictions or is_prepared:
         return _described(folder, inventory, given, ask) if ask else found
     sure = {key: value for key, value in values.items() if key in given}
     return Found(Known(sure))
