@@ -28,6 +28,8 @@ from phasegate_hooks.watching.runs import Run
 # With cold caches, and on a busier machine, it may take longer than the first run.
 _TIMES_THE_FIRST, _SPARE_SECONDS = 3, 120
 _ERROR = re.compile(r"(?m)^(?:\x1b\[[\d;]*m)*([\w.]*(?:Error|Exception))\b")
+# An exit handler that may not write its file fails after the error that ended the command.
+_AT_EXIT = re.compile(r"(?m)^(?:Exception ignored|Error) in atexit")
 
 
 class Replay(NamedTuple):
@@ -103,7 +105,7 @@ class Replayer:
                 return f"it could not be started: {error.strerror}"
         if code is None:
             return f"it took more than {_TIMES_THE_FIRST} times as long as the first run"
-        errors = _ERROR.findall(output.read_text("utf-8", errors="replace"))
+        errors = _ERROR.findall(_AT_EXIT.split(output.read_text("utf-8", errors="replace"))[0])
         if "RefusedInBlindRunError" in " ".join(errors):
             return "it connects to a server, which a blind run may not" if code else None
         return (

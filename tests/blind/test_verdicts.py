@@ -260,7 +260,7 @@ UNDECIDED = {
         "is also read in a way that cannot hide its labels (train.py:",
     ),
     "a script that fails on other labels": (
-        "FRAME\nassert df.a.corr(df.y) > 0.4" + END,
+        "import atexit\natexit.register(int, 'x')\nFRAME\nassert df.a.corr(df.y) > 0.4" + END,
         "it ended with AssertionError",
     ),
 }
