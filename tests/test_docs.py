@@ -9,7 +9,7 @@ from phasegate_hooks.cli.main import COMMANDS, command_called
 from phasegate_hooks.contract.builtins import BUILTINS
 from phasegate_hooks.contract.errors import Code
 from phasegate_hooks.contract.layout import CONFIG
-from phasegate_hooks.contract.schema import schema_text
+from phasegate_hooks.parsing.schema import schema_text
 from phasegate_hooks.views.setup import pin_lines
 from tests.support import ML, TOP, Repo, needs, posix_only
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from phasegate_hooks.actions.adoption import additions, blanks, discovery, files, from_run
+from phasegate_hooks.actions.adoption import additions, blanks, discovery, from_run, scaffold
 from phasegate_hooks.actions.adoption.description import Ask
 from phasegate_hooks.actions.init import ignored_among, write_new
 from phasegate_hooks.actions.recording import withholding, writing
@@ -114,7 +114,7 @@ def _is_gated(project: Project) -> bool:
     return project.subject.exists(project.files[PHASES])
 
 
-def _fill_blanks(project: Project, known: files.Known) -> dict[str, Any]:
+def _fill_blanks(project: Project, known: scaffold.Known) -> dict[str, Any]:
     refuse_if_unreadable(project)
     filled = blanks.unfilled(project.builtins.ml, known.values)
     if filled:
@@ -129,7 +129,7 @@ class _Files(NamedTuple):
     added: Sequence[str] = ()
 
 
-def _write_what_lacks(project: Project, known: files.Known) -> _Files:
+def _write_what_lacks(project: Project, known: scaffold.Known) -> _Files:
     """A project that has its phases only gets the checks that read a capture."""
     if _is_gated(project):
         added = additions.add_checks_of_capture(project, known)
@@ -138,7 +138,7 @@ def _write_what_lacks(project: Project, known: files.Known) -> _Files:
         return _Files(added.files, kept, notes, added.checks)
     folder = project.location.top / project.root
     with_review = project.settings.attestations or not (folder / CONFIG_FILE).exists()
-    contents = files.contents(known, project.scripts, with_review=with_review)
+    contents = scaffold.contents(known, project.scripts, with_review=with_review)
     contents[project.settings.phases_file] = contents.pop(PHASES_FILE)
     written = [path for path, text in contents.items() if write_new(folder / path, text.encode())]
     notes = [] if CONFIG_FILE in written else [RunWhy.SETTINGS_KEPT(has_review=with_review)]

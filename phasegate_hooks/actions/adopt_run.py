@@ -27,7 +27,7 @@ from phasegate_hooks.lineage.records import run_records
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.occasion import Options
-from phasegate_hooks.running.masking import masked
+from phasegate_hooks.running.privacy.recorded_command import masked
 from phasegate_hooks.watching import last_runs, runs
 
 _ON_DATA = ("schema", "leakage", "target-leakage", "contamination")

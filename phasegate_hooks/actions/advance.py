@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from phasegate_hooks.actions.attesting_results import AttestedResults
-from phasegate_hooks.actions.committing import Files
+from phasegate_hooks.actions.partial_commit import Files
 from phasegate_hooks.actions.signing import Signer
 from phasegate_hooks.actions.transition import StateWriter, Transition, Written, evaluation_after
 from phasegate_hooks.contract.errors import Code, RefusalError

@@ -3,23 +3,24 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from phasegate_hooks.contract.amendments import spell
+from phasegate_hooks.basics.text import one_line
+from phasegate_hooks.basics.writing import write_durably
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.layout import CHECKS_FOLDER, ML, PHASES
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.state import now
-from phasegate_hooks.contract.supersedes import as_lines, with_entry
-from phasegate_hooks.contract.text import one_line
 from phasegate_hooks.git import conflicts, porcelain
 from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.process import GitError
 from phasegate_hooks.git.subjects import Tree, WorkingTree
+from phasegate_hooks.parsing.amendments import spell
+from phasegate_hooks.parsing.supersedes import as_lines, with_entry
 from phasegate_hooks.project.bars import BarComparison
 from phasegate_hooks.project.history import successions
 from phasegate_hooks.project.project import Project
-from phasegate_hooks.project.state_file import StateFile, write_durably
+from phasegate_hooks.project.state_file import StateFile
 from phasegate_hooks.project.validation import well_formed_flow
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.bars import BarChange

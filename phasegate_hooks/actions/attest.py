@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from phasegate_hooks.actions.attesting_results import AttestedResults
-from phasegate_hooks.actions.committing import Files
+from phasegate_hooks.actions.partial_commit import Files
 from phasegate_hooks.actions.signing import Signer
 from phasegate_hooks.actions.transition import StateWriter
 from phasegate_hooks.attestations.archive import malformed
 from phasegate_hooks.attestations.signatures import Signers
+from phasegate_hooks.basics.text import one_line
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.layout import SIGNERS_FILE
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.results import Draft, PhaseEvidence
-from phasegate_hooks.contract.text import one_line
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.subjects import Tree
 from phasegate_hooks.project.evidence_history import (

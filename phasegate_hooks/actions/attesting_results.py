@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 
-from phasegate_hooks.actions.committing import Files
+from phasegate_hooks.actions.partial_commit import Files
 from phasegate_hooks.attestations import looks
-from phasegate_hooks.contract.amendments import spell
 from phasegate_hooks.contract.captures import Capture
 from phasegate_hooks.contract.check_inputs import captured_steps
 from phasegate_hooks.contract.errors import Code, RefusalError
@@ -16,8 +15,9 @@ from phasegate_hooks.contract.ml_keys import without_blanks
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.results import CheckRun, PhaseEvidence
 from phasegate_hooks.contract.state import format_time, now, parse_time
-from phasegate_hooks.contract.supersedes import as_lines, with_entry
 from phasegate_hooks.git import process
+from phasegate_hooks.parsing.amendments import spell
+from phasegate_hooks.parsing.supersedes import as_lines, with_entry
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.results import Results
 from phasegate_hooks.rules.results import ResultMove

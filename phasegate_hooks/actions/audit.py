@@ -24,9 +24,9 @@ from phasegate_hooks.contract.runs import Capturing
 from phasegate_hooks.git.subjects import WorkingTree
 from phasegate_hooks.lineage.records import Records
 from phasegate_hooks.project.workspace import Workspace
-from phasegate_hooks.running.masking import masked
+from phasegate_hooks.running.privacy.recorded_command import masked
 from phasegate_hooks.watching import last_runs, runs
-from phasegate_hooks.watching.files import RunFiles
+from phasegate_hooks.watching.run_files import RunFiles
 from phasegate_hooks.watching.runs import Run
 
 _NO_RECORD = ""

@@ -17,7 +17,7 @@ from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.occasion import Options
 from phasegate_hooks.watching import last_runs, runs
-from phasegate_hooks.watching.files import RunFiles
+from phasegate_hooks.watching.run_files import RunFiles
 
 
 class BlindRun(NamedTuple):

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from phasegate_hooks.actions import doctor_evidence
 from phasegate_hooks.actions.install import HOOK_TYPES, owner, python_word
+from phasegate_hooks.basics.patterns import Pattern
 from phasegate_hooks.contract.check_inputs import captured_steps
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.layout import CHECKS_FOLDER, CONFIG, ML, PHASES, STATE, VERIFY_ENTRIES
 from phasegate_hooks.contract.ml_keys import without_blanks
-from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.state import Status
 from phasegate_hooks.git import lfs_hook

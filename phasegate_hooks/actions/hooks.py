@@ -3,7 +3,8 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 
-from phasegate_hooks.contract.layout import ATTESTING, STATE, is_within
+from phasegate_hooks.basics.paths import is_within
+from phasegate_hooks.contract.layout import ATTESTING, STATE
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.pushes import Push

@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from phasegate_hooks.actions.adoption.files import TEMPLATES, Known, contents, schemas
+from phasegate_hooks.actions.adoption.scaffold import TEMPLATES, Known, contents, schemas
+from phasegate_hooks.basics.paths import join
 from phasegate_hooks.contract.layout import (
     CHECKS_FOLDER,
     CONFIG,
@@ -15,7 +16,6 @@ from phasegate_hooks.contract.layout import (
     PHASES_FILE,
     STATE_FILE,
     VERIFY_ENTRIES,
-    join,
 )
 from phasegate_hooks.git.repository import NotARepositoryError, Repository
 from phasegate_hooks.project.workspace import Workspace

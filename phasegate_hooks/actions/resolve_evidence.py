@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from phasegate_hooks.actions.committing import Files
+from phasegate_hooks.actions.partial_commit import Files
 from phasegate_hooks.contract.attestation import Attestation, attestation_path
 from phasegate_hooks.contract.layout import ATTESTATION, EVIDENCE_FOLDER
 from phasegate_hooks.contract.manifest import Resource

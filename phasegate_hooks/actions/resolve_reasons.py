@@ -1,10 +1,10 @@
 """Mending phases.yml where two branches have both put a reason on record."""
 
-from phasegate_hooks.actions.committing import Files
+from phasegate_hooks.actions.partial_commit import Files
 from phasegate_hooks.contract.layout import PHASES
-from phasegate_hooks.contract.supersedes import with_entry
 from phasegate_hooks.git import conflicts
 from phasegate_hooks.inputs.documents import parse_document
+from phasegate_hooks.parsing.supersedes import with_entry
 from phasegate_hooks.project.project import Project
 
 

@@ -1,6 +1,6 @@
 """Joining the lists of signers of two branches, and signing the result."""
 
-from phasegate_hooks.actions.committing import Files
+from phasegate_hooks.actions.partial_commit import Files
 from phasegate_hooks.actions.signing import Signer
 from phasegate_hooks.attestations.signatures import Signers
 from phasegate_hooks.contract.layout import MIB, SIGNERS_FILE

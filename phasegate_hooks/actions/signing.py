@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from phasegate_hooks import __version__
-from phasegate_hooks.actions.committing import Files
+from phasegate_hooks.actions.partial_commit import Files
 from phasegate_hooks.attestations.signatures import Signers, sign
 from phasegate_hooks.contract.attestation import Person, ProjectId, attestation_path, canonical
 from phasegate_hooks.contract.errors import Code, RefusalError

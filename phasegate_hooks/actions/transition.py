@@ -4,17 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from phasegate_hooks.actions.committing import Files, commit_files, stage_files
+from phasegate_hooks.actions.partial_commit import Files, commit_files, stage_files
+from phasegate_hooks.basics.paths import is_within
 from phasegate_hooks.contract.errors import Code, RefusalError, WayOn
 from phasegate_hooks.contract.flow import Flow
-from phasegate_hooks.contract.layout import (
-    ATTESTING,
-    FOLDER,
-    PHASES,
-    REVIEWS_FOLDER,
-    STATE,
-    is_within,
-)
+from phasegate_hooks.contract.layout import ATTESTING, FOLDER, PHASES, REVIEWS_FOLDER, STATE
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.results import Evaluation, PhaseEvidence
 from phasegate_hooks.contract.state import Entry, State

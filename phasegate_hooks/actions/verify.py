@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from phasegate_hooks.basics.text import one_line
 from phasegate_hooks.contract.errors import Code, Pointer, Problem, RefusalError
 from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.layout import PHASES, STATE
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.run_reasons import RunWhy
-from phasegate_hooks.contract.text import one_line
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.subjects import Tree
 from phasegate_hooks.lineage.records import run_records

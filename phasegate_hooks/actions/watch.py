@@ -11,7 +11,7 @@ from typing import NamedTuple
 import watchfiles
 
 from phasegate_hooks.actions.status import ProjectStatus, status
-from phasegate_hooks.contract.patterns import Pattern
+from phasegate_hooks.basics.patterns import Pattern
 from phasegate_hooks.contract.state import now
 from phasegate_hooks.inputs.listings import walk
 from phasegate_hooks.inputs.stamps import Stamp, stamp

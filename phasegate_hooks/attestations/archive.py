@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from phasegate_hooks.attestations.signatures import Signers
+from phasegate_hooks.basics.paths import join
 from phasegate_hooks.contract.attestation import Attestation, Person, Review, attestation_path
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.errors import Problem
@@ -15,7 +16,6 @@ from phasegate_hooks.contract.layout import (
     REVIEW,
     REVIEWS_FOLDER,
     Format,
-    join,
 )
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.git import walks

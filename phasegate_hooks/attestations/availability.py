@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from phasegate_hooks.attestations.archive import VERSIONS_SEARCHED
 from phasegate_hooks.attestations.manifests import Manifests, inputs_by_name
+from phasegate_hooks.basics.patterns import Pattern
 from phasegate_hooks.contract.attestation import Attestation, attestation_path
 from phasegate_hooks.contract.captures import capturing_record
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.layout import ATTESTATION
 from phasegate_hooks.contract.manifest import Resource
-from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.results import UNUSED_DATA
 from phasegate_hooks.git import walks

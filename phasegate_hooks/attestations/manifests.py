@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import Any
 
+from phasegate_hooks.basics.paths import normalised
+from phasegate_hooks.basics.patterns import Pattern
 from phasegate_hooks.contract.attestation import Attestation, sha256
 from phasegate_hooks.contract.builtins import BUILTINS
 from phasegate_hooks.contract.checks import BuiltinCall, Check
 from phasegate_hooks.contract.flow import Phase
-from phasegate_hooks.contract.layout import normalised
 from phasegate_hooks.contract.manifest import Manifest, Resource
-from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.inputs.contents import Contents, name_in
 from phasegate_hooks.inputs.fingerprint import code_patterns
 from phasegate_hooks.inputs.programs import is_program

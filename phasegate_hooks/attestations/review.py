@@ -7,14 +7,14 @@ from typing import NamedTuple
 from phasegate_hooks.attestations.archive import Stored
 from phasegate_hooks.attestations.coverage import Coverage
 from phasegate_hooks.attestations.manifests import settings_of
+from phasegate_hooks.basics.paths import project_path
+from phasegate_hooks.basics.patterns import Pattern
 from phasegate_hooks.contract.attestation import Person, sha256
 from phasegate_hooks.contract.check_inputs import DATA_KEYS, sources
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.keys import Document
-from phasegate_hooks.contract.layout import project_path
 from phasegate_hooks.contract.manifest import Manifest, Resource
 from phasegate_hooks.contract.ml_keys import paths_at, predicted_files, without_blanks
-from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.rules.attestations import overlap
 from phasegate_hooks.rules.review import Evidence, ReviewTally, tally

@@ -10,9 +10,10 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
+from phasegate_hooks.basics.paths import join
 from phasegate_hooks.contract.attestation import Person, canonical
 from phasegate_hooks.contract.errors import Code, RefusalError
-from phasegate_hooks.contract.layout import MIB, SIGNERS_FILE, join
+from phasegate_hooks.contract.layout import MIB, SIGNERS_FILE
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.state import parse_time
 from phasegate_hooks.git.repository import Repository

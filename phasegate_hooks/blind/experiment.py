@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from phasegate_hooks.basics.text import counted
 from phasegate_hooks.blind import swaps
 from phasegate_hooks.blind.comparison import Comparison, Difference, Side
 from phasegate_hooks.blind.replaying import Replay, Replayer
@@ -17,7 +18,6 @@ from phasegate_hooks.capture.places import Places
 from phasegate_hooks.capture.trials import Trial
 from phasegate_hooks.contract.blind import Verdict
 from phasegate_hooks.contract.errors import RefusalError
-from phasegate_hooks.contract.text import counted
 from phasegate_hooks.probe.cells import Array
 from phasegate_hooks.watching.runs import Run
 

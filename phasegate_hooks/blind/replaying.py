@@ -22,7 +22,7 @@ from phasegate_hooks.blind.scratch import Contents
 from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.probe import arrays, plan
 from phasegate_hooks.running.environment import user_environment, which
-from phasegate_hooks.running.masking import without_private
+from phasegate_hooks.running.privacy.recorded_command import without_private
 from phasegate_hooks.watching.runs import Run
 
 # With cold caches, and on a busier machine, it may take longer than the first run.

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from phasegate_hooks.basics.paths import folders_above, is_within, join
 from phasegate_hooks.contract.captures import CAPTURED_FOLDER
-from phasegate_hooks.contract.layout import folders_above, is_within, join
 from phasegate_hooks.git.repository import Repository
-from phasegate_hooks.inputs.files import is_tool_folder
+from phasegate_hooks.inputs.filesystem import is_tool_folder
 from phasegate_hooks.watching.ledger import Ledger
 from phasegate_hooks.watching.runs import Run
 

@@ -6,6 +6,7 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
+from phasegate_hooks.basics.patterns import Pattern
 from phasegate_hooks.capture import events
 from phasegate_hooks.capture.events import Model, Saved
 from phasegate_hooks.capture.places import Places
@@ -15,7 +16,6 @@ from phasegate_hooks.capture.survey import Survey
 from phasegate_hooks.capture.trials import Trial
 from phasegate_hooks.contract.capture_reasons import CaptureWhy
 from phasegate_hooks.contract.errors import Code, RefusalError
-from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.contract.runs import Capturing
 from phasegate_hooks.lineage.globs import for_any_run

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from phasegate_hooks.basics.text import counted
 from phasegate_hooks.capture import likeness
 from phasegate_hooks.capture.events import Scored
 from phasegate_hooks.capture.rows import distinct
 from phasegate_hooks.capture.scorings import Scoring
 from phasegate_hooks.capture.trials import REGRESSION, Trial
 from phasegate_hooks.contract.metrics import METRICS
-from phasegate_hooks.contract.text import counted
 from phasegate_hooks.ml.stats import classification, metrics
 from phasegate_hooks.ml.stats.classification import ClassOutcomes
 from phasegate_hooks.ml.stats.regression import NumberOutcomes

@@ -6,6 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
+from phasegate_hooks.basics.text import counted, some_of
 from phasegate_hooks.capture import events, figures, likeness
 from phasegate_hooks.capture.judgement import Judgement, refuse
 from phasegate_hooks.capture.rows import is_first
@@ -13,7 +14,6 @@ from phasegate_hooks.capture.trials import Trial
 from phasegate_hooks.contract.capture_reasons import CaptureWhy
 from phasegate_hooks.contract.captures import CapturedStep, Remark
 from phasegate_hooks.contract.measurements import figure
-from phasegate_hooks.contract.text import counted, some_of
 from phasegate_hooks.probe.cells import Array
 
 _MOST_LISTED = 8

@@ -6,11 +6,11 @@ import sys
 from contextlib import suppress
 from itertools import islice
 
+from phasegate_hooks.basics.text import file_size
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.layout import MIB
 from phasegate_hooks.contract.reasons import Why
-from phasegate_hooks.contract.text import file_size
-from phasegate_hooks.inputs.files import is_real_folder
+from phasegate_hooks.inputs.filesystem import is_real_folder
 
 MOST_COPIED_FILES = 20_000
 MOST_COPIED_BYTES = 1024 * MIB

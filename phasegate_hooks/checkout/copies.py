@@ -11,14 +11,14 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from phasegate_hooks.basics.patterns import NEVER_AN_INPUT
 from phasegate_hooks.checkout import budgets
 from phasegate_hooks.checkout.budgets import TooLargeError, UndeclaredBudget
 from phasegate_hooks.checkout.links import Links, versions
 from phasegate_hooks.checkout.required import RequiredFiles
-from phasegate_hooks.contract.patterns import NEVER_AN_INPUT
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.inputs.ctimes import Ctimes
-from phasegate_hooks.inputs.files import entries, is_environment, is_tool_folder, make_folder
+from phasegate_hooks.inputs.filesystem import entries, is_environment, is_tool_folder, make_folder
 
 
 class Copies(Links):

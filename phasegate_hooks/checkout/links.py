@@ -6,13 +6,13 @@ from contextlib import suppress
 from operator import attrgetter
 from pathlib import Path
 
+from phasegate_hooks.basics.paths import is_within, join
+from phasegate_hooks.basics.patterns import NEVER_AN_INPUT
 from phasegate_hooks.checkout.budgets import Copier, TooLargeError, UndeclaredBudget
 from phasegate_hooks.checkout.required import RequiredFiles
-from phasegate_hooks.contract.layout import is_within, join
-from phasegate_hooks.contract.patterns import NEVER_AN_INPUT
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.inputs.ctimes import Ctimes
-from phasegate_hooks.inputs.files import (
+from phasegate_hooks.inputs.filesystem import (
     Entry,
     OpenFolder,
     by_folder,

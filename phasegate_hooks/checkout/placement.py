@@ -6,11 +6,11 @@ from contextlib import AbstractContextManager, ExitStack
 from threading import Lock
 from typing import TYPE_CHECKING
 
+from phasegate_hooks.basics.paths import join
+from phasegate_hooks.basics.patterns import Pattern
 from phasegate_hooks.checkout.required import RequiredFiles
-from phasegate_hooks.checkout.watcher import watcher
 from phasegate_hooks.contract.checks import Check
-from phasegate_hooks.contract.layout import CHECKS_FOLDER, join
-from phasegate_hooks.contract.patterns import Pattern
+from phasegate_hooks.contract.layout import CHECKS_FOLDER
 from phasegate_hooks.contract.progress import Progress
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.git.disk import Disk
@@ -20,6 +20,7 @@ from phasegate_hooks.inputs.listings import listings
 from phasegate_hooks.inputs.scanner import Scanner
 from phasegate_hooks.inputs.stamps import ChangeDetector, Stamps
 from phasegate_hooks.rules.plan import Isolation
+from phasegate_hooks.supervision.watcher import watcher
 
 if TYPE_CHECKING:
     from phasegate_hooks.checkout.private import Checkout

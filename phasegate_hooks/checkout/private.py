@@ -24,7 +24,7 @@ from phasegate_hooks.git.process import GitError
 from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.git.subjects import Tree, TreeEntry
 from phasegate_hooks.inputs.ctimes import Ctimes
-from phasegate_hooks.inputs.files import is_link, remove
+from phasegate_hooks.inputs.filesystem import is_link, remove
 
 LARGEST_KEPT_FILE = MIB
 LARGEST_KEPT_CHECKOUT = 256 * MIB

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from phasegate_hooks.contract.patterns import Pattern
+from phasegate_hooks.basics.patterns import Pattern
 
 
 class RequiredFiles:

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import click
 from click.shell_completion import CompletionItem
 
+from phasegate_hooks.basics.paths import normal_path
+from phasegate_hooks.basics.text import one_line
 from phasegate_hooks.contract.errors import Exit, Location, RefusalError
-from phasegate_hooks.contract.layout import MARKERS, normal_path
+from phasegate_hooks.contract.layout import MARKERS
 from phasegate_hooks.contract.progress import Progress
-from phasegate_hooks.contract.text import one_line
 from phasegate_hooks.git.subjects import Subject, Tree, WorkingTree
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace, open_workspace

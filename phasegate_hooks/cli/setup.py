@@ -13,8 +13,8 @@ from phasegate_hooks.cli.extras import require_extra
 from phasegate_hooks.cli.options import Output, Target, project_option, with_output, with_project
 from phasegate_hooks.contract.errors import Exit
 from phasegate_hooks.contract.layout import FORMATS
-from phasegate_hooks.contract.schema import schema_text
 from phasegate_hooks.git.repository import Repository
+from phasegate_hooks.parsing.schema import schema_text
 from phasegate_hooks.views import doctor as doctor_view
 from phasegate_hooks.views import setup
 from phasegate_hooks.views.terminal import Terminal

@@ -8,6 +8,7 @@ from phasegate_hooks.actions import explain as explain_action
 from phasegate_hooks.actions import run as run_action
 from phasegate_hooks.actions import status as status_action
 from phasegate_hooks.actions import validate as validate_action
+from phasegate_hooks.basics.text import counted
 from phasegate_hooks.cli.options import (
     Output,
     Target,
@@ -17,7 +18,6 @@ from phasegate_hooks.cli.options import (
     with_subject,
 )
 from phasegate_hooks.contract.errors import Exit
-from phasegate_hooks.contract.text import counted
 from phasegate_hooks.rules.occasion import Options
 from phasegate_hooks.views import explain as explain_view
 from phasegate_hooks.views import refusals, shapes

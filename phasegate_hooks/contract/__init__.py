@@ -1,1 +1,1 @@
-"""The formats: codes, schemas, typed documents, reading with positions, writing."""
+"""The formats: codes, schemas and typed documents."""

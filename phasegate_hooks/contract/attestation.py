@@ -5,12 +5,13 @@ import json
 import posixpath
 from typing import Any, Literal, NamedTuple
 
+from phasegate_hooks.basics.paths import join
+from phasegate_hooks.basics.text import compact_json
 from phasegate_hooks.contract.checks import Check
-from phasegate_hooks.contract.layout import BUILTIN_SUFFIXES, EVIDENCE_FOLDER, join
+from phasegate_hooks.contract.layout import BUILTIN_SUFFIXES, EVIDENCE_FOLDER
 from phasegate_hooks.contract.manifest import Manifest, Resource
 from phasegate_hooks.contract.measurements import Measurement
 from phasegate_hooks.contract.state import State
-from phasegate_hooks.contract.text import compact_json
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 PREDICATE_TYPE = "urn:phasegate:attestation:v1"

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+from phasegate_hooks.basics.paths import project_path
+from phasegate_hooks.basics.patterns import Pattern
 from phasegate_hooks.contract.builtins import BUILTINS, Builtin
 from phasegate_hooks.contract.keys import Document
-from phasegate_hooks.contract.layout import project_path
-from phasegate_hooks.contract.patterns import Pattern
 
 _pattern = cache(Pattern)
 _SCRIPT = Builtin("A script has no special traits")

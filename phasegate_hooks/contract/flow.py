@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from phasegate_hooks.contract.layout import normal_path
+from phasegate_hooks.basics.paths import normal_path
 
 
 class Phase(NamedTuple):

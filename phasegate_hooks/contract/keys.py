@@ -6,7 +6,7 @@ Its schema, its default and its place in the rule on bars all come from that one
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from phasegate_hooks.contract.layout import project_path
+from phasegate_hooks.basics.paths import project_path
 
 Document = Mapping[str, Any]
 Rule = Callable[[Any, Any], bool]

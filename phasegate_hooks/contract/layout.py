@@ -1,6 +1,5 @@
 """Where a project keeps its files, and the versions and limits of the formats."""
 
-import posixpath
 from typing import NamedTuple
 
 from phasegate_hooks.contract.errors import Code
@@ -53,34 +52,3 @@ FORMATS = {
     format.name: format
     for format in (PHASES, STATE, CONFIG, ML, CHECK, MEASUREMENTS, RUN, ATTESTATION, REVIEW)
 }
-
-
-def join(*parts: str) -> str:
-    """Join repository paths, in which "" is the top."""
-    return "/".join(part for part in parts if part)
-
-
-def normal_path(path: str) -> str:
-    """A path from one of the documents, with git's separators."""
-    return join(*path.replace("\\", "/").split("/"))
-
-
-def project_path(path: str) -> str:
-    """The one spelling of a path in ml.yml or a check file."""
-    return normal_path(path).removeprefix("./")
-
-
-def is_within(path: str, folder: str) -> bool:
-    return not folder or path == folder or path.startswith(f"{folder}/")
-
-
-def normalised(*parts: str) -> str:
-    """Joined, and without `..` unless it leaves the repository."""
-    path = posixpath.normpath(join(*parts))
-    return "" if path == "." else path
-
-
-def folders_above(path: str) -> list[str]:
-    """From the repository's top down."""
-    names = path.split("/")
-    return ["/".join(names[:length]) for length in range(len(names))]

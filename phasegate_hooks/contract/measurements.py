@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from phasegate_hooks.basics.text import one_line
 from phasegate_hooks.contract.state import CheckResult
-from phasegate_hooks.contract.text import one_line
 
 VARIABLE = "PHASEGATE_MEASUREMENTS"
 UNSCORED = "unscored"

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, Literal
 
+from phasegate_hooks.basics.paths import project_path
 from phasegate_hooks.contract.captures import capturing_record
 from phasegate_hooks.contract.keys import (
     COLUMN,
@@ -28,7 +29,6 @@ from phasegate_hooks.contract.keys import (
     optional,
     set_of,
 )
-from phasegate_hooks.contract.layout import project_path
 from phasegate_hooks.contract.metrics import METRICS, SCORES, TASKS, Metric, given_score
 
 SPLITS = ("train", "validation", "test")

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-from phasegate_hooks.contract.layout import PHASES_FILE, STATE_FILE, normal_path
+from phasegate_hooks.basics.paths import normal_path
+from phasegate_hooks.contract.layout import PHASES_FILE, STATE_FILE
 
 MODES = ("enforce", "observe", "validate")
 DEFAULT_TIMEOUT_MS = 120_000

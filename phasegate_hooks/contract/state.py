@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from phasegate_hooks.basics.text import one_line, shortened, without_colour
 from phasegate_hooks.contract.layout import FORMAT_VERSION
-from phasegate_hooks.contract.text import one_line, shortened, without_colour
 
 NO_EXIT_CODE = -1
 

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from phasegate_hooks.contract.layout import is_within
+from phasegate_hooks.basics.paths import is_within
 from phasegate_hooks.git import process
 from phasegate_hooks.git.repository import Repository
 

@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 
+from phasegate_hooks.basics.paths import join
 from phasegate_hooks.contract.errors import INDEX
-from phasegate_hooks.contract.layout import FOLDER, join
+from phasegate_hooks.contract.layout import FOLDER
 from phasegate_hooks.git import process
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.process import GitError

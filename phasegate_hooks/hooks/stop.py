@@ -9,8 +9,8 @@ from contextlib import ExitStack, chdir, suppress
 from pathlib import Path
 
 from phasegate_hooks.actions.stop import Turn, stop
+from phasegate_hooks.basics.text import shortened
 from phasegate_hooks.contract.errors import Exit
-from phasegate_hooks.contract.text import shortened
 from phasegate_hooks.git.repository import NotARepositoryError, Repository
 from phasegate_hooks.hooks.arguments import Arguments
 from phasegate_hooks.project.workspace import Workspace

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from phasegate_hooks.contract.layout import is_within, join
+from phasegate_hooks.basics.paths import is_within, join
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.results import Artifact
 from phasegate_hooks.git import lfs

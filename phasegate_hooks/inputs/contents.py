@@ -6,9 +6,10 @@ import sys
 import unicodedata
 from collections.abc import Callable, Collection, Mapping
 
-from phasegate_hooks.contract.layout import MIB, is_within
+from phasegate_hooks.basics.paths import is_within
+from phasegate_hooks.basics.patterns import Pattern
+from phasegate_hooks.contract.layout import MIB
 from phasegate_hooks.contract.manifest import Manifest, Resource
-from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.progress import Progress
 from phasegate_hooks.git import lfs
 from phasegate_hooks.git.disk import Disk

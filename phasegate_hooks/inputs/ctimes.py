@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from operator import attrgetter
 
-from phasegate_hooks.inputs.files import OpenFolder
+from phasegate_hooks.inputs.filesystem import OpenFolder
 from phasegate_hooks.store import Store
 
 SECOND_NS = 10**9

@@ -87,7 +87,7 @@ def _parse_state(store: Store, key: tuple[str, str], path: str, data: bytes) -> 
 
 
 def _read(format: Format, path: str, data: bytes) -> tuple[Any, list[Problem]]:
-    from phasegate_hooks.contract.reading import Reader
+    from phasegate_hooks.parsing.reading import Reader
 
     # Unlike equality, `repr` tells 1 from true.
     return Reader(format, path, data).read(lambda entry: repr(entry) in _valid_entries)
@@ -98,7 +98,7 @@ def locate(subject: Subject, format: Format, path: str, found: Iterable[Problem]
         return []
     if (data := subject.read(path, format.max_bytes)) is None:
         return [problem._replace(file=path, code=problem.code or format.code) for problem in found]
-    from phasegate_hooks.contract.reading import Reader
+    from phasegate_hooks.parsing.reading import Reader
 
     return Reader(format, path, data).locate(found)
 

@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
 
+from phasegate_hooks.basics.paths import join
+from phasegate_hooks.basics.patterns import Helpers, Pattern
 from phasegate_hooks.contract.checks import Check
-from phasegate_hooks.contract.layout import CHECKS_FOLDER, VERIFY_ENTRIES, join
-from phasegate_hooks.contract.patterns import Helpers, Pattern
+from phasegate_hooks.contract.layout import CHECKS_FOLDER, VERIFY_ENTRIES
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.inputs.scanner import Scanner
 from phasegate_hooks.inputs.stamps import Stamp

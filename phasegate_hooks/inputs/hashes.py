@@ -5,11 +5,11 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Protocol
 
+from phasegate_hooks.basics.text import file_size
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.layout import MIB
 from phasegate_hooks.contract.progress import Progress
 from phasegate_hooks.contract.reasons import Why
-from phasegate_hooks.contract.text import file_size
 from phasegate_hooks.git.objects import ObjectInfo
 from phasegate_hooks.git.process import GitError
 from phasegate_hooks.git.repository import Repository

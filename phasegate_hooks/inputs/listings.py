@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from phasegate_hooks.contract.layout import is_within, join
-from phasegate_hooks.contract.patterns import NEVER_AN_INPUT, Pattern
-from phasegate_hooks.inputs.files import Entry, by_folder, entries
+from phasegate_hooks.basics.paths import is_within, join
+from phasegate_hooks.basics.patterns import NEVER_AN_INPUT, Pattern
+from phasegate_hooks.inputs.filesystem import Entry, by_folder, entries
 
 _LEFT_OUT = (".git", NEVER_AN_INPUT)
 

@@ -4,8 +4,8 @@ import os
 from functools import cached_property
 from pathlib import Path
 
-from phasegate_hooks.contract.layout import is_within, join
-from phasegate_hooks.contract.patterns import Pattern
+from phasegate_hooks.basics.paths import is_within, join
+from phasegate_hooks.basics.patterns import Pattern
 from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.subjects import Tree
 from phasegate_hooks.inputs.listings import listings

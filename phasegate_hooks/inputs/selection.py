@@ -10,8 +10,8 @@ import stat
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from phasegate_hooks.contract.layout import is_within, join
-from phasegate_hooks.contract.patterns import NEVER_AN_INPUT, Pattern
+from phasegate_hooks.basics.paths import is_within, join
+from phasegate_hooks.basics.patterns import NEVER_AN_INPUT, Pattern
 from phasegate_hooks.git import process
 from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.subjects import Tree, TreeEntry, WorkingTree

@@ -6,11 +6,11 @@ from collections.abc import Callable, Container, Iterable
 from operator import attrgetter, itemgetter
 from pathlib import Path
 
-from phasegate_hooks.contract.layout import is_within
-from phasegate_hooks.contract.patterns import NEVER_AN_INPUT, Pattern
+from phasegate_hooks.basics.paths import is_within
+from phasegate_hooks.basics.patterns import NEVER_AN_INPUT, Pattern
 from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.inputs.ctimes import SECOND_NS, TICK_NS, Ctimes, is_coarse
-from phasegate_hooks.inputs.files import OpenFolder
+from phasegate_hooks.inputs.filesystem import OpenFolder
 from phasegate_hooks.inputs.listings import listings
 
 Stamp = tuple[int, int, int, int]

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from phasegate_hooks.contract.layout import join
-from phasegate_hooks.contract.patterns import Pattern
+from phasegate_hooks.basics.paths import join
+from phasegate_hooks.basics.patterns import Pattern
 from phasegate_hooks.git.subjects import Tree, TreeEntry
 from phasegate_hooks.store import digest
 

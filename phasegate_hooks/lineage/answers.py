@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from phasegate_hooks.contract.text import printable
+from phasegate_hooks.basics.text import printable
 
 MOST_FAULTS = 20
 

@@ -9,7 +9,8 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from phasegate_hooks.contract.layout import MIB, is_within, join, normalised
+from phasegate_hooks.basics.paths import is_within, join, normalised
+from phasegate_hooks.contract.layout import MIB
 from phasegate_hooks.git.subjects import Subject
 
 _SCRIPT = r"(?i).*\.(py|ipynb|sh|bash|r|jl|m?js)"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from itertools import chain
 from typing import Any, NamedTuple
 
-from phasegate_hooks.contract.layout import normal_path
+from phasegate_hooks.basics.paths import normal_path
 from phasegate_hooks.contract.ml_keys import paths_at, predicted_files, without_blanks
 from phasegate_hooks.inputs.contents import Contents
 from phasegate_hooks.lineage.dvc import dvc_hashes

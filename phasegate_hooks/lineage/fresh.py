@@ -3,12 +3,13 @@
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
+from phasegate_hooks.basics.paths import folders_above, join, normal_path
+from phasegate_hooks.basics.text import counted, one_line, some_of
 from phasegate_hooks.contract.captures import CAPTURED_FOLDER, capturing_record
 from phasegate_hooks.contract.checks import Check
-from phasegate_hooks.contract.layout import ML_FILE, folders_above, join, normal_path
+from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.contract.ml_keys import SPLITS, has_scores, paths_at, predicted_files
 from phasegate_hooks.contract.runs import seal
-from phasegate_hooks.contract.text import counted, one_line, some_of
 from phasegate_hooks.git.subjects import Subject
 from phasegate_hooks.inputs.contents import Contents
 from phasegate_hooks.lineage.answers import Answer, answer

@@ -9,12 +9,12 @@ import re
 from functools import cache
 from typing import Any
 
+from phasegate_hooks.basics.paths import folders_above, project_path
+from phasegate_hooks.basics.patterns import Pattern
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.keys import as_list
-from phasegate_hooks.contract.layout import folders_above, project_path
 from phasegate_hooks.contract.manifest import Resource
 from phasegate_hooks.contract.ml_keys import as_map
-from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.git.subjects import Subject
 from phasegate_hooks.lineage.places import Place
 from phasegate_hooks.lineage.records import run_records

@@ -4,19 +4,13 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from phasegate_hooks.basics.paths import folders_above, is_within, join, normalised, project_path
+from phasegate_hooks.basics.patterns import Pattern
+from phasegate_hooks.basics.text import counted, some_of
 from phasegate_hooks.contract.check_inputs import LOCK_FILES, REQUIREMENTS
 from phasegate_hooks.contract.checks import Check
-from phasegate_hooks.contract.layout import (
-    MIB,
-    folders_above,
-    is_within,
-    join,
-    normalised,
-    project_path,
-)
-from phasegate_hooks.contract.patterns import Pattern
+from phasegate_hooks.contract.layout import MIB
 from phasegate_hooks.contract.runs import RunRecord, run_file
-from phasegate_hooks.contract.text import counted, some_of
 from phasegate_hooks.git.subjects import Subject
 from phasegate_hooks.inputs.contents import Contents, name_in
 from phasegate_hooks.lineage.answers import Answer, answer

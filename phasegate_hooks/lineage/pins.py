@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from phasegate_hooks.contract.layout import ML_FILE, folders_above, join, project_path
+from phasegate_hooks.basics.paths import folders_above, join, project_path
+from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.contract.manifest import Resource
 from phasegate_hooks.contract.ml_keys import without_blanks
 from phasegate_hooks.git.subjects import Subject

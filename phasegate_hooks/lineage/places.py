@@ -5,9 +5,9 @@ import re
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
-from phasegate_hooks.contract.layout import is_within, normalised
+from phasegate_hooks.basics.paths import is_within, normalised
+from phasegate_hooks.basics.patterns import Pattern, Without
 from phasegate_hooks.contract.manifest import Manifest, Resource
-from phasegate_hooks.contract.patterns import Pattern, Without
 from phasegate_hooks.inputs.contents import Contents
 from phasegate_hooks.lineage.records import Records
 

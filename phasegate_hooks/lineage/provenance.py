@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from phasegate_hooks.basics.paths import normal_path
+from phasegate_hooks.basics.text import counted, some_of
 from phasegate_hooks.contract.checks import Check
-from phasegate_hooks.contract.layout import ML_FILE, normal_path
-from phasegate_hooks.contract.text import counted, some_of
+from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.git.subjects import Subject
 from phasegate_hooks.inputs.contents import Contents
 from phasegate_hooks.lineage.answers import Answer, answer

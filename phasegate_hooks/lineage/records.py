@@ -6,10 +6,11 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+from phasegate_hooks.basics.paths import is_within, join
+from phasegate_hooks.basics.text import one_line
 from phasegate_hooks.contract.errors import MalformedError, Problem
-from phasegate_hooks.contract.layout import MIB, RUN, RUNS_FOLDER, is_within, join
+from phasegate_hooks.contract.layout import MIB, RUN, RUNS_FOLDER
 from phasegate_hooks.contract.runs import RunRecord, run_file
-from phasegate_hooks.contract.text import one_line
 from phasegate_hooks.git.subjects import Subject, Tree
 from phasegate_hooks.inputs.documents import LoadedDocument, load_document
 from phasegate_hooks.lineage.dvc.dvc_ignore import is_hidden_from_dvc

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from phasegate_hooks.contract.layout import normalised
+from phasegate_hooks.basics.paths import normalised
 from phasegate_hooks.contract.manifest import Manifest
 from phasegate_hooks.contract.runs import RunRecord, names_in
 from phasegate_hooks.lineage.places import Place

@@ -3,7 +3,7 @@
 import numpy as np
 
 from phasegate_hooks.contract.ml_keys import SPLITS, is_served_by_folds
-from phasegate_hooks.ml import looks
+from phasegate_hooks.ml import column_hints
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.report import Finding, Report, rows
 from phasegate_hooks.ml.scoring import Scoring
@@ -67,7 +67,7 @@ def is_split_in_time(job: Job, scoring: Scoring) -> bool:
     train, later = scoring.splits["train"], scoring.table
     if train.folds is not None:
         return False
-    dates = (name for name in later.names if train.has(name) and looks.is_time(later, name))
+    dates = (name for name in later.names if train.has(name) and column_hints.is_time(later, name))
     return any(_times(train, name).max() <= _times(later, name).min() for name in dates)
 
 

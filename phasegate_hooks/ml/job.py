@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from phasegate_hooks.basics.text import one_line
 from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.contract.ml_keys import ML_KEYS, value_at
-from phasegate_hooks.contract.text import one_line
 from phasegate_hooks.ml.report import Finding
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from phasegate_hooks.contract.metrics import METRICS, Metric, metric_called
-from phasegate_hooks.contract.yaml_syntax import Node
+from phasegate_hooks.parsing.yaml_syntax import Node
 
 _SPLITS = dict.fromkeys(("validation", "valid", "val", "dev"), "validation")
 _SPLITS |= dict.fromkeys(("testing", "eval", "evaluation", "holdout"), "test")

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from phasegate_hooks.ml import looks
+from phasegate_hooks.ml import column_hints
 from phasegate_hooks.ml.tables.cells import Cells
 from phasegate_hooks.ml.tables.forms import NUMBER
 from phasegate_hooks.ml.tables.table import Table
@@ -66,7 +66,7 @@ def _vectors(features: dict[Table, list[str]]) -> Collection[str]:
         for table, names in features.items()
         for name in names
         if len({(it.format, it.by_name[name].type) for it in parts if name in it.by_name}) > 1
-        and looks.holds_vectors(table, name)
+        and column_hints.holds_vectors(table, name)
     }
 
 

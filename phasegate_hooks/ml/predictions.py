@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from phasegate_hooks.basics.text import counted
 from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.contract.metrics import Metric
-from phasegate_hooks.contract.text import counted
 from phasegate_hooks.ml import labels
 from phasegate_hooks.ml.labels import Classes
 from phasegate_hooks.ml.report import Finding, Report, quoted, rows

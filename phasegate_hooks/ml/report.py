@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
+from phasegate_hooks.basics.text import counted, one_line, shortened
 from phasegate_hooks.contract.measurements import Sighting
-from phasegate_hooks.contract.text import counted, one_line, shortened
 
 
 class Finding(Exception):  # noqa: N818

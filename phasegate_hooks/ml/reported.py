@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
-from phasegate_hooks.contract import yaml_syntax
 from phasegate_hooks.contract.errors import MalformedError
 from phasegate_hooks.contract.metrics import Metric
-from phasegate_hooks.contract.yaml_syntax import Node
-from phasegate_hooks.ml import files
+from phasegate_hooks.ml import project_files
 from phasegate_hooks.ml.report import Finding, Report
+from phasegate_hooks.parsing import yaml_syntax
+from phasegate_hooks.parsing.yaml_syntax import Node
 
 _FIGURE = re.compile(r"([-+]?(?:[0-9]+[.,]?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?) ?(%?)")
 _ABOUT_TEST = re.compile(r"(?i)(test|metrics|results?|scores?|eval(uation)?|[-_ ])+")
@@ -64,7 +64,9 @@ def parsed(text: str, file: str) -> Node:
 
 def reported(file: str, called: Callable[[str], Metric | None]) -> list[ReportedFigure]:
     """The figures of a JSON or YAML file that are about the test split."""
-    if claims := list(_within(parsed(files.text(file).replace("\t", " "), file), file, called)):
+    if claims := list(
+        _within(parsed(project_files.text(file).replace("\t", " "), file), file, called)
+    ):
         return claims
     fix = 'write them at its top or under "test", as in {"accuracy": 0.93}'
     raise Finding(f"{file} holds no metric that phasegate computes", fix)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from phasegate_hooks.contract.keys import Document
 from phasegate_hooks.contract.ml_keys import as_map
-from phasegate_hooks.ml import labels, looks
+from phasegate_hooks.ml import column_hints, labels
 from phasegate_hooks.ml.formats import folder
 from phasegate_hooks.ml.formats.csv_header import NoHeader
 from phasegate_hooks.ml.layouts.reading import Layout, Reader
@@ -70,7 +70,7 @@ class Survey:
         return self._ask(split, column, few) or []
 
     def names_files(self, split: Any, column: str) -> bool:
-        return bool(self._ask(split, column, looks.holds_file_names))
+        return bool(self._ask(split, column, column_hints.holds_file_names))
 
     def has_files_in(self, split: Any, column: str, place: str) -> bool:
         """Most of them, since the check is to name those that are missing."""

@@ -9,10 +9,10 @@ import sys
 
 
 def start() -> None:
-    from . import files, log, patching, readers
+    from . import file_events, log, patching, readers
 
     log.note("process", *getattr(sys, "argv", [])[:1])
-    files.listen()
+    file_events.listen()
     patchers = [readers.patch]
     if os.environ.get(log.CAPTURES):
         from . import adapters, chance

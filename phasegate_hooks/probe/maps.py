@@ -8,7 +8,7 @@ from functools import partial, wraps
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from . import files, log
+from . import file_events, log
 
 
 def wrap(module: ModuleType) -> None:
@@ -39,8 +39,8 @@ def _note_modules(values: Iterable[object], seen: set[int]) -> None:
             _note_modules(map(value.__globals__.get, _names_in(value.__code__)), seen)
         elif (name := _module_of(value)) != "__main__":
             file = vars(sys.modules[name]).get("__file__") if name in sys.modules else None
-            if path := files.absolute(file):
-                files.once("mapped", path)
+            if path := file_events.absolute(file):
+                file_events.once("mapped", path)
 
 
 def _names_in(code: CodeType) -> Iterator[str]:

@@ -9,7 +9,7 @@ from functools import partial, wraps
 from types import ModuleType
 from typing import Any
 
-from . import files, log, maps
+from . import file_events, log, maps
 
 _OF_DUCKDB = "sql query execute read_* from_csv_auto from_parquet from_query"
 _OF_DATASETS = "csv json parquet text"
@@ -94,12 +94,12 @@ def _note_database(values: list[Any]) -> None:
     """SQLite and DuckDB keep theirs in a file, which is noted when it is opened."""
     described = " ".join(it if isinstance(it, str) else type(it).__module__ for it in values)
     if "sqlite" not in described and "duckdb" not in described:
-        files.once("outside", "a database")
+        file_events.once("outside", "a database")
 
 
 def _note_written(values: list[Any]) -> None:
-    for path in filter(None, map(files.absolute, values)):
-        files.once("wrote", path)
+    for path in filter(None, map(file_events.absolute, values)):
+        file_events.once("wrote", path)
 
 
 def _note_files(values: list[Any]) -> None:
@@ -109,10 +109,10 @@ def _note_files(values: list[Any]) -> None:
     )
     for text in (it for it in _texts(values) if it not in copied):
         if re.match(r"(?!file:)\w\w+://", text):
-            files.used_network()
-        elif path := files.absolute(os.path.expanduser(text)):
+            file_events.used_network()
+        elif path := file_events.absolute(os.path.expanduser(text)):
             for file in _files_at(path):
-                files.read(file)
+                file_events.read(file)
 
 
 def _texts(values: Iterable[Any]) -> Iterator[str]:
@@ -136,13 +136,13 @@ def _texts(values: Iterable[Any]) -> Iterator[str]:
 def _files_at(path: str) -> Iterator[str]:
     if os.path.isdir(path):
         for folder, _, names in os.walk(path):
-            files.once("listed", folder)
+            file_events.once("listed", folder)
             yield from (os.path.join(folder, name) for name in names)
     elif re.search(r"[*?[]", path) and "\0" not in path and not os.path.exists(path):
         from glob import glob
 
         for file in glob(path, recursive=True):
-            files.once("listed", os.path.dirname(file))
+            file_events.once("listed", os.path.dirname(file))
             yield file
     else:
         yield path

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
-from . import events, files, frames, log
+from . import events, file_events, frames, log
 
 # These pickle a model to copy it, to send it to a worker, or to name it in a cache.
 _CARRIERS = ("copy", "multiprocessing", "concurrent", "joblib.externals", "joblib.hashing")
@@ -27,7 +27,7 @@ _pickling = _Pickling()
 
 
 def is_pickled_by_user(model: Any) -> bool:
-    if _pickling.opened == files.latest.written_at and id(model) in _pickling.inner:
+    if _pickling.opened == file_events.latest.written_at and id(model) in _pickling.inner:
         _pickling.inner.discard(id(model))
         return False
     return _is_for_user()
@@ -35,8 +35,8 @@ def is_pickled_by_user(model: Any) -> bool:
 
 def note_pickled(state: str, name: str, inner: Iterable[int]) -> None:
     """A pickle goes to the file that was opened last, or to none. That is settled afterwards."""
-    _pickling.opened, _pickling.inner = files.latest.written_at, {*inner}
-    file = files.latest.written
+    _pickling.opened, _pickling.inner = file_events.latest.written_at, {*inner}
+    file = file_events.latest.written
     size = os.path.getsize(file) if os.path.isfile(file) else 0
     log.room.take(0)
     events.note("saved", model=state, file=file, opened=_pickling.opened, pickled=name, size=size)
@@ -44,22 +44,22 @@ def note_pickled(state: str, name: str, inner: Iterable[int]) -> None:
 
 def note_saved(state: str, file: object) -> None:
     """For a call that is given the file's name."""
-    events.note("saved", model=state, file=files.absolute(file), opened=time.time_ns())
+    events.note("saved", model=state, file=file_events.absolute(file), opened=time.time_ns())
 
 
 def note_all_saved(states: Iterable[str], file: object) -> None:
     """If there are none, the file no longer holds what was saved to it before."""
-    facts = {"file": files.absolute(file), "opened": time.time_ns()}
+    facts = {"file": file_events.absolute(file), "opened": time.time_ns()}
     for state in [*states] or [""]:
         events.note("saved", model=state, **facts)
 
 
 def file_being_unpickled() -> str:
-    return files.latest.read if _is_for_user() else ""
+    return file_events.latest.read if _is_for_user() else ""
 
 
 def note_loaded(state: str, file: object) -> None:
-    events.note("loaded", state=state, file=files.absolute(file))
+    events.note("loaded", state=state, file=file_events.absolute(file))
 
 
 def _is_for_user() -> bool:

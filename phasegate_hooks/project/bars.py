@@ -3,7 +3,6 @@
 import posixpath
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from phasegate_hooks.contract.amendments import Values, named_values
 from phasegate_hooks.contract.builtins import BUILTINS, Builtins
 from phasegate_hooks.contract.errors import Code, Problem
 from phasegate_hooks.contract.flow import Flow
@@ -13,6 +12,7 @@ from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.inputs.documents import locate
+from phasegate_hooks.parsing.amendments import Values, named_values
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.rules.bars import CODE, BarChange, changes, changes_for

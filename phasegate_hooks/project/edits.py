@@ -3,14 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from phasegate_hooks.contract.layout import (
-    CHECKS_FOLDER,
-    CONFIG,
-    ML,
-    PHASES,
-    VERIFY_ENTRIES,
-    is_within,
-)
+from phasegate_hooks.basics.paths import is_within
+from phasegate_hooks.contract.layout import CHECKS_FOLDER, CONFIG, ML, PHASES, VERIFY_ENTRIES
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.objects import Commit

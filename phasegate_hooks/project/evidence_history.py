@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from phasegate_hooks.attestations.archive import LARGEST_SIGNATURE, stored
 from phasegate_hooks.attestations.signatures import Signers
+from phasegate_hooks.basics.paths import join
 from phasegate_hooks.contract.attestation import ProjectId, canonical
 from phasegate_hooks.contract.errors import Code, Problem
-from phasegate_hooks.contract.layout import REVIEW, REVIEWS_FOLDER, SIGNERS_FILE, join
+from phasegate_hooks.contract.layout import REVIEW, REVIEWS_FOLDER, SIGNERS_FILE
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.state import now
 from phasegate_hooks.git import walks

@@ -250,10 +250,10 @@ def needs_staging(workspace: Workspace, project: Project) -> bool:
 
 def publishable(project: Project, evidence: PhaseEvidence) -> PhaseEvidence:
     """Fit to stay in git for good, or to be passed around."""
-    from phasegate_hooks.running import redaction
+    from phasegate_hooks.running.privacy import check_output
 
     repo, keeps_output = project.subject.repo, project.settings.keeps_output
-    return redaction.publishable(evidence, repo, project.root, keeps_output=keeps_output)
+    return check_output.publishable(evidence, repo, project.root, keeps_output=keeps_output)
 
 
 def receipt(head: Commit, tree: Tree, root: str) -> str:

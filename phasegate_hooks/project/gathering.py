@@ -5,8 +5,9 @@ from collections.abc import Generator
 from contextlib import ExitStack, closing
 from itertools import chain
 
+from phasegate_hooks.basics.paths import join
 from phasegate_hooks.checkout.placement import Placement
-from phasegate_hooks.contract.layout import CHECKS_FOLDER, VERIFY_ENTRIES, join
+from phasegate_hooks.contract.layout import CHECKS_FOLDER, VERIFY_ENTRIES
 from phasegate_hooks.contract.progress import Progress
 from phasegate_hooks.contract.results import Artifact, CheckRun, PhaseEvidence
 from phasegate_hooks.git.disk import Disk

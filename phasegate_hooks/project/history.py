@@ -3,8 +3,9 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from phasegate_hooks.basics.paths import join
 from phasegate_hooks.contract.errors import Code, Problem
-from phasegate_hooks.contract.layout import PHASES, REVIEWS_FOLDER, SIGNERS_FILE, STATE, join
+from phasegate_hooks.contract.layout import PHASES, REVIEWS_FOLDER, SIGNERS_FILE, STATE
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.state import Entry
 from phasegate_hooks.git import walks

@@ -3,12 +3,12 @@
 import json
 from collections.abc import Iterator, Sequence
 
+from phasegate_hooks.basics.text import file_size, one_line, seconds
 from phasegate_hooks.contract.attestation import Review
 from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.measurements import table
 from phasegate_hooks.contract.results import Draft, PhaseEvidence
 from phasegate_hooks.contract.state import Entry
-from phasegate_hooks.contract.text import file_size, one_line, seconds
 from phasegate_hooks.rules.entries import Action, action_of, stated_reason
 
 MOST_MEASUREMENTS = 40

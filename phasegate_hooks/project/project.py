@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from phasegate_hooks.basics.paths import join
 from phasegate_hooks.contract.attestation import ProjectId
 from phasegate_hooks.contract.builtins import Builtins
 from phasegate_hooks.contract.errors import Location, Pointer, Problem
@@ -20,7 +21,6 @@ from phasegate_hooks.contract.layout import (
     PHASES,
     STATE,
     Format,
-    join,
 )
 from phasegate_hooks.contract.settings import Settings
 from phasegate_hooks.contract.state import State

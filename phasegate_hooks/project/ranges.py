@@ -3,8 +3,9 @@
 import posixpath
 from collections.abc import Iterable
 
+from phasegate_hooks.basics.paths import is_within, join
 from phasegate_hooks.contract.errors import Problem
-from phasegate_hooks.contract.layout import BUILTIN_SUFFIXES, FOLDER, is_within, join
+from phasegate_hooks.contract.layout import BUILTIN_SUFFIXES, FOLDER
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.git import walks
 from phasegate_hooks.git.objects import Commit

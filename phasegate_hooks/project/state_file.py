@@ -10,6 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from phasegate_hooks.basics.writing import partial_file, write_durably
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.layout import PLUGIN_LOCK_FILE, STATE
 from phasegate_hooks.contract.reasons import Why
@@ -114,7 +115,7 @@ class StateFile:
     def _sweep(self) -> None:
         """Clear away what a killed process left."""
         for file in (self._file, self.plugin_lock):
-            _partial(file).unlink(missing_ok=True)
+            partial_file(file).unlink(missing_ok=True)
         for file in self.plugin_lock.parent.glob("**/.*.partial"):
             file.unlink(missing_ok=True)
         for file in self.repo.own_dir.glob("scratch-*"):
@@ -127,13 +128,9 @@ def conflict(cause: str) -> RefusalError:
     return RefusalError(Code.WRITE_CONFLICT, Why.WRITE_CONFLICT(cause=cause))
 
 
-def _partial(file: Path) -> Path:
-    return file.with_name(f".{file.name}.partial")
-
-
 def _create_whole(file: Path, data: bytes) -> None:
     """Create a file exclusively, without a moment in which it is empty."""
-    partial = _partial(file)
+    partial = partial_file(file)
     try:
         partial.write_bytes(data)
         try:
@@ -145,25 +142,3 @@ def _create_whole(file: Path, data: bytes) -> None:
                 stream.write(data)
     finally:
         partial.unlink(missing_ok=True)
-
-
-def write_durably(file: Path, data: bytes) -> None:
-    partial = _partial(file)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with partial.open("wb") as stream:
-            with suppress(FileNotFoundError):
-                partial.chmod(file.stat().st_mode)
-            stream.write(data)
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(file)
-    finally:
-        partial.unlink(missing_ok=True)
-    # Windows and some network file systems cannot sync a folder.
-    with suppress(OSError):
-        folder = os.open(file.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)

@@ -5,12 +5,12 @@ from itertools import chain
 from typing import NamedTuple
 
 from phasegate_hooks.attestations.archive import malformed
+from phasegate_hooks.basics.patterns import Pattern
 from phasegate_hooks.contract.builtins import BUILTINS
 from phasegate_hooks.contract.checks import BuiltinCall
 from phasegate_hooks.contract.errors import Code, Problem, RefusalError
 from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.layout import CONFIG, EVIDENCE_FOLDER, ML, PHASES, STATE
-from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.subjects import Subject, Tree

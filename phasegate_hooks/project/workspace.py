@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
+from phasegate_hooks.basics.paths import join
 from phasegate_hooks.contract.errors import Code, Location, RefusalError
-from phasegate_hooks.contract.layout import FOLDER, MARKERS, join
+from phasegate_hooks.contract.layout import FOLDER, MARKERS
 from phasegate_hooks.contract.progress import Progress
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.git.objects import Commit

@@ -5,11 +5,11 @@ from functools import cache
 from math import isclose
 from typing import Any, NamedTuple
 
+from phasegate_hooks.basics.patterns import Pattern
 from phasegate_hooks.contract.attestation import Attestation, ProjectId
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.manifest import Manifest, Resource, changed_names
 from phasegate_hooks.contract.measurements import Measurement, figure
-from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.rules.occasion import Change, Occasion, Options
 

@@ -7,10 +7,10 @@ A bar is any key of ml.yml, such as `accept.f1.min`, or any option, such as `che
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from phasegate_hooks.basics.paths import project_path
 from phasegate_hooks.contract.builtins import BUILTINS, Builtins
 from phasegate_hooks.contract.errors import Pointer
 from phasegate_hooks.contract.keys import Document, Key, Rule, is_filled_in
-from phasegate_hooks.contract.layout import project_path
 from phasegate_hooks.contract.ml_keys import ML_KEYS, own_metrics, without_blanks
 
 CODE = "code of the metrics"

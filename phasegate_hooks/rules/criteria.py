@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
-from phasegate_hooks.contract.amendments import Values, named_values
 from phasegate_hooks.contract.builtins import Builtins
 from phasegate_hooks.contract.errors import Code, Problem
 from phasegate_hooks.contract.flow import Flow, Phase, Supersession
 from phasegate_hooks.contract.reasons import Why
+from phasegate_hooks.parsing.amendments import Values, named_values
 from phasegate_hooks.rules.bars import BarChange, loosens
 from phasegate_hooks.rules.history import Claim
 

@@ -8,10 +8,10 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
-from phasegate_hooks.contract.amendments import named_values
 from phasegate_hooks.contract.flow import Supersession
 from phasegate_hooks.contract.measurements import Measurement
 from phasegate_hooks.contract.metrics import Metric
+from phasegate_hooks.parsing.amendments import named_values
 
 TEST_SET = "testSet"
 BEST = "best."

@@ -8,8 +8,9 @@ from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
+from phasegate_hooks.basics.paths import join
 from phasegate_hooks.contract.checks import Check
-from phasegate_hooks.contract.layout import VERIFY_ENTRIES, join
+from phasegate_hooks.contract.layout import VERIFY_ENTRIES
 from phasegate_hooks.git.subjects import Subject
 from phasegate_hooks.running.environment import python_name, which
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from phasegate_hooks.git.repository import Repository
-from phasegate_hooks.inputs.files import is_tool_folder
+from phasegate_hooks.inputs.filesystem import is_tool_folder
 
 RECEIPT = "PHASEGATE_RECEIPT"
 _BIN = "Scripts" if os.name == "nt" else "bin"

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from phasegate_hooks.basics.paths import join
+from phasegate_hooks.basics.patterns import Pattern
 from phasegate_hooks.checkout.placement import Placement
 from phasegate_hooks.contract.checks import Check
-from phasegate_hooks.contract.layout import join
-from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.inputs.ctimes import TICK_NS
-from phasegate_hooks.inputs.files import is_tool_folder
+from phasegate_hooks.inputs.filesystem import is_tool_folder
 from phasegate_hooks.inputs.listings import listings
 from phasegate_hooks.inputs.stamps import Stamp, Stamps, changed_ns
 from phasegate_hooks.rules.plan import Plan

@@ -11,10 +11,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from phasegate_hooks.checkout.watcher import RUN_ID, watcher
 from phasegate_hooks.contract.layout import KIB
 from phasegate_hooks.running.environment import which
 from phasegate_hooks.running.interrupts import interrupts_held
+from phasegate_hooks.supervision.watcher import RUN_ID, watcher
 
 OUTPUT_LIMIT = 64 * KIB
 _HEAD = 16 * KIB
@@ -64,7 +64,7 @@ class Process:
 
     def stop(self) -> None:
         try:
-            from phasegate_hooks.checkout.cleanup import end_tree
+            from phasegate_hooks.supervision.cleanup import end_tree
 
             end_tree(self._run_id, self.popen.pid)
             watcher.check_has_ended(self._run_id)

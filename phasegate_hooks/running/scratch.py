@@ -63,7 +63,7 @@ class Scratch:
             result = result._replace(stdout=f"{result.stdout}Its last step was: {step}\n")
         if not (file := self._file(check, "measurements")).is_file():
             return Measured(result)
-        from phasegate_hooks.contract.reading import Reader
+        from phasegate_hooks.parsing.reading import Reader
 
         with file.open("rb") as stream:
             data = stream.read(MEASUREMENTS.max_bytes + 1)

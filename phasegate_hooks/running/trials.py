@@ -10,7 +10,6 @@ from pathlib import Path
 from phasegate_hooks.checkout.links import Links
 from phasegate_hooks.checkout.private import lock_file
 from phasegate_hooks.checkout.required import RequiredFiles
-from phasegate_hooks.checkout.watcher import watcher
 from phasegate_hooks.contract.checks import Check
 from phasegate_hooks.contract.layout import MIB
 from phasegate_hooks.contract.progress import Progress
@@ -26,6 +25,7 @@ from phasegate_hooks.running.child import Child
 from phasegate_hooks.running.command import Commands, Invocation
 from phasegate_hooks.running.environment import in_checkout, user_environment
 from phasegate_hooks.running.scratch import Scratch
+from phasegate_hooks.supervision.watcher import watcher
 
 
 class Trials:

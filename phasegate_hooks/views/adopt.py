@@ -5,11 +5,11 @@ from typing import Any
 
 from phasegate_hooks.actions.adopt import Adoption
 from phasegate_hooks.actions.adopt_run import RunAdoption
-from phasegate_hooks.contract.amendments import spell_value
+from phasegate_hooks.basics.text import counted, some_of
 from phasegate_hooks.contract.errors import WayOn
 from phasegate_hooks.contract.layout import CHECKS_FOLDER, FOLDER, ML_FILE
 from phasegate_hooks.contract.ml_keys import value_at, without_blanks
-from phasegate_hooks.contract.text import counted, some_of
+from phasegate_hooks.parsing.amendments import spell_value
 from phasegate_hooks.views import record as record_view
 from phasegate_hooks.views import run_advice, shapes
 from phasegate_hooks.views.commands import command

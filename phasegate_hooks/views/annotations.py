@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from typing import TextIO
 
 from phasegate_hooks.actions.verify import Verification
+from phasegate_hooks.basics.text import printable
 from phasegate_hooks.contract.errors import Location, Problem
-from phasegate_hooks.contract.text import printable
 from phasegate_hooks.views.wording import message
 
 MOST_SHOWN = 10

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from phasegate_hooks.actions.attest import Attesting
 from phasegate_hooks.actions.review import Reviewed
+from phasegate_hooks.basics.text import counted, one_line
 from phasegate_hooks.contract.attestation import attestation_path
 from phasegate_hooks.contract.checks import label_of
 from phasegate_hooks.contract.errors import WayOn
@@ -11,7 +12,6 @@ from phasegate_hooks.contract.flow import Supersession
 from phasegate_hooks.contract.measurements import table
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.results import Draft
-from phasegate_hooks.contract.text import counted, one_line
 from phasegate_hooks.rules.bars import waivers
 from phasegate_hooks.rules.evaluation import blockers_in, excused_in
 from phasegate_hooks.rules.verdict import unused_data

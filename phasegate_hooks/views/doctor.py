@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from phasegate_hooks.actions.doctor import Diagnosis
+from phasegate_hooks.basics.text import counted
 from phasegate_hooks.contract.errors import Location
 from phasegate_hooks.contract.reasons import Cause, Why
-from phasegate_hooks.contract.text import counted
 from phasegate_hooks.views.terminal import Line, Span, line
 from phasegate_hooks.views.wording import fill
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from phasegate_hooks.actions.explain import CheckHistory, Explanation
+from phasegate_hooks.basics.text import counted, some_of
 from phasegate_hooks.contract.errors import WayOn
 from phasegate_hooks.contract.measurements import table
 from phasegate_hooks.contract.results import Evaluation
-from phasegate_hooks.contract.text import counted, some_of
 from phasegate_hooks.rules.verdict import defer_notice
 from phasegate_hooks.views import refusals, shapes
 from phasegate_hooks.views.rail import gap_of, rail

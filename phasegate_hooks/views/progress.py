@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, NamedTuple
 
+from phasegate_hooks.basics.text import one_line, without_colour
 from phasegate_hooks.contract.progress import Progress
 from phasegate_hooks.contract.reasons import Reason
-from phasegate_hooks.contract.text import one_line, without_colour
 from phasegate_hooks.views.terminal import Terminal, line
 
 if TYPE_CHECKING:

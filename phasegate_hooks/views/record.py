@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from phasegate_hooks.actions.record import Recorded
+from phasegate_hooks.basics.text import some_of
 from phasegate_hooks.contract.captures import captured_path, capturing_record
 from phasegate_hooks.contract.errors import Location, WayOn
 from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.contract.runs import names_in
-from phasegate_hooks.contract.text import some_of
 from phasegate_hooks.views import shapes
 from phasegate_hooks.views.findings import findings
 from phasegate_hooks.views.refusals import warning

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from phasegate_hooks.basics.text import counted, one_line, seconds, shortened, without_colour
 from phasegate_hooks.contract.errors import Location, Problem, RefusalError, WayOn
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.results import Blocker, CheckRun, Evaluation, Source
 from phasegate_hooks.contract.state import State, Status
-from phasegate_hooks.contract.text import counted, one_line, seconds, shortened, without_colour
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.rules.verdict import defer_notice
 from phasegate_hooks.views.commands import REASON, advance, command, subject_option

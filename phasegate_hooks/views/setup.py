@@ -8,8 +8,8 @@ from pathlib import Path
 from phasegate_hooks.actions.demo import DemoStep, Run
 from phasegate_hooks.actions.init import Started
 from phasegate_hooks.actions.install import HOOK_TYPES, Installation
+from phasegate_hooks.basics.text import some_of
 from phasegate_hooks.contract.errors import Location
-from phasegate_hooks.contract.text import some_of
 from phasegate_hooks.views.commands import command
 from phasegate_hooks.views.refusals import warning
 from phasegate_hooks.views.terminal import BLANK, Line, Span, line, verbatim

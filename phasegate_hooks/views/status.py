@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from phasegate_hooks.actions.status import ProjectStatus
+from phasegate_hooks.basics.text import counted
 from phasegate_hooks.contract.checks import label_of
 from phasegate_hooks.contract.errors import WayOn
 from phasegate_hooks.contract.flow import BUILT_IN_FLOW, Phase
 from phasegate_hooks.contract.measurements import table
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.results import CheckRun, Evaluation, Source
-from phasegate_hooks.contract.text import counted
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.rules.verdict import attestation_notes, defer_notice
 from phasegate_hooks.views import refusals

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple, TextIO
 
+from phasegate_hooks.basics.text import printable
 from phasegate_hooks.contract.errors import WayOn
-from phasegate_hooks.contract.text import printable
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -7,10 +7,10 @@ from phasegate_hooks.actions.commit import Committed
 from phasegate_hooks.actions.log import Logged
 from phasegate_hooks.actions.resolve import Resolution
 from phasegate_hooks.actions.transition import Transition
+from phasegate_hooks.basics.text import counted, one_line, seconds, some_of
 from phasegate_hooks.contract.errors import WayOn
 from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.reasons import Reason
-from phasegate_hooks.contract.text import counted, one_line, seconds, some_of
 from phasegate_hooks.project.messages import headline
 from phasegate_hooks.views import commands, refusals
 from phasegate_hooks.views.attestations import draft_warnings

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from phasegate_hooks.contract.amendments import spell_value
+from phasegate_hooks.basics.text import counted
 from phasegate_hooks.contract.errors import WayOn
 from phasegate_hooks.contract.layout import CONFIG
 from phasegate_hooks.contract.reasons import Why
-from phasegate_hooks.contract.text import counted
+from phasegate_hooks.parsing.amendments import spell_value
 from phasegate_hooks.project.gate import Verdict
 from phasegate_hooks.rules.verdict import Outcome
 from phasegate_hooks.views import refusals

@@ -12,13 +12,13 @@ import string
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from phasegate_hooks.contract.amendments import spell_value
+from phasegate_hooks.basics.text import counted, one_line, some_of
 from phasegate_hooks.contract.errors import Location, Problem, RefusalError, WayOn
 from phasegate_hooks.contract.measurements import figure
 from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.contract.results import Attested, Evaluation
 from phasegate_hooks.contract.state import NO_EXIT_CODE, CheckResult, Entry, Status, now
-from phasegate_hooks.contract.text import counted, one_line, some_of
+from phasegate_hooks.parsing.amendments import spell_value
 from phasegate_hooks.rules.bars import BarChange
 from phasegate_hooks.rules.results import ResultMove
 from phasegate_hooks.views import commands

@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 
-from phasegate_hooks.contract.layout import join
+from phasegate_hooks.basics.paths import join
 from phasegate_hooks.watching.tree import walk
 
 _IN_OPEN, _IN_Q_OVERFLOW, _IN_ISDIR = 0x20, 0x4000, 0x40000000

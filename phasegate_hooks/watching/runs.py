@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from phasegate_hooks.contract.layout import join
+from phasegate_hooks.basics.paths import join
 from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.inputs.programs import program_digest
 from phasegate_hooks.probe import log

@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
-from phasegate_hooks.contract.layout import join
-from phasegate_hooks.inputs.files import entries, is_tool_folder
+from phasegate_hooks.basics.paths import join
+from phasegate_hooks.inputs.filesystem import entries, is_tool_folder
 from phasegate_hooks.watching.litter import is_litter
 
 

@@ -6,7 +6,7 @@ import duckdb
 import pytest
 import yaml
 
-from phasegate_hooks.actions.adoption.files import ML_VERSION
+from phasegate_hooks.actions.adoption.scaffold import ML_VERSION
 from tests.ml.support import check, write
 from tests.support import CONFIG, ML, PHASES, TOP, Repo, entry, posix_only, started, state
 

@@ -3,7 +3,7 @@ import json
 import pytest
 import yaml
 
-from phasegate_hooks.contract.supersedes import with_entry
+from phasegate_hooks.parsing.supersedes import with_entry
 from tests.support import PHASES
 from tests.team import SCORE, act_as, clone_for, give_data, outcome, pull
 

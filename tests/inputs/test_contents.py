@@ -5,8 +5,8 @@ from unittest import mock
 
 import pytest
 
+from phasegate_hooks.basics.patterns import Pattern
 from phasegate_hooks.contract.manifest import Resource
-from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.progress import Progress
 from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.repository import Repository

@@ -5,7 +5,7 @@ import pytest
 from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.inputs import ctimes
 from phasegate_hooks.inputs.ctimes import Ctimes
-from phasegate_hooks.inputs.files import OpenFolder
+from phasegate_hooks.inputs.filesystem import OpenFolder
 from tests.support import posix_only, wait_for
 
 pytestmark = posix_only

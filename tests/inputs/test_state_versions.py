@@ -7,10 +7,10 @@ import shutil
 import pytest
 
 from phasegate_hooks.contract.layout import STATE
-from phasegate_hooks.contract.reading import Reader
 from phasegate_hooks.contract.state import State
 from phasegate_hooks.inputs import documents
 from phasegate_hooks.inputs.state_versions import Abridged, StateVersion
+from phasegate_hooks.parsing.reading import Reader
 from phasegate_hooks.store import Store
 from tests.support import STATE as STATE_FILE
 from tests.support import entry, started

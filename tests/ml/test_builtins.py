@@ -3,12 +3,12 @@ import json
 import pytest
 from jsonschema import Draft202012Validator
 
-from phasegate_hooks.contract import schema
 from phasegate_hooks.contract.builtins import BUILTINS
 from phasegate_hooks.contract.checks import BuiltinCall
 from phasegate_hooks.contract.layout import CHECK, MEASUREMENTS
 from phasegate_hooks.contract.layout import ML as ML_FORMAT
-from phasegate_hooks.contract.reading import Reader
+from phasegate_hooks.parsing import schema
+from phasegate_hooks.parsing.reading import Reader
 from phasegate_hooks.views.wording import say
 
 FORMATS = {it.name: it for it in (ML_FORMAT, CHECK, MEASUREMENTS)}

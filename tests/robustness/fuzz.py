@@ -12,13 +12,13 @@ import atheris
 from tests.support import TOP
 
 with atheris.instrument_imports(include=["phasegate_hooks"]):
-    from phasegate_hooks.contract import json_syntax
+    from phasegate_hooks.basics.patterns import Pattern
     from phasegate_hooks.contract.flow import Flow
     from phasegate_hooks.contract.layout import CONFIG, PHASES, STATE
-    from phasegate_hooks.contract.patterns import Pattern
-    from phasegate_hooks.contract.reading import Reader
     from phasegate_hooks.contract.settings import Settings
     from phasegate_hooks.contract.state import State
+    from phasegate_hooks.parsing import json_syntax
+    from phasegate_hooks.parsing.reading import Reader
 
 
 def documents(data):

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phasegate_hooks.contract.amendments import named_values, spell
 from phasegate_hooks.contract.builtins import BUILTINS, Builtins
 from phasegate_hooks.contract.flow import Supersession
 from phasegate_hooks.contract.layout import ML
 from phasegate_hooks.contract.ml_keys import ML_KEYS
-from phasegate_hooks.contract.schema import schema_text
+from phasegate_hooks.parsing.amendments import named_values, spell
+from phasegate_hooks.parsing.schema import schema_text
 from phasegate_hooks.rules.bars import changes, changes_for
 from phasegate_hooks.rules.criteria import is_explained
 

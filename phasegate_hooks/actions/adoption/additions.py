@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString as Quoted
 
-from phasegate_hooks.actions.adoption import files
+from phasegate_hooks.actions.adoption import scaffold
 from phasegate_hooks.actions.adoption.blanks import editing
 from phasegate_hooks.actions.init import write_new
 from phasegate_hooks.contract.builtins import BUILTINS
@@ -21,7 +21,7 @@ class Added(NamedTuple):
     files: list[str]
 
 
-def add_checks_of_capture(project: Project, known: files.Known) -> Added:
+def add_checks_of_capture(project: Project, known: scaffold.Known) -> Added:
     present = {settings["uses"] for settings in project.builtins.files.values()}
     lacking = [uses for uses, check in BUILTINS.items() if check.reads_capture]
     lacking = [uses for uses in lacking if uses not in present]
@@ -31,8 +31,8 @@ def add_checks_of_capture(project: Project, known: files.Known) -> Added:
         raise refusal(project, project.unreadable)
     top, scripts, written = project.location.top, {**project.scripts}, []
     for uses in lacking:
-        prefix = files.free_prefix(uses, {*scripts, *(listed for _, listed in project.listed)})
-        path, text = files.check_file(prefix, uses), files.check_text(uses, prefix, known)
+        prefix = scaffold.free_prefix(uses, {*scripts, *(listed for _, listed in project.listed)})
+        path, text = scaffold.check_file(prefix, uses), scaffold.check_text(uses, prefix, known)
         write_new(top / project.path(path), text.encode())
         scripts[prefix] = [path]
         written += [path, project.settings.phases_file]

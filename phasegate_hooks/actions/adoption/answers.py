@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from phasegate_hooks.basics.paths import is_within
 from phasegate_hooks.contract.errors import Code, RefusalError
-from phasegate_hooks.contract.layout import is_within
 from phasegate_hooks.contract.metrics import METRICS, SCORES, TASKS, given_score, metric_called
 from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.contract.run_reasons import RunWhy

@@ -9,10 +9,10 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
 
-from phasegate_hooks.actions.adoption.files import ML_VERSION
+from phasegate_hooks.actions.adoption.scaffold import ML_VERSION
+from phasegate_hooks.basics.writing import write_durably
 from phasegate_hooks.contract.keys import Document
 from phasegate_hooks.contract.ml_keys import value_at, without_blanks
-from phasegate_hooks.project.state_file import write_durably
 
 
 def unfilled(ml: Document, values: Mapping[str, Any]) -> dict[str, Any]:

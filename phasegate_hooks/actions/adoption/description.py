@@ -10,13 +10,13 @@ from phasegate_hooks.actions.adoption import answers, predictions
 from phasegate_hooks.actions.adoption.inventory import Inventory
 from phasegate_hooks.actions.adoption.layouts import ID, TARGET, Layouts
 from phasegate_hooks.actions.adoption.names import family, is_sample, split_of, words
+from phasegate_hooks.basics.paths import is_within
 from phasegate_hooks.contract.errors import RefusalError
-from phasegate_hooks.contract.layout import is_within
 from phasegate_hooks.contract.metrics import METRICS, SCORES, TASKS
 from phasegate_hooks.contract.ml_keys import SPLITS, as_map, paths_at
 from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.contract.run_reasons import RunWhy
-from phasegate_hooks.ml import files
+from phasegate_hooks.ml import project_files
 from phasegate_hooks.ml.survey import Outline, Survey
 
 Ask = Callable[[str, Sequence[str], Reason | str | None], str]
@@ -239,6 +239,8 @@ class Description:
 
     def _data(self, text: str) -> str:
         path = self._path(text)
-        if files.matching(path) or any(is_within(path, it) for it in self._inventory.absent):
+        if project_files.matching(path) or any(
+            is_within(path, it) for it in self._inventory.absent
+        ):
             return path
         raise answers.refusal(RunWhy.NO_SUCH_DATA(path=text))

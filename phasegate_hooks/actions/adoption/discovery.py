@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from phasegate_hooks.actions.adoption import answers, evaluation, from_run
 from phasegate_hooks.actions.adoption.description import Ask, Description
-from phasegate_hooks.actions.adoption.files import Known
 from phasegate_hooks.actions.adoption.inventory import Inventory
+from phasegate_hooks.actions.adoption.scaffold import Known
 from phasegate_hooks.contract.captures import Capture
 from phasegate_hooks.contract.check_inputs import LOCK_FILES, REQUIREMENTS
 from phasegate_hooks.contract.metrics import METRICS

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from phasegate_hooks.actions.adoption import answers
-from phasegate_hooks.actions.adoption.files import Known
 from phasegate_hooks.actions.adoption.inventory import Inventory
 from phasegate_hooks.actions.adoption.names import split_of, words
+from phasegate_hooks.actions.adoption.scaffold import Known
 from phasegate_hooks.contract.keys import as_list
 from phasegate_hooks.contract.metrics import SCORES
 from phasegate_hooks.ml.logs import opening as logs

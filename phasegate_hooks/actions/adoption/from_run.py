@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from phasegate_hooks.actions.adoption.inventory import Inventory
+from phasegate_hooks.basics.paths import is_within
 from phasegate_hooks.contract.captures import STEPS_FILE, Capture, captured_path
-from phasegate_hooks.contract.layout import is_within
 from phasegate_hooks.contract.ml_keys import SPLITS, paths_at
 from phasegate_hooks.contract.runs import RunRecord, names_in
 from phasegate_hooks.inputs.contents import Contents

@@ -16,8 +16,9 @@ from phasegate_hooks.actions.adoption.names import (
     split_of,
     words,
 )
+from phasegate_hooks.basics.paths import is_within, join
 from phasegate_hooks.contract.check_inputs import LOCK_FILES, REQUIREMENTS
-from phasegate_hooks.contract.layout import FOLDER, MIB, is_within, join
+from phasegate_hooks.contract.layout import FOLDER, MIB
 from phasegate_hooks.lineage.dvc import dvc_files
 from phasegate_hooks.lineage.records import Records, UnreadableError
 from phasegate_hooks.ml.formats.opening import TABLE

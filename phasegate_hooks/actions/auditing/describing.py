@@ -9,21 +9,21 @@ from typing import Any
 from phasegate_hooks.actions.adoption import answers, discovery, from_run
 from phasegate_hooks.actions.auditing.outcome import NAME, Judged
 from phasegate_hooks.actions.recording import capturing
+from phasegate_hooks.basics.patterns import Pattern
 from phasegate_hooks.contract.captures import CAPTURED_FOLDER, STEPS_FILE, Capture, captured_path
 from phasegate_hooks.contract.errors import RefusalError
 from phasegate_hooks.contract.metrics import METRICS, SCORES, Bar, Metric, given_score
 from phasegate_hooks.contract.ml_keys import as_map, has_scores, paths_at, predicted_files, value_at
-from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.contract.runs import Capturing
-from phasegate_hooks.inputs.files import link_folder
+from phasegate_hooks.inputs.filesystem import link_folder
 from phasegate_hooks.lineage.records import Records
 from phasegate_hooks.ml.layouts.reading import Layout, Reader
 from phasegate_hooks.ml.logs import opening as logs
 from phasegate_hooks.ml.predictions import is_expected
 from phasegate_hooks.ml.report import Finding
 from phasegate_hooks.ml.tables.engine import Engine
-from phasegate_hooks.watching.files import RunFiles
+from phasegate_hooks.watching.run_files import RunFiles
 from phasegate_hooks.watching.runs import Run
 
 _USUAL = ("accuracy", "roc_auc", "rmse", "r2")

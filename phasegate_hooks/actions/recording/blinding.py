@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from phasegate_hooks.actions.recording import capturing
+from phasegate_hooks.basics.writing import write_durably
 from phasegate_hooks.contract.blind import Verdict
 from phasegate_hooks.contract.capture_reasons import CaptureWhy
 from phasegate_hooks.contract.captures import BLIND_FILE
@@ -20,9 +21,8 @@ from phasegate_hooks.contract.runs import Capturing, names_in
 from phasegate_hooks.git.subjects import WorkingTree
 from phasegate_hooks.lineage.records import run_records
 from phasegate_hooks.project.project import Project
-from phasegate_hooks.project.state_file import write_durably
 from phasegate_hooks.project.workspace import Workspace
-from phasegate_hooks.watching.files import RunFiles
+from phasegate_hooks.watching.run_files import RunFiles
 from phasegate_hooks.watching.runs import Run, last_run
 
 _LONGEST_BY_ITSELF_SECONDS = 300

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from phasegate_hooks.basics.paths import is_within, join
 from phasegate_hooks.contract.errors import Code, RefusalError
-from phasegate_hooks.contract.layout import is_within, join
 from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.contract.runs import RunRecord
@@ -15,9 +15,9 @@ from phasegate_hooks.lineage.graph import all_steps, without_later_outputs
 from phasegate_hooks.lineage.places import Place
 from phasegate_hooks.lineage.records import Records
 from phasegate_hooks.lineage.steps import Step, step_of
-from phasegate_hooks.watching.files import RunFiles
 from phasegate_hooks.watching.ledger import Ledger
 from phasegate_hooks.watching.litter import is_litter
+from phasegate_hooks.watching.run_files import RunFiles
 from phasegate_hooks.watching.runs import Run
 
 OUTSIDE = "a cache outside the repository"

@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from phasegate_hooks.attestations import looks
+from phasegate_hooks.basics.writing import write_durably
 from phasegate_hooks.contract.captures import (
     CAPTURED_FOLDER,
     STEPS_FILE,
@@ -20,7 +21,6 @@ from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.contract.runs import Capturing
 from phasegate_hooks.lineage.records import Records
 from phasegate_hooks.project.project import Project
-from phasegate_hooks.project.state_file import write_durably
 from phasegate_hooks.watching.runs import Run, last_run
 
 _IGNORE_ALL = b"# Your data, as it was captured.\n*\n!/.gitignore\n"

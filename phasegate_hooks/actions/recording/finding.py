@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from phasegate_hooks.actions.recording.caches import Caches
+from phasegate_hooks.basics.paths import folders_above, is_within, join, normalised
 from phasegate_hooks.contract.errors import Code, RefusalError
-from phasegate_hooks.contract.layout import folders_above, is_within, join, normalised
 from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.contract.runs import RunRecord, names_in
 from phasegate_hooks.git.subjects import WorkingTree
@@ -15,9 +15,9 @@ from phasegate_hooks.lineage.graph import all_steps
 from phasegate_hooks.lineage.places import Place
 from phasegate_hooks.lineage.records import Records
 from phasegate_hooks.lineage.step_files import StepFiles, folded
-from phasegate_hooks.watching.files import MOST_NAMED, RunFiles
 from phasegate_hooks.watching.ledger import Ledger
 from phasegate_hooks.watching.litter import is_litter
+from phasegate_hooks.watching.run_files import MOST_NAMED, RunFiles
 from phasegate_hooks.watching.runs import Run
 
 MOST_ENTRIES = 2000

@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from phasegate_hooks.basics.text import one_line
 from phasegate_hooks.contract.errors import Code, RefusalError
 from phasegate_hooks.contract.reasons import Reason, Why
 from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.contract.runs import Capturing, RunRecord
-from phasegate_hooks.contract.text import one_line
 from phasegate_hooks.lineage.places import Place
 from phasegate_hooks.lineage.records import Records, UnreadableError
-from phasegate_hooks.running.masking import masked, without_private
+from phasegate_hooks.running.privacy.recorded_command import masked, without_private
 
 
 class RecordRequest(NamedTuple):

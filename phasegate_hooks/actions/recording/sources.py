@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from phasegate_hooks.contract.layout import ML_FILE, project_path
+from phasegate_hooks.basics.paths import project_path
+from phasegate_hooks.basics.writing import write_durably
+from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.contract.ml_keys import paths_at, without_blanks
 from phasegate_hooks.contract.runs import RunRecord
 from phasegate_hooks.inputs.contents import Contents
@@ -13,7 +15,6 @@ from phasegate_hooks.lineage.places import Place
 from phasegate_hooks.lineage.records import Records
 from phasegate_hooks.lineage.steps import step_of
 from phasegate_hooks.project.project import Project
-from phasegate_hooks.project.state_file import write_durably
 
 
 class MovedPin(NamedTuple):

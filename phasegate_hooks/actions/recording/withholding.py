@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+from phasegate_hooks.basics.paths import folders_above, project_path
 from phasegate_hooks.contract.captures import CAPTURED_FOLDER
-from phasegate_hooks.contract.layout import folders_above, project_path
 from phasegate_hooks.contract.manifest import Manifest, Resource
 from phasegate_hooks.contract.ml_keys import SPLITS, paths_at
 from phasegate_hooks.contract.runs import RunRecord

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from phasegate_hooks.basics.text import compact_json
+from phasegate_hooks.basics.writing import write_durably
 from phasegate_hooks.contract.layout import FOLDER
 from phasegate_hooks.contract.runs import RunRecord
-from phasegate_hooks.contract.text import compact_json
 from phasegate_hooks.git.repository import Repository
-from phasegate_hooks.project.state_file import write_durably
 
 # Many a .gitignore has `runs/` for TensorBoard's logs, or `*.json`.
 _KEEP_RECORDS = b"!/runs/\n!/runs/*.json\n"

@@ -6,18 +6,18 @@ from typing import Literal, NamedTuple, get_args
 
 from phasegate_hooks.actions.reporting.side import Side
 from phasegate_hooks.attestations.archive import Stored
-from phasegate_hooks.contract.amendments import named_values
+from phasegate_hooks.basics.paths import project_path
+from phasegate_hooks.basics.patterns import Pattern
 from phasegate_hooks.contract.attestation import Attestation, sha256
 from phasegate_hooks.contract.captures import STEPS_FILE, capturing_record
 from phasegate_hooks.contract.check_inputs import DATA_KEYS
 from phasegate_hooks.contract.flow import Flow, Supersession
-from phasegate_hooks.contract.layout import project_path
 from phasegate_hooks.contract.manifest import Resource
 from phasegate_hooks.contract.ml_keys import paths_at, predicted_files, without_blanks
-from phasegate_hooks.contract.patterns import Pattern
 from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.inputs.contents import Contents
 from phasegate_hooks.lineage.pins import pins
+from phasegate_hooks.parsing.amendments import named_values
 from phasegate_hooks.project.bars import with_functions
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace

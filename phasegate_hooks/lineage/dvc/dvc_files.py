@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
-from phasegate_hooks.contract.layout import is_within, join, normalised
+from phasegate_hooks.basics.paths import is_within, join, normalised
 from phasegate_hooks.contract.manifest import Resource
 from phasegate_hooks.git.subjects import Tree, WorkingTree
 from phasegate_hooks.lineage.dvc.dvc_hashes import folder_digest

@@ -7,7 +7,8 @@ import stat
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 
-from phasegate_hooks.contract.layout import MIB, join
+from phasegate_hooks.basics.paths import join
+from phasegate_hooks.contract.layout import MIB
 from phasegate_hooks.contract.manifest import Resource
 from phasegate_hooks.inputs.contents import Contents
 from phasegate_hooks.inputs.hashes import Hasher

@@ -4,7 +4,8 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
-from phasegate_hooks.contract.layout import MIB, folders_above, is_within, join
+from phasegate_hooks.basics.paths import folders_above, is_within, join
+from phasegate_hooks.contract.layout import MIB
 from phasegate_hooks.git.subjects import Subject
 
 

@@ -5,11 +5,11 @@ import re
 from contextlib import suppress
 from itertools import chain
 
-from phasegate_hooks.contract.layout import normal_path
+from phasegate_hooks.basics.paths import normal_path
+from phasegate_hooks.basics.text import counted
 from phasegate_hooks.contract.metrics import Metric
 from phasegate_hooks.contract.ml_keys import has_scores, predicted_splits
-from phasegate_hooks.contract.text import counted
-from phasegate_hooks.ml import files, model_index, reported
+from phasegate_hooks.ml import model_index, project_files, reported
 from phasegate_hooks.ml.bars import metric_for, refuse_unsuited
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.model_index import Result
@@ -27,7 +27,7 @@ def check(job: Job, report: Report) -> None:
     if not os.path.lexists(normal_path(file)):
         fix = f"write it, under headings such as ## Limitations, or name another in {job.file}"
         raise Finding(f"the model card {file} does not exist", fix)
-    text = files.text(file)
+    text = project_files.text(file)
     front = match[0] if (match := _FRONT_MATTER.match(text)) else ""
     filled = _sections(job, report, "\n" * front.count("\n") + text[len(front) :])
     results = [*model_index.results(reported.parsed(front, file))]

@@ -8,9 +8,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
+from phasegate_hooks.basics.text import counted
 from phasegate_hooks.contract.keys import as_list
-from phasegate_hooks.contract.text import counted
-from phasegate_hooks.ml import looks
+from phasegate_hooks.ml import column_hints
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.layouts.reading import Layout, Reader
 from phasegate_hooks.ml.report import Finding, Report
@@ -61,7 +61,7 @@ def _named(layout: Layout, table: Table) -> list[str]:
 
 def _questions(test: Table) -> list[str]:
     """A long answer would outweigh a question that train has word for word."""
-    prose = [name for name in test.names if looks.is_prose(test, name)]
+    prose = [name for name in test.names if column_hints.is_prose(test, name)]
     return [name for name in prose if not _ANSWER_COLUMN.fullmatch(name)] or prose
 
 

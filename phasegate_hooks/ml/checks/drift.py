@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from phasegate_hooks.basics.text import counted
 from phasegate_hooks.contract.measurements import figure
-from phasegate_hooks.contract.text import counted
 from phasegate_hooks.ml import features, kinds
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.report import Finding, Report, quoted

@@ -1,7 +1,7 @@
 """Nothing that may have led to the judged predictions learnt from the test rows."""
 
+from phasegate_hooks.basics.text import counted
 from phasegate_hooks.contract.captures import CapturedStep
-from phasegate_hooks.contract.text import counted
 from phasegate_hooks.ml import captured
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.report import Report, quoted

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from phasegate_hooks.contract.ml_keys import SPLITS
-from phasegate_hooks.ml import looks, marks
+from phasegate_hooks.ml import column_hints, marks
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.leaks import images, near_copies
 from phasegate_hooks.ml.leaks.comparisons import Comparison, Pair, comparisons
@@ -185,17 +185,17 @@ def _not_compared(splits: Splits, compared: Compared) -> Iterator[str]:
     _, features, _, texts, content, _ = compared.columns
     plain = [it for it in features if it not in (*texts, content, splits.role("time"))]
     plain = [name for name in plain if name != marks.digest(train)]
-    if nested := [it for it in plain if looks.is_nested(train, it)]:
+    if nested := [it for it in plain if column_hints.is_nested(train, it)]:
         found = f"Holds lists or maps, compared only as a whole: {train.spelt(nested)}"
         yield f"{found}. If they hold text, name it under columns.text"
     unique = [it for it in plain if it not in nested and not train.form(it) & NUMBER]
-    if features[1:] and (unique := [it for it in unique if looks.never_repeats(train, it)]):
+    if features[1:] and (unique := [it for it in unique if column_hints.never_repeats(train, it)]):
         found = f"Never repeats, so a copy that differs in it is not found: {train.spelt(unique)}"
         yield f"{found}. If the model does not use it, list it under columns.ignore"
     declared = {splits.target, splits.role("time"), splits.role("group"), compared.backtest}
     declared |= {*marks.columns(train, "made"), *marks.fold_columns(train)}
     others = [name for name in train.parts[0].by_name if name and name not in declared]
-    for role, looks_so in (("time", looks.is_time), ("group", looks.is_group)):
+    for role, looks_so in (("time", column_hints.is_time), ("group", column_hints.is_group)):
         if not splits.role(role) and (names := [it for it in others if looks_so(train, it)]):
             found = f"Looks like a {role}, and was not compared as one: {train.spelt(names)}"
             yield f"{found}. If it matters, name it under columns.{role}"

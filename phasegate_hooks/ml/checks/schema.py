@@ -1,7 +1,7 @@
 """The splits are tables of one shape, with a target in every row."""
 
+from phasegate_hooks.basics.text import counted
 from phasegate_hooks.contract.layout import ML_FILE
-from phasegate_hooks.contract.text import counted
 from phasegate_hooks.ml import identity, kinds, labels
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.report import Finding, Report, rows

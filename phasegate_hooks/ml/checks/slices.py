@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from phasegate_hooks.basics.text import counted, one_line, shortened
 from phasegate_hooks.contract.measurements import figure
 from phasegate_hooks.contract.metrics import Metric
-from phasegate_hooks.contract.text import counted, one_line, shortened
 from phasegate_hooks.ml import labels
 from phasegate_hooks.ml.bars import bars
 from phasegate_hooks.ml.job import Job

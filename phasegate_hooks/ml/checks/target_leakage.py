@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from phasegate_hooks.contract.text import counted
-from phasegate_hooks.ml import features, labels, looks, marks
+from phasegate_hooks.basics.text import counted
+from phasegate_hooks.ml import column_hints, features, labels, marks
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.leaks import easy_tasks
 from phasegate_hooks.ml.leaks.mixing import Mixing
@@ -98,7 +98,7 @@ def _try_features(
         report.note(f"{found}: {train.spelt(several)}. Are they all known at prediction time?")
     if terms and len(report.findings) == problems:
         _refuse_formula(job, report, stored, terms, {*terms} - {*names})
-    if nested := [name for name in names if looks.is_nested(train, name)]:
+    if nested := [name for name in names if column_hints.is_nested(train, name)]:
         report.note(f"Holds lists or maps, whose parts were not tried: {train.spelt(nested)}")
     if names == [marks.digest(train)]:
         return
@@ -129,7 +129,9 @@ def _advice(splits: Splits, name: str) -> str:
     train = splits["train"]
     if name in marks.columns(train, "made"):
         return "if not, keep it from the model, and record the run again"
-    if name != splits.role("group") and (looks.is_group(train, name) or looks.is_time(train, name)):
+    if name != splits.role("group") and (
+        column_hints.is_group(train, name) or column_hints.is_time(train, name)
+    ):
         # Ignoring it would hide the leak, since the other features tell its rows apart too.
         return "if rows that share it belong together, split by it and name it under columns.group"
     return "if not, keep it from the model and list it under columns.ignore"

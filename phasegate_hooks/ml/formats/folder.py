@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phasegate_hooks.contract.layout import normal_path
-from phasegate_hooks.ml import files
+from phasegate_hooks.basics.paths import normal_path
+from phasegate_hooks.ml import project_files
 from phasegate_hooks.ml.report import Finding, quoted, rows
 from phasegate_hooks.ml.tables.engine import Engine
 from phasegate_hooks.ml.tables.part import Column, File, Part, folded, text_columns
@@ -68,8 +68,8 @@ def sought(table: Table, column: str, folder: str) -> list[str]:
     """The file that each row names: from the folder or from above it, with or without a suffix."""
     folder = normal_path(folder)
     if not os.path.isdir(folder):
-        raise files.absent(folder)
-    known = _by_name(files.matching(folder), folder)
+        raise project_files.absent(folder)
+    known = _by_name(project_files.matching(folder), folder)
     return [
         next((known[it] for it in _readings(name, folder) if it in known), "")
         for name in _names(table, column)
@@ -83,7 +83,7 @@ def with_contents(table: Table, paths: Sequence[str], text: str | None = None) -
         for n, path in enumerate(paths):
             if n % 1000 == 0:
                 table.engine.show(f"reading {table.shown}: {n:,} of {len(paths):,} files")
-            yield files.text(path) if text else _digest(path)
+            yield project_files.text(path) if text else _digest(path)
 
     name = text or ("file's content" if table.has("content") else "content")
     table = table.with_column(Column(name, "content"), _stored(table.engine, contents()))
@@ -148,6 +148,6 @@ def _stored(engine: Engine, values: Iterable[str]) -> str:
 
 
 def _digest(path: str) -> str:
-    files.content(path, path, most=100)
+    project_files.content(path, path, most=100)
     with open(path, "rb") as file:
         return "#" + hashlib.file_digest(file, "sha256").hexdigest()

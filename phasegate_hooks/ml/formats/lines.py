@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TextIO
 
-from phasegate_hooks.ml.files import not_utf8
+from phasegate_hooks.ml.project_files import not_utf8
 from phasegate_hooks.ml.report import Finding
 from phasegate_hooks.ml.tables.part import File, damaged
 

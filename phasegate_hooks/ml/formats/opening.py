@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Protocol
 from urllib.parse import unquote
 
-from phasegate_hooks.contract.layout import join, normal_path
-from phasegate_hooks.contract.patterns import Pattern
-from phasegate_hooks.ml import files
+from phasegate_hooks.basics.paths import join, normal_path
+from phasegate_hooks.basics.patterns import Pattern
+from phasegate_hooks.ml import project_files
 from phasegate_hooks.ml.formats import arrow, delimited, folder, json_lines, npy, parquet, unread
 from phasegate_hooks.ml.report import Finding
 from phasegate_hooks.ml.tables.engine import Engine, literal
@@ -53,7 +53,7 @@ _PAPERWORK = re.compile(r"(?i)_.*|(readme|licen[cs]e)(\..*)?|dataset_infos?\.jso
 
 
 def table(engine: Engine, path: str, expected: Expected, names: folder.Names) -> Table:
-    found = files.matching(path)
+    found = project_files.matching(path)
     base = Pattern("", normal_path(path)).prefix
     if found == [base]:
         return single(engine, File(Path(base), base), expected)
@@ -61,7 +61,7 @@ def table(engine: Engine, path: str, expected: Expected, names: folder.Names) ->
     tables, others = _sorted_out(_saved_to_disk(base, found) or found, base)
     if not tables and not others:
         if not os.path.isdir(base):
-            raise files.absent(path)
+            raise project_files.absent(path)
         raise Finding(f"{path} holds no files", "make or fetch them, or correct the path")
     for it in (it for it in tables if others and folder.is_listing(it, base)):
         listing = _part(engine, File(Path(it), it), expected)
@@ -70,7 +70,7 @@ def table(engine: Engine, path: str, expected: Expected, names: folder.Names) ->
     if len(others) > len(tables):
         # A table at the top describes the files, and is not one of them.
         paths = sorted([*others, *(it for it in tables if os.path.dirname(it) != base)])
-        key = files.version(path), names
+        key = project_files.version(path), names
         return engine.kept(key, lambda: folder.read(engine, path, base, paths, names))
     if others:
         cause = f"{path} holds both tables and other files, such as {others[0]}"
@@ -103,7 +103,10 @@ def _saved_to_disk(base: str, found: list[str]) -> list[str]:
     ) not in found:
         return []
     try:
-        return [join(base, it["filename"]) for it in json.loads(files.text(state))["_data_files"]]
+        return [
+            join(base, it["filename"])
+            for it in json.loads(project_files.text(state))["_data_files"]
+        ]
     except (ValueError, LookupError, TypeError):
         raise damaged(File(Path(state), state), "JSON") from None
 
@@ -130,17 +133,19 @@ def _is_table(path: str, inner: str) -> bool:
     if TABLE.fullmatch(name) or _SHARD.fullmatch(name):
         return True
     is_unnamed = not os.path.splitext(name)[1][1:].isalpha()
-    return is_unnamed and parquet.recognises(File(Path(path), path), files.content(path, path, 100))
+    return is_unnamed and parquet.recognises(
+        File(Path(path), path), project_files.content(path, path, 100)
+    )
 
 
 def _part(engine: Engine, file: File, expected: Expected) -> Part:
-    key = file, files.stamp(file.path), expected
+    key = file, project_files.stamp(file.path), expected
     return engine.kept(key, lambda: _read(engine, file, expected))
 
 
 def _read(engine: Engine, file: File, expected: Expected) -> Part:
     engine.show(f"reading {file.shown}")
-    start = files.content(file.path, file.shown, most=100)
+    start = project_files.content(file.path, file.shown, most=100)
     file = file._replace(is_gzipped=start.startswith(b"\x1f\x8b"))
     # A binary format is often saved under a wrong name, while JSON can pass for a CSV's first cell.
     for binary in (parquet, arrow, npy):

@@ -12,9 +12,9 @@ from threading import Lock
 
 import numpy as np
 
+from phasegate_hooks.basics.text import shortened
 from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.contract.metrics import Metric
-from phasegate_hooks.contract.text import shortened
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.predicting import SHOWN_BYTES, user_environment
 from phasegate_hooks.ml.report import Finding

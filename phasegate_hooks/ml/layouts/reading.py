@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from phasegate_hooks.contract.keys import Document, as_list
 from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.contract.ml_keys import as_map
-from phasegate_hooks.ml import files
+from phasegate_hooks.ml import project_files
 from phasegate_hooks.ml.formats import folder, opening
 from phasegate_hooks.ml.layouts import items, label_files, selection
 from phasegate_hooks.ml.logs import opening as logs
@@ -89,7 +89,9 @@ class Reader:
     def scores(self, layout: Layout, names: Collection[str]) -> Table:
         """A row for each attempt at an item, from a tool's log or from a table."""
         path = layout.given["path"]
-        log = self._engine.kept(files.version(path), partial(logs.table, self._engine, path))
+        log = self._engine.kept(
+            project_files.version(path), partial(logs.table, self._engine, path)
+        )
         whole = log or self._whole(layout, [*names, *self._ids, "id"])
         if log and (wanted := layout.given.get("where")):
             where = items.with_tasks_of_group(log, wanted)

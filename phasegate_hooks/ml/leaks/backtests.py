@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from phasegate_hooks.ml import looks, marks
+from phasegate_hooks.ml import column_hints, marks
 from phasegate_hooks.ml.splits import Splits
 from phasegate_hooks.ml.stats.metrics import Array
 from phasegate_hooks.ml.tables import forms
@@ -15,7 +15,7 @@ def order_of(splits: Splits) -> str | None:
     if not marks.has_own_folds(train):
         return None
     made = marks.columns(train, "made")
-    times = [name for name in train.names if name not in made and looks.is_time(train, name)]
+    times = [name for name in train.names if name not in made and column_hints.is_time(train, name)]
     held_out = [fold.held_out for fold in marks.own_folds(train).values()]
     for name in (*times, *splits.roles("id")[:1]):
         is_ordered = train.form(name) and not train.form(name) & forms.Form.TEXT

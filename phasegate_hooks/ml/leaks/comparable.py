@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from phasegate_hooks.contract.layout import ML_FILE
-from phasegate_hooks.ml import kinds, looks, marks
+from phasegate_hooks.ml import column_hints, kinds, marks
 from phasegate_hooks.ml.leaks import images
 from phasegate_hooks.ml.report import Finding, Report, quoted
 from phasegate_hooks.ml.splits import Splits
@@ -67,7 +67,7 @@ def comparable(report: Report, splits: Splits) -> Comparable:
     # A matrix that has only a digest was most likely made from the source's text, if it has any.
     inputs = details if features == [marks.digest(train)] else features
     if not (texts := splits.roles("text")) and (
-        texts := [name for name in inputs if looks.is_prose(train, name)]
+        texts := [name for name in inputs if column_hints.is_prose(train, name)]
     ):
         how = " as one text" if texts[1:] else ""
         report.note(f"Is prose, so compared for near-duplicates{how}: {train.spelt(texts)}")
@@ -83,16 +83,20 @@ def _details(splits: Splits) -> tuple[list[str], list[str]]:
     telltales = {name for _, found in _telltales(splits, names) for name in found}
     names = [name for name in names if name not in telltales]
     numeric = [name for name in names if train.form(name) == Form.PLAIN]
-    counters = looks.counters(train, numeric, sum(table.size for table in splits.tables.values()))
+    counters = column_hints.counters(
+        train, numeric, sum(table.size for table in splits.tables.values())
+    )
     ids = [
         name
         for name in names
-        if name in counters or looks.is_named_as_id(train, name) or looks.holds_codes(train, name)
+        if name in counters
+        or column_hints.is_named_as_id(train, name)
+        or column_hints.holds_codes(train, name)
     ]
     unique = [
         name
         for name in ids
-        if all(looks.never_repeats(table, name) for table in splits.tables.values())
+        if all(column_hints.never_repeats(table, name) for table in splits.tables.values())
         and not _starts_again(splits, name)
     ]
     return [name for name in names if name not in ids], unique
@@ -179,7 +183,7 @@ def _refuse_file_names(splits: Splits, names: list[str]) -> None:
     """Two names may stand for equal files, so comparing the names would prove nothing."""
     train = splits["train"]
     for name in names:
-        if not train.files and looks.holds_file_names(train, name):
+        if not train.files and column_hints.holds_file_names(train, name):
             fix = (
                 f"in {ML_FILE}, name it under columns.file, and give each split its folder, as in "
             )
@@ -196,15 +200,15 @@ def _row_names(splits: Splits, names: list[str]) -> list[str]:
     # Values alone are a weak sign, and count only where enough is left to tell rows apart.
     goes_by_values = len(names) > _FEW_FEATURES and train.size >= _ENOUGH_ROWS
     numeric = [name for name in names if goes_by_values and train.form(name) == Form.PLAIN]
-    likely = looks.counters(train, numeric, total)
-    likely += [name for name in names if goes_by_values and looks.holds_codes(train, name)]
+    likely = column_hints.counters(train, numeric, total)
+    likely += [name for name in names if goes_by_values and column_hints.holds_codes(train, name)]
     roles = {splits.role("time"), *splits.untyped()}
     return [
         name
         for name in names
         if name not in roles
-        and (name in likely or looks.is_named_as_id(train, name))
-        and all(looks.never_repeats(table, name) for table in tables)
+        and (name in likely or column_hints.is_named_as_id(train, name))
+        and all(column_hints.never_repeats(table, name) for table in tables)
     ]
 
 

@@ -2,7 +2,7 @@
 
 from functools import cached_property, partial
 
-from phasegate_hooks.ml import looks, marks
+from phasegate_hooks.ml import column_hints, marks
 from phasegate_hooks.ml.leaks import backtests, details, equal_rows, images
 from phasegate_hooks.ml.leaks.comparable import comparable
 from phasegate_hooks.ml.leaks.near_copies import Space
@@ -32,7 +32,7 @@ class Compared:
             report.note(
                 f"The folds step along {order} as a backtest does, so it counts as the time"
             )
-        self.other_texts = [name for name in columns.details if looks.is_prose(train, name)]
+        self.other_texts = [name for name in columns.details if column_hints.is_prose(train, name)]
         content = columns.content
         image = content if content and images.are_in(train, content) else None
         self.embedded = content if content != train.content else None
@@ -70,7 +70,7 @@ class Compared:
         """Are its few features measured so roughly, as to a millimetre, that rows can coincide?"""
         train, features = self._splits["train"], self.columns.features
         is_few = marks.knows_source(train) and len(features) <= _FEW_MEASURES
-        return is_few and all(looks.distinct_share(train, name) < 0.5 for name in features)
+        return is_few and all(column_hints.distinct_share(train, name) < 0.5 for name in features)
 
     @cached_property
     def sure_sign_with_details(self) -> Sign | None:

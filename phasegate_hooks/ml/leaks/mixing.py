@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phasegate_hooks.ml import looks, marks
+from phasegate_hooks.ml import column_hints, marks
 from phasegate_hooks.ml.splits import Splits, hashed
 from phasegate_hooks.ml.stats.metrics import Array
 from phasegate_hooks.ml.stats.one_feature import FOLDS, Predictability
@@ -50,10 +50,10 @@ class Mixing:
         for name in splits.unreceived():
             if name in excepted or name == splits.role("group"):
                 continue
-            is_time = looks.is_time(train, name) or _STEP.fullmatch(name)
+            is_time = column_hints.is_time(train, name) or _STEP.fullmatch(name)
             if is_time and not train.form(name) & Form.TEXT:
                 yield from self._of_time(name, most)
-            elif looks.is_group(train, name) or looks.holds_codes(train, name):
+            elif column_hints.is_group(train, name) or column_hints.holds_codes(train, name):
                 yield from self._of_group(name, most)
 
     def _of_time(self, name: str, most: float) -> Iterator[Mixed]:

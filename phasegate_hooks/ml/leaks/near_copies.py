@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phasegate_hooks.ml import looks
+from phasegate_hooks.ml import column_hints
 from phasegate_hooks.ml.leaks.comparisons import Comparison, Pair, Side
 from phasegate_hooks.ml.stats import coincidence, neighbours
 from phasegate_hooks.ml.stats.metrics import Array
@@ -40,7 +40,7 @@ class Space(NamedTuple):
     @classmethod
     def of(cls, train: Table, features: list[str]) -> "Space":
         names = [name for name in features if train.form(name) & forms.NUMBER]
-        head = looks.numbers(train, names)
+        head = column_hints.numbers(train, names)
         distinct = [np.unique(column[np.isfinite(column)]) for column in head.T]
         varied = [n for n, values in enumerate(distinct) if len(values) > _MANY_VALUES]
         fractions = sum(len(it) > _MANY_VALUES and (it % 1).any() for it in distinct)

@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from phasegate_hooks.contract.measurements import figure
-from phasegate_hooks.ml import files
+from phasegate_hooks.ml import project_files
 from phasegate_hooks.ml.report import Finding
 
 MOST_BYTES = 256 * 2**20
@@ -101,4 +101,4 @@ def documents(path: str) -> Iterator[Any]:
 
 def _text(path: str) -> str:
     refuse_large(path, os.path.getsize(path))
-    return files.text(path)
+    return project_files.text(path)

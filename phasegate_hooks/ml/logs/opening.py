@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from phasegate_hooks.ml import files
+from phasegate_hooks.ml import project_files
 from phasegate_hooks.ml.logs import inspect_ai, lm_eval, promptfoo
 from phasegate_hooks.ml.logs.attempts import Attempt, Group, Log, Refusal
 from phasegate_hooks.ml.report import Finding
@@ -34,13 +34,13 @@ TOOLS: dict[str, Tool] = {it.NAME: it for it in (inspect_ai, lm_eval, promptfoo)
 
 
 def tool_of(path: str) -> Tool | None:
-    start = files.content(path, path, _START_BYTES)
+    start = project_files.content(path, path, _START_BYTES)
     return next((it for it in TOOLS.values() if it.recognises(path, start)), None)
 
 
 def table(engine: Engine, path: str) -> Table | None:
     """None if the path names no log."""
-    logs = {it: tool for it in files.matching(path) if (tool := tool_of(it))}
+    logs = {it: tool for it in project_files.matching(path) if (tool := tool_of(it))}
     parts = [_part(engine, it, tool) for it, tool in logs.items()]
     return Table(path if parts[1:] else parts[0].file.shown, parts) if parts else None
 

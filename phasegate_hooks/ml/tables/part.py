@@ -14,8 +14,8 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
+from phasegate_hooks.basics.text import counted
 from phasegate_hooks.contract.layout import ML_FILE
-from phasegate_hooks.contract.text import counted
 from phasegate_hooks.ml.report import Finding, quoted
 from phasegate_hooks.ml.tables import forms
 from phasegate_hooks.ml.tables.engine import Engine, ReadError

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from phasegate_hooks.basics.text import counted
 from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.contract.metrics import Metric
-from phasegate_hooks.contract.text import counted
 from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.logs import opening as logs
 from phasegate_hooks.ml.report import Finding, Report, quoted, rows

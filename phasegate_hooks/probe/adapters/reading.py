@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from .. import events, files, frames, log
+from .. import events, file_events, frames, log
 from ..plan import plan
 from ..wrapping import Call, Watch
 
@@ -26,7 +26,7 @@ def reading(call: Call) -> Watch:
 def source_of(call: Call) -> str:
     """The file, or else the function's name."""
     given = call.argument(0, *_PATH_KEYWORDS)
-    path = files.absolute(given) or files.absolute(getattr(given, "name", None))
+    path = file_events.absolute(given) or file_events.absolute(getattr(given, "name", None))
     if plan and path.startswith(plan["top"]) and not path.startswith(plan["scratch"]):
         path = plan["scratch"] + path[len(plan["top"]) :]
     return path if path and os.path.exists(path) else call.name

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from phasegate_hooks.actions.auditing.outcome import Audit, Checked
+from phasegate_hooks.basics.text import counted
 from phasegate_hooks.contract.capture_reasons import CaptureWhy
 from phasegate_hooks.contract.reasons import Cause
 from phasegate_hooks.contract.run_reasons import RunWhy
-from phasegate_hooks.contract.text import counted
 from phasegate_hooks.views.audit.words import plain, said, sentence
 
 _PASSED = {

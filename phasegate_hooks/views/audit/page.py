@@ -9,8 +9,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from phasegate_hooks import __version__
 from phasegate_hooks.actions.auditing.outcome import Audit, Figure
+from phasegate_hooks.basics.text import printable
 from phasegate_hooks.contract.measurements import figure
-from phasegate_hooks.contract.text import printable
 from phasegate_hooks.views.audit import figures, findings
 from phasegate_hooks.views.reports.plots import Axis
 

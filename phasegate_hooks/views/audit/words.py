@@ -3,9 +3,9 @@
 import re
 
 from phasegate_hooks.actions.auditing.outcome import WAIVER
+from phasegate_hooks.basics.text import one_line
 from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.contract.reasons import Reason
-from phasegate_hooks.contract.text import one_line
 from phasegate_hooks.views import run_advice
 
 _PLAINER = {

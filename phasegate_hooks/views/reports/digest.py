@@ -10,6 +10,7 @@ from phasegate_hooks.actions.report import ProjectReport
 from phasegate_hooks.actions.reporting.changes import BarMove, DataChange
 from phasegate_hooks.actions.reporting.figures import leading
 from phasegate_hooks.actions.reporting.rounds import Round, Standing, Vote
+from phasegate_hooks.basics.text import counted, some_of
 from phasegate_hooks.contract.flow import Flow, Phase
 from phasegate_hooks.contract.manifest import Resource
 from phasegate_hooks.contract.measurements import UNSCORED, figure
@@ -17,7 +18,6 @@ from phasegate_hooks.contract.ml_keys import has_scores, paths_at, value_at
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.results import Attested, Blocker, Evaluation
 from phasegate_hooks.contract.state import parse_time
-from phasegate_hooks.contract.text import counted, some_of
 from phasegate_hooks.project.messages import headline
 from phasegate_hooks.rules.bars import BarChange, waivers
 from phasegate_hooks.rules.entries import Action

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from phasegate_hooks.contract.text import shortened
+from phasegate_hooks.basics.text import shortened
 
 Tone = Literal["good", "bad", "warn", "plain"]
 

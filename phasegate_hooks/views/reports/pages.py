@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from phasegate_hooks import __version__
 from phasegate_hooks.actions.report import ProjectReport
 from phasegate_hooks.actions.reporting.figures import leading
-from phasegate_hooks.contract.text import counted, one_line, printable
+from phasegate_hooks.basics.text import counted, one_line, printable
 from phasegate_hooks.project.messages import headline
 from phasegate_hooks.views.rail import MARKS, rail_phases
 from phasegate_hooks.views.reports import digest, plots, runs, tables

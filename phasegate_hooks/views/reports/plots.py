@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from phasegate_hooks.actions.reporting.figures import Figure, Reading
+from phasegate_hooks.basics.text import one_line, shortened
 from phasegate_hooks.contract.measurements import Measurement, figure
-from phasegate_hooks.contract.text import one_line, shortened
 from phasegate_hooks.views.reports.digest import moment
 from phasegate_hooks.views.reports.tables import bar_text, misses_bar
 

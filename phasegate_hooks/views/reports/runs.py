@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from phasegate_hooks.actions.report import ProjectReport
 from phasegate_hooks.actions.reporting.side import CheckEvidence
+from phasegate_hooks.basics.text import counted, some_of
 from phasegate_hooks.contract.captures import Remark, capturing_record
 from phasegate_hooks.contract.measurements import BLIND, CANDIDATES, CORRECTED, figure
 from phasegate_hooks.contract.ml_keys import paths_at
 from phasegate_hooks.contract.runs import RunRecord
-from phasegate_hooks.contract.text import counted, some_of
 from phasegate_hooks.views.reports.items import Item, quoted
 
 _LABELS = {

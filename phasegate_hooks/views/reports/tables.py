@@ -6,12 +6,12 @@ from typing import NamedTuple
 from phasegate_hooks.actions.report import ProjectReport
 from phasegate_hooks.actions.reporting.figures import Figure, Reading
 from phasegate_hooks.actions.reporting.side import CheckEvidence
+from phasegate_hooks.basics.text import file_size, seconds
 from phasegate_hooks.contract.flow import Phase
 from phasegate_hooks.contract.measurements import figure
 from phasegate_hooks.contract.metrics import Bar
 from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.contract.results import Artifact, Attested, Source
-from phasegate_hooks.contract.text import file_size, seconds
 from phasegate_hooks.views.reports.digest import moment
 from phasegate_hooks.views.reports.items import Item, Tone
 from phasegate_hooks.views.wording import say

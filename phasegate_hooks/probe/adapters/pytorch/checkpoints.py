@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from typing import Any
 
-from ... import files, saving
+from ... import file_events, saving
 from ...wrapping import Call, Watch
 from . import predictions, training
 from .tensors import is_tensor, parts_of, torch
@@ -14,8 +14,8 @@ from .tensors import is_tensor, parts_of, torch
 def saving_to(value: Any, file: Any) -> Watch | None:
     """`file` is a path, or a file that is open."""
     predictions.flush()
-    path = file if files.absolute(file) else getattr(file, "name", None)
-    if not files.absolute(path):
+    path = file if file_events.absolute(file) else getattr(file, "name", None)
+    if not file_events.absolute(path):
         return None
     tensors = []
     for way, part in parts_of(value):
@@ -36,7 +36,7 @@ def saving_module(call: Call) -> Watch | None:
 
 
 def loading(call: Call) -> None:
-    if file := files.absolute(call.argument(0, "f", "filename")):
+    if file := file_events.absolute(call.argument(0, "f", "filename")):
         saving.note_loaded("", file)
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast
 
 import jinja2
 
-from phasegate_hooks.contract.amendments import spell_value
+from phasegate_hooks.basics.text import some_of
 from phasegate_hooks.contract.builtins import BUILTINS
 from phasegate_hooks.contract.flow import BUILT_IN_FLOW
 from phasegate_hooks.contract.keys import VERSION
@@ -25,8 +25,8 @@ from phasegate_hooks.contract.layout import (
     Format,
 )
 from phasegate_hooks.contract.metrics import METRICS, SCORES, TASKS
-from phasegate_hooks.contract.schema import schema_text
-from phasegate_hooks.contract.text import some_of
+from phasegate_hooks.parsing.amendments import spell_value
+from phasegate_hooks.parsing.schema import schema_text
 
 TEMPLATES = Path(__file__).parents[2] / "templates"
 ML_VERSION = max(cast("list[int]", VERSION["enum"]))

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from phasegate_hooks.running.masking import masked
+from phasegate_hooks.running.privacy.recorded_command import masked
 from tests.support import posix_only
 
 pytestmark = posix_only

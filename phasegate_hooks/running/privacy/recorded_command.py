@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from phasegate_hooks.running.secrets import (
+from phasegate_hooks.running.privacy.secrets import (
     HIDDEN,
     SECRET_NAME,
     secrets_in,

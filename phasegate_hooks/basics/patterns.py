@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from fnmatch import translate
 from functools import cache
 
-from phasegate_hooks.contract.layout import folders_above, is_within, join
+from phasegate_hooks.basics.paths import folders_above, is_within, join
 
 NEVER_AN_INPUT = "__pycache__"
 _SPECIAL = frozenset("*?[\\")

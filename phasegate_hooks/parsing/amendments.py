@@ -39,7 +39,7 @@ def named_values(note: Supersession) -> tuple[Values, Values] | None:
 def _read(text: str) -> Values:
     if ": " not in text:
         return {}
-    from phasegate_hooks.contract import yaml_syntax
+    from phasegate_hooks.parsing import yaml_syntax
 
     try:
         values: Values = yaml_syntax.parse(f"{{{text}}}").value

@@ -2,8 +2,8 @@ import itertools
 
 import pytest
 
-from phasegate_hooks.contract.layout import join
-from phasegate_hooks.contract.patterns import Helpers, Pattern
+from phasegate_hooks.basics.paths import join
+from phasegate_hooks.basics.patterns import Helpers, Pattern
 
 FILES = [
     "a.py",

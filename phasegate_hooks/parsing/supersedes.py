@@ -10,8 +10,8 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
-from phasegate_hooks.contract import yaml_syntax
 from phasegate_hooks.contract.errors import MalformedError
+from phasegate_hooks.parsing import yaml_syntax
 
 # ruamel.yaml drops what stands above a document's start.
 _HEAD = r"(?:(?:[ \t]*(?:#.*)?\n|%.*\n)*---[ \t]*(?:#.*)?\n)?"

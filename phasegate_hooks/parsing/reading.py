@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from phasegate_hooks.contract import json_syntax, schema, yaml_syntax
 from phasegate_hooks.contract.errors import MalformedError, Pointer, Problem
 from phasegate_hooks.contract.layout import CONFIG, MIB, ML, PHASES, STATE, Format
 from phasegate_hooks.contract.reasons import Why
+from phasegate_hooks.parsing import json_syntax, schema, yaml_syntax
 
 MAX_PROBLEMS = 200
 _CONFLICT_MARKER = re.compile(r"\n(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)

@@ -17,7 +17,7 @@ from threading import Lock
 RUN_ID = "PHASEGATE_RUN_ID"
 _SCRIPT = """
 while read -r line; do left=$line; done
-test -z "$left" || exec "$0" -m phasegate_hooks.checkout.cleanup "$left"
+test -z "$left" || exec "$0" -m phasegate_hooks.supervision.cleanup "$left"
 """
 
 

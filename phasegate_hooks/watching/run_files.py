@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from posixpath import dirname
 
+from phasegate_hooks.basics.paths import folders_above, is_within, join, normalised
 from phasegate_hooks.contract.captures import CAPTURED_FOLDER
-from phasegate_hooks.contract.layout import folders_above, is_within, join, normalised
 from phasegate_hooks.git.subjects import WorkingTree
-from phasegate_hooks.inputs.files import is_tool_folder
+from phasegate_hooks.inputs.filesystem import is_tool_folder
 from phasegate_hooks.inputs.programs import is_program, program_digest
 from phasegate_hooks.watching import commands
 from phasegate_hooks.watching.litter import (

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from phasegate_hooks.contract.layout import join, normal_path
-from phasegate_hooks.contract.patterns import NEVER_AN_INPUT, Pattern
+from phasegate_hooks.basics.paths import join, normal_path
+from phasegate_hooks.basics.patterns import NEVER_AN_INPUT, Pattern
 from phasegate_hooks.ml.report import Finding
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from phasegate_hooks.inputs.files import is_link
+from phasegate_hooks.inputs.filesystem import is_link
 
 
 # IO_REPARSE_TAG_MOUNT_POINT, and IO_REPARSE_TAG_CLOUD, which OneDrive puts on real folders.

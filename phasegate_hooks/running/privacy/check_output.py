@@ -5,12 +5,12 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from phasegate_hooks.basics.text import printable, without_colour
 from phasegate_hooks.contract.layout import KIB
 from phasegate_hooks.contract.measurements import Measurement
 from phasegate_hooks.contract.results import CheckRun, PhaseEvidence
-from phasegate_hooks.contract.text import printable, without_colour
 from phasegate_hooks.git.repository import Repository
-from phasegate_hooks.running.secrets import (
+from phasegate_hooks.running.privacy.secrets import (
     HIDDEN,
     secrets_in,
     without_credentials,

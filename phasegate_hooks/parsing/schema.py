@@ -9,6 +9,7 @@ from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError, validators
 
+from phasegate_hooks.basics.text import shortened
 from phasegate_hooks.contract.builtins import check_schema
 from phasegate_hooks.contract.errors import MOVE_THE_PIN, Pointer, Problem
 from phasegate_hooks.contract.layout import (
@@ -24,7 +25,6 @@ from phasegate_hooks.contract.layout import (
 )
 from phasegate_hooks.contract.ml_keys import ml_schema
 from phasegate_hooks.contract.reasons import Why
-from phasegate_hooks.contract.text import shortened
 
 AsTyped = Callable[[Pointer], str | None]
 
@@ -35,7 +35,9 @@ _DERIVED = {CHECK: check_schema, ML: ml_schema}
 def schema_text(format: Format) -> str:
     if derived := _DERIVED.get(format):
         return f"{json.dumps({'$schema': _DIALECT} | derived(), indent=2)}\n"
-    return (resources.files(__package__) / "schemas" / f"{format.name}.json").read_text("utf-8")
+    return (
+        resources.files("phasegate_hooks.contract") / "schemas" / f"{format.name}.json"
+    ).read_text("utf-8")
 
 
 def problems_in(

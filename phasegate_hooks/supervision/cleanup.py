@@ -13,8 +13,8 @@ from pathlib import Path
 import psutil
 from filelock import FileLock, Timeout
 
-from phasegate_hooks.checkout.watcher import RUN_ID
-from phasegate_hooks.inputs.files import remove
+from phasegate_hooks.inputs.filesystem import remove
+from phasegate_hooks.supervision.watcher import RUN_ID
 
 # Time to clean up after each signal. srun needs the second one to cancel its job.
 _SECONDS_AFTER_INTERRUPT = 0.5

@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from phasegate_hooks.contract import json_syntax
 from phasegate_hooks.contract.flow import Flow
 from phasegate_hooks.contract.layout import CONFIG, FORMATS, PHASES, STATE
-from phasegate_hooks.contract.reading import MAX_PROBLEMS, Reader
-from phasegate_hooks.contract.schema import schema_text
 from phasegate_hooks.contract.settings import Settings
 from phasegate_hooks.contract.state import CheckResult, Defer, Entry, State, Status
+from phasegate_hooks.parsing import json_syntax
+from phasegate_hooks.parsing.reading import MAX_PROBLEMS, Reader
+from phasegate_hooks.parsing.schema import schema_text
 from phasegate_hooks.views.wording import located, message
 from tests.support import TOP
 

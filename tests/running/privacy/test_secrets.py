@@ -1,6 +1,6 @@
 import pytest
 
-from phasegate_hooks.running.secrets import secrets_in, without_credentials
+from phasegate_hooks.running.privacy.secrets import secrets_in, without_credentials
 
 
 @pytest.mark.parametrize(

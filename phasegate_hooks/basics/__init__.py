@@ -1,0 +1,1 @@
+"""Paths, patterns, text and writing files. It knows nothing of phases."""

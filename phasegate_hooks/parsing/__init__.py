@@ -1,0 +1,1 @@
+"""From a file's bytes to a checked value, or to problems with their positions."""

@@ -1,0 +1,1 @@
+"""Keeping secrets and this machine's paths out of what stays in git."""
