@@ -22,6 +22,7 @@ from phasegate_hooks.ml.predictions import is_expected
 from phasegate_hooks.ml.report import Finding, Report, rows
 from phasegate_hooks.ml.splits import Splits
 from phasegate_hooks.ml.stats import metrics
+from phasegate_hooks.ml.stats.bootstrap import Bootstrap
 from phasegate_hooks.ml.stats.folds import FoldOutcomes
 from phasegate_hooks.ml.stats.metrics import Array, ModelOutcomes, Outcomes
 from phasegate_hooks.ml.tables.part import Expected, folded
@@ -78,11 +79,11 @@ class Scoring:
         self._is_narrowed = True
         self._score(self.held_out.only(entries))
 
-    def note_on_interval(self) -> None:
-        if self.table.folds is not None:
-            self._report.note(
-                "An interval from cross-validation is too narrow, as folds share training rows"
-            )
+    def bootstrap(self) -> Bootstrap:
+        has_folds = self.table.folds is not None
+        if has_folds:
+            self._report.note("Intervals are widened, since the folds share training rows")
+        return Bootstrap(self.groups, has_folds=has_folds)
 
     @property
     def is_on_test(self) -> bool:

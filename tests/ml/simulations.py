@@ -68,6 +68,30 @@ def coverage_near_an_end(metric, size, right, runs):
     return hits / runs
 
 
+def coverage_of_folds(signal, folds, runs, has_folds=True):
+    """Of the accuracy of a linear model on 300 rows of 20 features, one of which has the signal."""
+
+    def sample():
+        labels, features = random.integers(2, size=300), random.normal(size=(300, 20))
+        features[:, 0] += signal * (2 * labels - 1)
+        return features, labels
+
+    random, fold_of = np.random.default_rng(7), np.arange(300) % folds
+    bootstrap, intervals, on_new_rows = Bootstrap(np.arange(300), has_folds=has_folds), [], []
+    for _ in range(runs):
+        (features, labels), (new_features, new_labels) = sample(), sample()
+        predicted = np.zeros(300, int)
+        for held_out in (fold_of == fold for fold in range(folds)):
+            weights = np.linalg.lstsq(features[~held_out], 2 * labels[~held_out] - 1)[0]
+            predicted[held_out] = features[held_out] @ weights > 0
+            on_new_rows.append(np.mean((new_features @ weights > 0) == new_labels))
+        outcomes = ClassOutcomes(labels, predicted, {}, 2, 1)
+        value = metrics.value("accuracy", outcomes)
+        intervals.append(bootstrap.interval_of(METRICS["accuracy"], outcomes, value))
+    true = np.mean(on_new_rows)
+    return np.mean([low <= true <= high for low, high in intervals])
+
+
 def given_scores(groups, size, repeats, runs):
     """An unchanged model whose answers vary: how often the interval covers, and maxDrop objects.
 
@@ -200,6 +224,11 @@ def main(runs=1000):
         shapes = (30, 0.02), (30, 0.8), (30, 0.95), (30, 0.99), (200, 0.99)
         rates = (coverage_near_an_end(metric, *it, runs) for it in shapes)
         print(f"  {metric:18}", *(f"{it:6.1%}" for it in rates), flush=True)
+    print("coverage with 5 and 10 folds, and the same without widening")
+    for signal in (0, 0.25, 1):
+        shapes = (5, runs), (10, runs), (5, runs, False), (10, runs, False)
+        rates = (coverage_of_folds(signal, *shape) for shape in shapes)
+        print(f"  signal {signal:<11}", *(f"{rate:6.1%}" for rate in rates), flush=True)
     print("given scores: coverage, and alarms of maxDrop: interval for an unchanged model")
     for shape in (200, 1, 1), (200, 1, 5), (40, 5, 1), (40, 5, 5):
         label = "{} groups of {}, {} repeats".format(*shape)

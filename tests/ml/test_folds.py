@@ -28,7 +28,7 @@ def cross_validated(count):
 def test_a_metric_is_the_mean_that_scikit_learn_reports():
     x, y, splitter, _ = cross_validated(5)
     expected = cross_validate(LogisticRegression(), x, y, cv=splitter, scoring=[*ACCEPT])
-    result = check("metrics", accept=ACCEPT, **ML).passes("mean over 5 folds", "too narrow")
+    result = check("metrics", accept=ACCEPT, **ML).passes("mean over 5 folds", "widened")
     for name in ACCEPT:
         found = result.find(name, split="test")
         assert found["value"] == pytest.approx(expected[f"test_{name}"].mean())
@@ -37,6 +37,21 @@ def test_a_metric_is_the_mean_that_scikit_learn_reports():
     assert compared.find("roc_auc", split="validation")["value"] == result["roc_auc"]
     for uses in ("schema", "leakage", "baseline", "slices"):
         check(uses, {"by": ["s"]}, accept=ACCEPT, **ML).passes()
+
+
+@pytest.mark.parametrize(("uses", "name"), [("metrics", "mae"), ("beats-baseline", "gain_mae")])
+def test_folds_widen_an_interval(uses, name):
+    y, noise = np.random.default_rng(0).normal(size=(2, 300))
+    write("train.csv", {"k": np.arange(300) % 3, "y": y})
+    write("oof.csv", {"prediction": y + noise / 3})
+    ml = {"task": "regression", "accept": {"mae": {"max": 1}}, "columns": {}}
+    plain = {
+        "data": {"train": "train.csv", "test": "train.csv"},
+        "predictions": {"test": "oof.csv"},
+    }
+    folded, whole = (check(uses, **layout | ml).find(name) for layout in (ML, plain))
+    ratio = (folded["high"] - folded["low"]) / (whole["high"] - whole["low"])
+    assert ratio == pytest.approx(2**0.5, rel=0.05)
 
 
 def test_small_folds_are_pooled():

@@ -5,6 +5,7 @@ from tests.ml.simulations import (
     best_of,
     coverage,
     coverage_near_an_end,
+    coverage_of_folds,
     false_alarms,
     false_passes,
     given_scores,
@@ -18,6 +19,11 @@ def test_intervals_cover_about_95_percent(metric, groups, size):
 
 def test_they_do_so_for_a_small_sample_near_an_end():
     assert coverage_near_an_end("f1", 30, 0.95, runs=100) >= 0.93
+
+
+def test_those_of_cross_validation_do_so_only_when_widened():
+    assert coverage_of_folds(0, 10, runs=100) >= 0.92
+    assert coverage_of_folds(0, 10, runs=100, has_folds=False) < 0.92
 
 
 def test_given_scores_with_repeats_and_groups_raise_few_false_alarms():

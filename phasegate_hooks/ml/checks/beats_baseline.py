@@ -15,7 +15,6 @@ from phasegate_hooks.ml.layouts.reading import Layout
 from phasegate_hooks.ml.report import Report, rows
 from phasegate_hooks.ml.scoring import Scoring
 from phasegate_hooks.ml.splits import Splits
-from phasegate_hooks.ml.stats.bootstrap import Bootstrap
 from phasegate_hooks.ml.stats.metrics import Outcomes
 from phasegate_hooks.ml.tasks.task import TrivialModel
 
@@ -35,11 +34,10 @@ def check(job: Job, report: Report) -> None:
         report.note("There is no validation split to compare on, so this is on test")
     metric, (scoring, ours, rivals) = barred[0], _contest(job, report, split, barred[0])
     value = scoring.value(metric, ours)
-    scoring.note_on_interval()
     report.measure(metric.name, value, split=split)
     luck = Correction(report, scoring, barred).measure(metric, Estimate(value)) or 0
     corrected = f" (corrected {figure(Estimate(value).less(luck, metric).value)})" if luck else ""
-    bootstrap = Bootstrap(scoring.groups)
+    bootstrap = scoring.bootstrap()
     replicates = bootstrap.replicates(metric.name, ours, value)
     for rival in rivals:
         theirs = bootstrap.replicates(metric.name, rival.outcomes, rival.value)

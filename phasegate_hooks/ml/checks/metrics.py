@@ -12,7 +12,6 @@ from phasegate_hooks.ml.job import Job
 from phasegate_hooks.ml.report import Finding, Report, rows
 from phasegate_hooks.ml.scoring import LeftOut, Scoring
 from phasegate_hooks.ml.splits import Splits
-from phasegate_hooks.ml.stats.bootstrap import Bootstrap
 from phasegate_hooks.ml.stats.folds import FoldOutcomes
 from phasegate_hooks.ml.stats.metrics import Outcomes
 from phasegate_hooks.ml.stats.scores import bounded
@@ -36,8 +35,7 @@ def check(job: Job, report: Report) -> None:
         cause = f"{table.shown} has {rows(size)}, fewer than minRows ({job.options['minRows']})"
         raise Finding(cause, f"test on more, or {job.on_record(f'minRows: {size}')}")
     values = {metric: scoring.value(metric, outcomes) for metric in wanted}
-    scoring.note_on_interval()
-    bootstrap = Bootstrap(scoring.groups)
+    bootstrap = scoring.bootstrap()
     correction, figures = Correction(report, scoring, [*by_metric]), []
 
     def estimate(metric: Metric, outcomes: Outcomes, value: float) -> Estimate:

@@ -18,6 +18,8 @@ _BATCHES = 50
 _LEVELS = 128
 _OVER_CLASSES = ("f1_macro", "f1_weighted")
 _NORMAL = NormalDist()
+_FOLD_STRETCH = 2**0.5
+"""A row is scored in one fold and trains the others' models, which can double the variance."""
 
 
 class Interval(NamedTuple):
@@ -28,9 +30,10 @@ class Interval(NamedTuple):
 class Bootstrap:
     """One set of resamples, so that two models measured on it are paired."""
 
-    def __init__(self, groups: Array) -> None:
+    def __init__(self, groups: Array, *, has_folds: bool = False) -> None:
         """`groups` numbers each row's group from 0. A row on its own is a group of one."""
         count = int(groups.max()) + 1
+        self._stretch = _FOLD_STRETCH if has_folds else 1
         owners, self._weights, shares = _drawn(count)
         self.units, self._owners = self._weights.shape[1], owners[groups]
         # A few large groups among many small ones tell little more than those few alone.
@@ -55,7 +58,7 @@ class Bootstrap:
         # of a few rows, in a mean over classes: each resample loses some of them.
         is_shifted = metric in _OVER_CLASSES and np.isfinite(found[1:]).any()
         centre = np.nanmedian(found[1:]) if is_shifted else found[0]
-        return np.asarray(found[1:] + (value - centre))
+        return np.asarray(self._stretch * found[1:] + (value - self._stretch * centre))
 
     def interval_of(self, metric: Metric, outcomes: Outcomes, value: float) -> Interval | None:
         """Resamples of 30 right out of 30 are all right, though the next row may be wrong.
