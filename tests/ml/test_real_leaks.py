@@ -5,7 +5,7 @@ import io
 import numpy as np
 import pyarrow as pa
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from phasegate_hooks.ml.leaks import equal_rows, near_copies
 from tests.ml.support import check, splits, write
@@ -138,6 +138,30 @@ def test_an_id_that_nobody_declared_hides_no_copy(random, name, ids):
     check("leakage", data=data).fails("20 rows", f'Only names the rows, so not compared: "{name}"')
 
 
+TIMES = np.datetime64("2024-03-01T00:00:00") + np.arange(300) * np.timedelta64(61, "s")
+NAMES = np.array(
+    [f"{first} {last}" for first in "ABCDEFGHIJKLMNO" for last in "abcdefghijklmnopqrst"]
+)
+
+
+@pytest.mark.parametrize("formats", [("csv", "csv"), PARQUET])
+@pytest.mark.parametrize("stamps", [TIMES, NAMES], ids=["times", "names"])
+def test_a_column_that_never_repeats_hides_no_copy(random, stamps, formats):
+    def judged(rows):
+        columns = columns_of(rows) | {"seen": stamps}
+        parts = (
+            {name: cells[part] for name, cells in columns.items()} for part in np.s_[:240, 240:]
+        )
+        return check("leakage", data=splits(*parts, formats))
+
+    rows = continuous(random)
+    judged(rows).passes()
+    rows[-3:] = rows[:3]
+    judged(rows).fails("3 rows", 'could hide a copy, so not compared: "seen"')
+    # Thirty shops, say, whose numbers are the same at each visit.
+    judged(rows[np.arange(300) % 30]).passes('a copy that differs in it is not found: "seen"')
+
+
 def test_a_row_with_its_undeclared_id_is_no_coincidence(random):
     columns = columns_of(discrete(random)) | {"user_id": np.arange(600) + 1000}
     parts = ({name: it[rows] for name, it in columns.items()} for rows in np.s_[100:, :101])
@@ -222,6 +246,16 @@ def test_resized_and_encoded_images_are_near_duplicates(pictures):
     saved("test/a/small.png", pictures[0].resize((40, 40)))
     saved("test/a/lossy.jpg", pictures[1], quality=60)
     check("leakage", **ml).fails("2 rows", "Where: test/a/lossy.jpg, test/a/small.png")
+
+
+def test_flipped_images_are_near_duplicates(pictures):
+    for n, picture in enumerate(pictures[:3]):
+        write(f"train/a/{n}.png", encoded(picture))
+    write("test/a/new.png", encoded(ImageOps.mirror(pictures[3])))
+    write("test/a/mirrored.jpg", encoded(ImageOps.mirror(pictures[0]), "JPEG"))
+    write("test/a/upside-down.png", encoded(ImageOps.flip(pictures[1])))
+    result = check("leakage", data={"train": "train", "test": "test"})
+    result.fails("2 rows", "Where: test/a/mirrored.jpg, test/a/upside-down.png")
 
 
 @pytest.mark.parametrize("format", ["parquet", "arrow"])
@@ -357,7 +391,7 @@ def test_the_fields_of_an_object_are_features(random, format):
     train = {"o": [row(n, f"page {n}") for n in range(60)]}
     test = {"o": [dict(reversed(row(n, f"copy {n}").items())) for n in range(58, 80)]}
     both = train, test, (format, format)
-    in_files(*both).passes('a copy that differs in it is not found: "o.in.from"')
+    in_files(*both).fails("2 rows", 'so not compared: "o.in.from"')
     in_files(*both, columns={"ignore": ["o.in.from"]}).fails("2 rows")
     both = {"o": [row(n, "ab"[n % 2]) for n in range(60)], "x": range(60)}, *both[1:]
     in_files(*both, "target-leakage").fails('"o.in.from" alone removes 100.0%')

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from phasegate_hooks.contract.layout import ML_FILE
 from phasegate_hooks.ml import column_hints, kinds, marks
 from phasegate_hooks.ml.leaks import images
+from phasegate_hooks.ml.leaks.near_copies import Space
 from phasegate_hooks.ml.report import Finding, Report, quoted
 from phasegate_hooks.ml.splits import Splits
-from phasegate_hooks.ml.tables.forms import Form
+from phasegate_hooks.ml.tables.forms import NUMBER, Form
 from phasegate_hooks.ml.tables.table import Table
 
 _ENOUGH_ROWS = 10
@@ -61,6 +62,11 @@ def comparable(report: Report, splits: Splits) -> Comparable:
             report.note(f"Only names the rows, so not compared: {train.spelt(found)}")
             features = [name for name in features if name not in found]
             naming = [name for name in found if not _starts_again(splits, name)]
+        if found := _stamps(splits, features):
+            report.note(
+                f"Never repeats, and could hide a copy, so not compared: {train.spelt(found)}"
+            )
+            features = [name for name in features if name not in found]
     _refuse_mismatches(splits, features)
     if not features:
         report.note("There is no feature column, so rows are not compared")
@@ -210,6 +216,29 @@ def _row_names(splits: Splits, names: list[str]) -> list[str]:
         and (name in likely or column_hints.is_named_as_id(train, name))
         and all(column_hints.never_repeats(table, name) for table in tables)
     ]
+
+
+def _stamps(splits: Splits, names: list[str]) -> list[str]:
+    """Dates and short texts that never repeat, where the numbers alone tell all rows apart."""
+    train, tables = splits["train"], splits.tables.values()
+    roles = {splits.role("time"), *splits.roles("text"), *splits.untyped()}
+    names = [name for name in names if name not in roles]
+    numeric = [name for name in names if train.form(name) & NUMBER]
+    if len(numeric) < _FEW_FEATURES:
+        return []
+    found = [
+        name
+        for name in names
+        if not train.form(name) & NUMBER
+        and all(column_hints.never_repeats(table, name) for table in tables)
+        and not column_hints.is_prose(train, name)
+        and not column_hints.is_nested(train, name)
+        and not images.holds_files(train, name)
+    ]
+    if not found:
+        return []
+    space = Space.of(train, numeric)
+    return found if space.is_continuous and not space.is_on_grid else []
 
 
 def _telltales(splits: Splits, names: list[str]) -> Iterator[tuple[str, list[str]]]:

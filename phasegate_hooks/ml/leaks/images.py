@@ -1,4 +1,4 @@
-"""Images that are earlier ones, resized or encoded again."""
+"""Images that are earlier ones, resized, flipped or encoded again."""
 
 import warnings
 from collections.abc import Iterator
@@ -23,6 +23,9 @@ _SIDE = 16
 _MOST_BITS = 6
 _ALIKE = 0.995
 """The correlation of two thumbnails. Different digits or X-rays can share a hash, but not this."""
+_GRID = np.arange(_SIDE * _SIDE).reshape(_SIDE, _SIDE)
+_VIEWS = (_GRID.ravel(), np.fliplr(_GRID).ravel(), np.flipud(_GRID).ravel())
+"""The order of a thumbnail's pixels as it is, mirrored, and upside down."""
 _COSINES = np.cos(np.pi * np.outer(np.arange(8), np.arange(_SIDE) + 0.5) / _SIDE).astype(np.float32)
 
 
@@ -71,6 +74,7 @@ class Thumbnails:
         self.has_picture &= counts[which] <= MOST_SHARING
         blocks = np.array_split(self._pixels, 1 + table.size // 10_000)
         self.hashes = np.concatenate([*map(_hashes, blocks)])
+        """For each image, a hash of each of its views."""
 
     def normalised(self, indexes: Array | list[int]) -> Array:
         centred = self._pixels[indexes] - self._pixels[indexes].mean(axis=1, keepdims=True)
@@ -85,10 +89,12 @@ def find(pair: Pair, thumbnails: dict[Table, Thumbnails]) -> Array:
     for side in pair.earlier:
         theirs = thumbnails[side.extract.table]
         known = np.flatnonzero(side.mask() & theirs.has_picture)
-        hashes = theirs.hashes[known]
+        hashes = theirs.hashes[known, 0]
         for n in probes.tolist():
-            if len(close := known[np.bitwise_count(hashes ^ ours.hashes[n]) <= _MOST_BITS]):
-                found[n] |= (theirs.normalised(close) @ ours.normalised([n])[0]).max() > _ALIKE
+            for view, own in zip(_VIEWS, ours.hashes[n], strict=True):
+                if len(close := known[np.bitwise_count(hashes ^ own) <= _MOST_BITS]):
+                    likeness = theirs.normalised(close) @ ours.normalised([n])[0, view]
+                    found[n] |= likeness.max() > _ALIKE
     return found
 
 
@@ -126,6 +132,10 @@ def _thumbnail(file: str | BytesIO) -> Array | None:
 
 
 def _hashes(pixels: Array) -> Array:
+    return np.column_stack([_hash(pixels[:, view]) for view in _VIEWS])
+
+
+def _hash(pixels: Array) -> Array:
     """A bit for each of the 64 lowest frequencies: is it stronger than their median?"""
     strengths = (_COSINES @ pixels.reshape(-1, _SIDE, _SIDE) @ _COSINES.T).reshape(-1, 64)
     bits = strengths > np.median(strengths, axis=1, keepdims=True)
