@@ -13,6 +13,7 @@ from phasegate_hooks.git.repository import Repository
 from phasegate_hooks.running.privacy.secrets import (
     HIDDEN,
     secrets_in,
+    secrets_in_dotenv,
     without_credentials,
     without_named_secrets,
 )
@@ -55,7 +56,11 @@ def publishable(
 
 
 def _replacements(repo: Repository, root: str, environ: Mapping[str, str]) -> dict[str, str]:
-    replacements = dict.fromkeys(secrets_in(environ), HIDDEN)
+    secrets = secrets_in(environ)
+    for folder in {repo.root, repo.root / root}:
+        secrets += secrets_in_dotenv(folder)
+    # The longest first, since one may hold another.
+    replacements = dict.fromkeys(sorted(secrets, key=len, reverse=True), HIDDEN)
     for top in (repo.own_dir / "checkout", repo.root):
         for folder in (top / root, top):
             replacements |= {os.path.join(folder, ""): "", str(folder): "."}

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
 from urllib.parse import unquote
 
 HIDDEN = "***"
@@ -19,6 +21,7 @@ _NAME_OF_A_PIN = re.compile(
 _NUMBER = re.compile(r"[-+]?[\d_,.]+(e[-+]?\d+|[kmg])?", re.IGNORECASE)
 _SWITCH = re.compile(r"true|false|none|null|auto|(en|dis)abled?", re.IGNORECASE)
 _PAIR = re.compile(r"([\w-]{1,64})=([^\s&?;'\"]+)")
+_ASSIGNMENT = re.compile(r"""(?m)^[ \t]*(?:export +)?(\w+) *= *("[^"]*"|'[^']*'|\S+)""")
 _CREDENTIALS = [
     # A password may hold an @ or a /, but what starts like 8080/ is a port.
     re.compile(r"(://[^\s:/@\[]{0,256}:)(?!\d+/)([^\s@]{1,512}(?:@[^\s/@,]{1,512})*)(?=@)"),
@@ -44,6 +47,17 @@ def secrets_in(environ: Mapping[str, str]) -> list[str]:
     """The longest first, since one may hold another."""
     found = {secret for name, value in environ.items() for secret in _secrets(name, value.strip())}
     return sorted((s for s in found if len(s) >= _SHORTEST), key=lambda s: (-len(s), s))
+
+
+def secrets_in_dotenv(folder: Path) -> list[str]:
+    """A script may load `.env` by itself, so its values need not be in our environment."""
+    file = folder / ".env"
+    with suppress(OSError):
+        # It may be a virtual environment, or a password manager's pipe.
+        if file.is_file():
+            lines = _ASSIGNMENT.findall(file.read_text("utf-8-sig", errors="replace"))
+            return secrets_in({name: value.strip("\"'") for name, value in lines})
+    return []
 
 
 def without_credentials(text: str) -> str:

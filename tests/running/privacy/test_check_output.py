@@ -17,3 +17,13 @@ def test_a_measurement_is_redacted_wherever_it_is_committed(repo, monkeypatch, k
     published = repo.git("show") + repo.cli("report").text
     assert ("f1 ***" in published, "hunter2" in published) == (True, False)
     assert ("b.example" in published) == keeps_output
+
+
+def test_a_secret_that_a_check_loads_from_dotenv_is_not_committed(repo):
+    repo.write(".gitignore", ".env\n")
+    repo.write(".env", "export API_KEY='hunter 2'\nDB_PASSWORD=swordfish # old\nREGION=east\n")
+    repo.flow(["010"])
+    repo.check("010", '. ./.env; echo "using $API_KEY and $DB_PASSWORD in $REGION"')
+    repo.commit()
+    repo.cli("advance").ok()
+    assert "using *** and *** in east" in repo.git("show")
