@@ -45,6 +45,7 @@ class Store:
     """JSON values by key. A key is any tuple whose `repr` identifies it. Safe for threads."""
 
     def __init__(self, folder: Path) -> None:
+        self.folder = folder
         self._file = folder / f"store-{edition(folder)}.sqlite"
         self._lock = Lock()
         self._connection: sqlite3.Connection | None = None

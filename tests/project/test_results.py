@@ -155,6 +155,9 @@ def test_looks_count_different_predictions_whether_or_not_they_pass(scored):
     for wrong in (150, 9, 150, 10):
         predict(scored, wrong)
         scored.cli("run", "020")
+    # An upgrade starts a new store.
+    (store,) = (scored.path / ".git/phasegate").glob("store-*.sqlite")
+    store.unlink()
     predict(scored, 8)
     assert scored.cli("attest", "--json").ok().json["looks"] == 4
     scored.clone("laptop").cli("report").ok("at least 4 sets of predictions")
