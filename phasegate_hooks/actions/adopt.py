@@ -69,7 +69,7 @@ def adopt(
     elif is_new:
         found = discovery.in_files(records, given, ask)
     else:
-        found = discovery.beside_description(records, given)
+        found = discovery.in_description(records, without_blanks(project.builtins.ml), given)
     if "accept" in without_blanks(project.builtins.ml) and "accept" not in given:
         notes = [note for note in found.notes if note.kind is not RunWhy.METRICS_POSSIBLE]
         found = found._replace(notes=notes)

@@ -351,6 +351,26 @@ def test_what_is_there_is_kept_and_worked_around(repo):
     assert files(repo) == before
 
 
+@pytest.mark.parametrize(
+    ("description", "has_leakage"),
+    [
+        ("task: scores\ndata: {train: train.csv}", False),
+        ("task: regression\ndata: {train: {path: train.csv, labels: y.csv}}", True),
+    ],
+)
+def test_a_description_that_exists_says_which_checks_apply(repo, description, has_leakage):
+    splits(repo, "train.csv", "test.csv")
+    repo.write(ML, f"version: 2\n{description}\n")
+    assert "columns.target" not in repo.cli("adopt").ok().text
+    checks = " ".join(file.name for file in (repo.path / "work/checks").iterdir())
+    assert ("-leakage" in checks, "contamination" in checks) == (has_leakage, not has_leakage)
+
+
+def test_a_description_whose_split_has_no_path_yet_is_taken(repo):
+    repo.write(ML, "version: 2\ndata: {train: {folds: fold}}\n")
+    repo.cli("adopt").ok("kept  .dsh-ml-phase/ml.yml")
+
+
 def test_a_project_with_the_old_templates_scripts_can_move_over_as_it_is_told(repo):
     shutil.copytree(TOP / "fixtures/release-0.1.0/projects/ml", repo.path, dirs_exist_ok=True)
     repo.state = state("M0", entry(None, "M0"))

@@ -1,4 +1,4 @@
-"""What `adopt` can tell of a project: from a capture, from a run's files, or from all files."""
+"""What `adopt` can tell of a project: from ml.yml, a capture, a run's files or all files."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import chdir
@@ -12,8 +12,9 @@ from phasegate_hooks.actions.adoption.inventory import Inventory
 from phasegate_hooks.actions.adoption.scaffold import Known
 from phasegate_hooks.contract.captures import Capture
 from phasegate_hooks.contract.check_inputs import LOCK_FILES, REQUIREMENTS
-from phasegate_hooks.contract.metrics import METRICS
-from phasegate_hooks.contract.ml_keys import has_folds, paths_at
+from phasegate_hooks.contract.keys import Document
+from phasegate_hooks.contract.metrics import METRICS, SCORES
+from phasegate_hooks.contract.ml_keys import as_map, has_folds, paths_at, value_at
 from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.contract.runs import RunRecord, names_in
@@ -41,10 +42,13 @@ def in_files(records: Records, given: Mapping[str, Any], ask: Ask | None) -> Fou
     return _with_other_files(_described(folder, inventory, given, ask), inventory)
 
 
-def beside_description(records: Records, given: Mapping[str, Any]) -> Found:
-    """ml.yml stays as it is, so this only serves the other files."""
+def in_description(records: Records, ml: Document, given: Mapping[str, Any]) -> Found:
+    """ml.yml stays as it is, and says which checks apply."""
+    folder = _home(records)
+    values = {key: value for key in ("task", "data.train") if (value := value_at(ml, key))}
     notes = [RunWhy.FLAGS_NOT_APPLIED(keys=[*given])] if given else []
-    return in_files(records, {}, None)._replace(notes=notes)
+    found = Found(Known(values), notes, _needless(folder, values))
+    return _with_other_files(found, Inventory(folder, records))
 
 
 def in_run(
@@ -88,14 +92,28 @@ def _described(
     with TemporaryDirectory() as scratch, chdir(folder):
         survey = Survey(Path(scratch), given.get("columns.target"))
         if evaluated := evaluation.described(start, inventory, survey, given):
-            return Found(evaluated, (), ["data.train", "data.test", "columns.target"])
+            return Found(evaluated, (), _needless(folder, evaluated.values))
         found = Description(start, inventory, survey, given, ask)
     table = found.table
     columns = () if table.is_folder else table.names
-    needless = ["columns.target"] if table.is_folder or table.target else []
-    needless += ["data.test", "predictions.test"] if found.has_folds else []
     known = Known(found.values, found.candidates, columns, table.is_folder)
-    return Found(known, found.notes, needless)
+    return Found(known, found.notes, _needless(folder, found.values))
+
+
+def _needless(folder: Path, values: Mapping[str, Any]) -> list[str]:
+    if values.get("task") == SCORES:
+        return ["data.train", "data.test", "columns.target"]
+    layout = as_map(values.get("data.train") or values.get("data.test"))
+    if not layout.get("path"):
+        return []
+    needless = ["data.test", "predictions.test"] if "folds" in layout else []
+    if "labels" in layout or _is_folder_of_files(folder, layout["path"]):
+        needless.append("columns.target")
+    return needless
+
+
+def _is_folder_of_files(folder: Path, path: str) -> bool:
+    return (folder / path).is_dir() and outline_of(folder, path).is_folder
 
 
 def uncaptured(
