@@ -2,6 +2,7 @@
 
 import json
 import re
+from importlib.util import find_spec
 
 import pytest
 
@@ -87,6 +88,16 @@ def test_the_architecture_names_only_modules_and_names_that_exist():
             name and rf"(?m)^(def|class) {name}\b",
             next(package.glob(f"**/{module}")).read_text("utf-8"),
         )
+
+
+def test_the_modules_and_tests_that_the_manual_names_exist():
+    text = " ".join(file.read_text("utf-8") for file in PAGES)
+    modules = re.findall(r"python -m ((?:tests|phasegate_hooks)[\w.]*)", text)
+    paths = re.findall(r"\b(?:tests|phasegate_hooks)/[\w/*]+(?:\.py)?", text)
+    assert modules
+    assert paths
+    assert [module for module in modules if not find_spec(module)] == []
+    assert [path for path in paths if not any(TOP.glob(path))] == []
 
 
 def test_the_examples_of_the_formats_are_valid(repo):
