@@ -112,9 +112,7 @@ def run_text(result: RunAdoption, pin: tuple[str, str]) -> Iterator[Line]:
     yield line(f"1. Fill in {wanted} in {ML_FILE}.")
     yield line("2. Put the hooks in with `phasegate install`.")
     yield line(f"3. Commit, and run `{command(where, 'advance M5 --through')}`.")
-    yield line(
-        f"4. To repeat this run, use `{command(where, 'record', result.recorded.record.name)}`."
-    )
+    yield line(f"4. To repeat this run, use `{command(where, 'record', recorded.record.name)}`.")
 
 
 def run_to_json(result: RunAdoption) -> dict[str, Any]:

@@ -143,6 +143,24 @@ def test_several_strong_features_pass_and_are_named():
     assert '"width" alone' not in result.text
 
 
+@pytest.mark.parametrize(
+    "spelt",
+    [
+        lambda flags: flags,
+        lambda flags: np.where(flags, "closed", "open"),
+        lambda flags: flags * np.arange(1, 1001),
+        lambda flags: [n if flag else None for n, flag in enumerate(flags)],
+    ],
+    ids=["flags", "statuses", "amounts", "gaps"],
+)
+def test_two_traces_of_the_outcome_do_not_excuse_each_other(spelt):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=1000)
+    traces = {name: spelt(y ^ (rng.random(1000) < 0.03)) for name in ("recovered", "collected")}
+    write("train.csv", traces | {"y": y})
+    check("target-leakage").fails('"recovered" alone', '"collected" alone')
+
+
 def test_other_forms_of_an_imperfect_leak_do_not_excuse_it():
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=1000)

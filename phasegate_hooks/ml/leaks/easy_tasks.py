@@ -20,6 +20,8 @@ _NEARLY = 0.08
 """By how much a peer's share may be lower, beyond what chance does to a share in so few rows."""
 _SAME_ERRORS = 0.9
 """The correlation from which two features say the same thing."""
+_COMMONEST = 1 / 3
+"""The largest share of rows that one value of a measurement has. In iris it is a fifth."""
 _STEPS = 16
 _MOST_PEERS = 50
 
@@ -33,15 +35,27 @@ def peers(
     def residuals(name: str) -> Array:
         return predictability.residuals(_cells(stored, name))
 
+    @cache
+    def is_measured(name: str) -> bool:
+        """Unlike a flag, a status, or an amount that is 0 or missing until the outcome is known."""
+        if name in stored.named:
+            return False
+        _, counts = np.unique(stored.numbers(name), return_counts=True)
+        return bool(counts.max() <= _COMMONEST * stored.table.size)
+
     if most < _STRONG:
         return {}
     ranked = sorted(shares, key=shares.__getitem__, reverse=True)
     imperfect = [name for name in ranked if shares[name] < _PERFECT]
     found, slack = {}, _NEARLY + stored.table.size**-0.5
     for name in (name for name in imperfect if shares[name] > most):
+        if not is_measured(name):
+            continue
         for other in imperfect[:_MOST_PEERS]:
             is_strong = shares[other] >= shares[name] - slack
-            if is_strong and _likeness(residuals(name), residuals(other)) < _SAME_ERRORS:
+            if not is_strong or not is_measured(other):
+                continue
+            if _likeness(residuals(name), residuals(other)) < _SAME_ERRORS:
                 found[name] = other
                 break
     return found
