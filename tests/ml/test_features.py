@@ -158,7 +158,7 @@ def test_two_traces_of_the_outcome_do_not_excuse_each_other(spelt):
     y = rng.integers(2, size=1000)
     traces = {name: spelt(y ^ (rng.random(1000) < 0.03)) for name in ("recovered", "collected")}
     write("train.csv", traces | {"y": y})
-    check("target-leakage").fails('"recovered" alone', '"collected" alone')
+    check("target-leakage").fails("2 problems", '"recovered" alone', '"collected" alone')
 
 
 def test_other_forms_of_an_imperfect_leak_do_not_excuse_it():
