@@ -53,7 +53,7 @@ def text(result: Adoption, pin: tuple[str, str]) -> Iterator[Line]:
     if result.added:
         yield from _additions(result)
         return
-    places = " and ".join(result.project.path(it) for it in (FOLDER, CHECKS_FOLDER))
+    places = " and ".join(result.project.path(folder) for folder in (FOLDER, CHECKS_FOLDER))
     yield line(Span("wrote ", "green"), f"{counted(len(result.written), 'file')}, in {places}")
     yield from (line(Span("kept  ", "yellow"), path) for path in result.kept)
     yield from _table("Found", {key: _shown(key, value) for key, value in result.found.items()})
@@ -63,13 +63,13 @@ def text(result: Adoption, pin: tuple[str, str]) -> Iterator[Line]:
         yield from (BLANK, *warnings)
     yield from (BLANK, line(Span("What to do next", "bold")), BLANK)
     files = result.project.builtins.files
-    leaks = [it for it in files if files[it]["uses"] in _DATA_CHECKS]
-    prefixes = leaks or [it for it in files if files[it]["uses"] == "metrics"]
-    lacking = [it for it in _blanks(result) if it in _NEEDED[:4]]
+    leaks = [prefix for prefix in files if files[prefix]["uses"] in _DATA_CHECKS]
+    prefixes = leaks or [prefix for prefix in files if files[prefix]["uses"] == "metrics"]
+    lacking = [key for key in _blanks(result) if key in _NEEDED[:4]]
     first = f"Fill in {', '.join(lacking)}. Then look" if lacking else "Look"
     look = command(where, "run", *prefixes) if prefixes else command(where, "status")
     yield line(f"1. {first} {'for leaks' if leaks else 'at the results'} with `{look}`.")
-    if roles := [it for it in _FINDS_MORE if it in result.candidates]:
+    if roles := [key for key in _FINDS_MORE if key in result.candidates]:
         yield line(f"It finds more kinds with {', '.join(roles)}, where those apply.", indent=3)
     yield from hook_advice(pin)
     status = command(where, "status")
@@ -120,7 +120,7 @@ def run_to_json(result: RunAdoption) -> dict[str, Any]:
     recorded = record_view.shape(result.recorded._replace(not_captured=None), where)
     if refused := _refusal_of_capture(result):
         recorded["warnings"].insert(0, refused)
-    found = {key: it for key, it in shapes.runs(result.runs).items() if key != "ok"}
+    found = {key: value for key, value in shapes.runs(result.runs).items() if key != "ok"}
     return to_json(result.adoption) | {"recorded": recorded} | found
 
 

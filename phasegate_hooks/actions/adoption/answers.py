@@ -26,7 +26,7 @@ def path(text: str, start: Path, folder: Path) -> str:
 
 def column(name: str, columns: Sequence[str], table: str) -> str:
     """As the table spells it. Where that could not be read, any name is taken."""
-    spelt = {it.casefold(): it for it in columns}
+    spelt = {name.casefold(): name for name in columns}
     if columns and name.casefold() not in spelt:
         close = difflib.get_close_matches(name, columns, n=len(columns), cutoff=0)
         raise refusal(RunWhy.NO_SUCH_COLUMN(table=table, name=name, known=close))
@@ -49,7 +49,7 @@ def accept(texts: Iterable[str], task: str | None) -> Accept:
         if task == SCORES:
             metric = given_score(match[1].strip(), "min" if match[2] == ">=" else "max")
         if not metric or task not in (None, metric.task):
-            known = [name for name, it in METRICS.items() if task in (None, it.task)]
+            known = [name for name, metric in METRICS.items() if task in (None, metric.task)]
             raise refusal(
                 RunWhy.NO_SUCH_METRIC(name=match[1].strip(), task=task or "", known=known)
             )
@@ -78,8 +78,8 @@ def may_name_scores(texts: Iterable[str]) -> bool:
     """Before a run, a name that is like no metric's may be a scorer's."""
     names = (re.split("[<>]", text)[0].strip() for text in texts)
     return any(
-        not metric_called(it) and not difflib.get_close_matches(it, METRICS, cutoff=0.8)
-        for it in names
+        not metric_called(name) and not difflib.get_close_matches(name, METRICS, cutoff=0.8)
+        for name in names
     )
 
 

@@ -18,7 +18,7 @@ from phasegate_hooks.contract.ml_keys import value_at, without_blanks
 def unfilled(ml: Document, values: Mapping[str, Any]) -> dict[str, Any]:
     """Those of the values, by their dotted keys, that would fill a blank."""
     filled = without_blanks(ml)
-    found = {key: it for key, it in values.items() if value_at(filled, key) is None}
+    found = {key: value for key, value in values.items() if value_at(filled, key) is None}
     # A capture's keys describe its own tables, and would not fit the user's.
     has_others = any(
         key.startswith(("data.", "predictions.")) and value_at(filled, key) not in (None, value)
@@ -26,7 +26,9 @@ def unfilled(ml: Document, values: Mapping[str, Any]) -> dict[str, Any]:
     )
     if has_others or "predict" in filled:
         return {
-            key: it for key, it in found.items() if key in ("task", "accept", "model", "sources")
+            key: value
+            for key, value in found.items()
+            if key in ("task", "accept", "model", "sources")
         }
     return found
 

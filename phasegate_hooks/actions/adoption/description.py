@@ -117,10 +117,12 @@ class Description:
 
     def _held_out(self, split: str, train: str | None, *, is_only_train: bool) -> None:
         key, found = f"data.{split}", self._layouts.named(split)
-        kin = [it for it in found if train and family(it) == family(train)]
-        unlabelled = [it for it in kin or found if train and self._layouts.is_unlabelled(it, train)]
+        kin = [table for table in found if train and family(table) == family(train)]
+        unlabelled = [
+            table for table in kin or found if train and self._layouts.is_unlabelled(table, train)
+        ]
         self._unlabelled += unlabelled
-        found = [it for it in kin or found if it not in unlabelled]
+        found = [table for table in kin or found if table not in unlabelled]
         has_stand_in = self.has_folds or "data.validation" in self.values
         asks = bool(found) or (split == "test" and not has_stand_in)
         # A sole test split may belong to another train split than the one that is meant.
@@ -167,11 +169,15 @@ class Description:
         for role, hint in _HINTS.items():
             if role == "target" and self.table.target and "columns.target" not in self._given:
                 continue
-            free = [it for it in names if it not in (*self.values.values(), self.table.target)]
-            named = [it for it in free if role in _ROLES and re.fullmatch(_ROLES[role], it, re.I)]
+            free = [
+                name for name in names if name not in (*self.values.values(), self.table.target)
+            ]
+            named = [
+                name for name in free if role in _ROLES and re.fullmatch(_ROLES[role], name, re.I)
+            ]
             told = [self._layouts.columns] if role in self._layouts.columns else evidence
-            sure = sorted({it[role] for it in told if role in it}) or named
-            likely = sure or [it for it in free if re.fullmatch(hint, it, re.I)]
+            sure = sorted({roles[role] for roles in told if role in roles}) or named
+            likely = sure or [name for name in free if re.fullmatch(hint, name, re.I)]
             asks = role == "target" and bool(names)
             candidates = likely or (free if asks else [])
             self._settle(f"columns.{role}", candidates, checked, is_sure=bool(sure), asks=asks)
@@ -188,16 +194,16 @@ class Description:
         implied = [METRICS[name].task for name in bars][:1] or (
             ["classification"] if has_classes else []
         )
-        self._settle("task", implied or [it for it in TASKS if it != SCORES], answers.task)
+        self._settle("task", implied or [kind for kind in TASKS if kind != SCORES], answers.task)
         task = self.values.get("task")
-        if bars := bars or self._asked("accept", (), lambda it: answers.accept([it], task)):
+        if bars := bars or self._asked("accept", (), lambda answer: answers.accept([answer], task)):
             self.values["accept"] = bars
 
     def _predictions(self, predicted: list[str]) -> None:
-        out_of_fold = [it for it in predicted if {"oof", "cv", "folds"} & {*words(it)}]
-        rest = [it for it in predicted if it not in out_of_fold]
-        unnamed = [it for it in rest if not split_of(it)]
-        found = {split: [it for it in rest if split_of(it) == split] for split in SPLITS[1:]}
+        out_of_fold = [path for path in predicted if {"oof", "cv", "folds"} & {*words(path)}]
+        rest = [path for path in predicted if path not in out_of_fold]
+        unnamed = [path for path in rest if not split_of(path)]
+        found = {split: [path for path in rest if split_of(path) == split] for split in SPLITS[1:]}
         if self._is_validation_tested:
             found = {"test": found["validation"]}
         # Beside a split without labels, a table that names no split is likely to be for that one.
@@ -218,12 +224,12 @@ class Description:
 
     def _sources(self, tables: list[str]) -> None:
         """The splits are the sources only if nothing that they could be made from lies near."""
-        data = {"data": {it: self.values.get(f"data.{it}") for it in SPLITS}}
-        used = [*dict.fromkeys(paths_at(data, *(f"data.{it}" for it in SPLITS)))]
-        near = {folder for it in used for folder in [*PurePosixPath(it).parents][:2]}
-        others = [it for it in tables if not split_of(it) or split_of(it) == "train"]
-        others = [it for it in (*others, *self._inventory.archives()) if it not in used]
-        others = [it for it in others if PurePosixPath(it).parent in near]
+        data = {"data": {split: self.values.get(f"data.{split}") for split in SPLITS}}
+        used = [*dict.fromkeys(paths_at(data, *(f"data.{split}" for split in SPLITS)))]
+        near = {folder for path in used for folder in [*PurePosixPath(path).parents][:2]}
+        others = [table for table in tables if not split_of(table) or split_of(table) == "train"]
+        others = [table for table in (*others, *self._inventory.archives()) if table not in used]
+        others = [table for table in others if PurePosixPath(table).parent in near]
         if found := self._inventory.sources() or ([] if others else used):
             self.values["sources"] = found
         elif others and self._is_origin(others[0]) and not others[1:]:
@@ -240,7 +246,7 @@ class Description:
     def _data(self, text: str) -> str:
         path = self._path(text)
         if project_files.matching(path) or any(
-            is_within(path, it) for it in self._inventory.absent
+            is_within(path, absent) for absent in self._inventory.absent
         ):
             return path
         raise answers.refusal(RunWhy.NO_SUCH_DATA(path=text))

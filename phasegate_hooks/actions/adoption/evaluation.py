@@ -27,17 +27,21 @@ def described(
 ) -> Known | None:
     """None if the project is none of that kind. Its root must be the current folder."""
     found = logged = sorted({_glob(path) for path in inventory.logs() if _is_log(path)})
-    tables = [it for it in inventory.tables() if not _is_log(it)]
+    tables = [path for path in inventory.tables() if not _is_log(path)]
     bars = given.get("accept", ())
     if not found and (given.get("task") == SCORES or answers.may_name_scores(bars)):
         found = _tables_of_scores(tables, survey, answers.accept(bars, SCORES))
     if given.get("task", SCORES if found else None) != SCORES or "columns.target" in given:
         return None
-    tables = [it for it in tables if it not in found]
+    tables = [path for path in tables if path not in found]
     # An evaluation does not read what the model was trained on.
-    trains = [it for it in inventory.all_tables() if split_of(it) == "train" and not _is_log(it)]
+    trains = [
+        path for path in inventory.all_tables() if split_of(path) == "train" and not _is_log(path)
+    ]
     tests = [
-        it for it in tables if split_of(it) == "test" or {"eval", "evals", "golden"} & {*words(it)}
+        path
+        for path in tables
+        if split_of(path) == "test" or {"eval", "evals", "golden"} & {*words(path)}
     ]
     # A log holds its items and says if its run was whole. A table of scores does neither.
     needs_items = bool(trains) or not logged
@@ -50,8 +54,10 @@ def described(
     }
     options["model"] = inventory.models()
     values: dict[str, Any] = {"task": SCORES}
-    values |= {key: it[0] for key, it in options.items() if len(it) == 1}
-    if written := [it for it in inventory.evaluated() if it not in tables and not _is_log(it)]:
+    values |= {key: paths[0] for key, paths in options.items() if len(paths) == 1}
+    if written := [
+        path for path in inventory.evaluated() if path not in tables and not _is_log(path)
+    ]:
         values["model"] = written
     for key in ("data.train", "data.validation", "data.test", "model"):
         if key in given:
@@ -60,21 +66,25 @@ def described(
         values["columns.id"] = given["columns.id"]
     if bars:
         values["accept"] = answers.accept(bars, SCORES)
-    if sources := inventory.sources() or [values[it] for it in values if it.startswith("data.")]:
+    if sources := inventory.sources() or [values[key] for key in values if key.startswith("data.")]:
         values["sources"] = sources
     options["sources"] = tables
-    return Known(values, {key: it for key, it in options.items() if it and key not in values})
+    return Known(
+        values, {key: paths for key, paths in options.items() if paths and key not in values}
+    )
 
 
 def _tables_of_scores(tables: list[str], survey: Survey, bars: Collection[str]) -> list[str]:
     """Those that have a column for every bar, and are neither a split nor a summary."""
     wanted = {*map(str.casefold, bars)}
-    likely = (it for it in tables if wanted and (not split_of(it) or _OF_RESULTS & {*words(it)}))
+    likely = (
+        path for path in tables if wanted and (not split_of(path) or _OF_RESULTS & {*words(path)})
+    )
     outlines = ((path, survey.outline(path)) for path in likely)
     return [
         path
-        for path, it in outlines
-        if wanted <= {*map(str.casefold, it.names)} and it.rows >= _FEWEST_ITEMS
+        for path, outline in outlines
+        if wanted <= {*map(str.casefold, outline.names)} and outline.rows >= _FEWEST_ITEMS
     ]
 
 

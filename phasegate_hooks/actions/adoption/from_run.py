@@ -77,11 +77,17 @@ def for_any_run_of(record: RunRecord, found: Mapping[str, Any]) -> dict[str, Any
 
 def values(capture: Capture) -> dict[str, Any]:
     """By the dotted keys of ml.yml."""
-    found = {key: it for key, it in capture.ml.items() if not isinstance(it, dict) and it != []}
+    found = {
+        key: value
+        for key, value in capture.ml.items()
+        if not isinstance(value, dict) and value != []
+    }
     if len(found.get("model", ())) == 1:
         found["model"] = found["model"][0]
-    sections = ((section, it) for section, it in capture.ml.items() if isinstance(it, dict))
-    return found | {f"{section}.{key}": it for section, own in sections for key, it in own.items()}
+    sections = ((section, own) for section, own in capture.ml.items() if isinstance(own, dict))
+    return found | {
+        f"{section}.{key}": value for section, own in sections for key, value in own.items()
+    }
 
 
 def sources(
@@ -90,13 +96,15 @@ def sources(
     """The data that no record made. With no such file, the captured splits."""
     lineage = Lineage(all_steps(records)[0], step_of(records, record).outputs)
     read = (
-        it
+        place
         for step in lineage.steps
-        for it in step.inputs
-        if not it.leaves_repository and not it.glob
+        for place in step.inputs
+        if not place.leaves_repository and not place.glob
     )
-    found = sorted({it.name for it in read if not lineage.makers(it) and _is_data(it, contents)})
-    splits = paths_at(capture.ml, *(f"data.{it}" for it in SPLITS)) if capture else []
+    found = sorted(
+        {place.name for place in read if not lineage.makers(place) and _is_data(place, contents)}
+    )
+    splits = paths_at(capture.ml, *(f"data.{split}" for split in SPLITS)) if capture else []
     return found or [*dict.fromkeys(splits)]
 
 
@@ -126,4 +134,8 @@ def _is_large(place: Place, contents: Contents) -> bool:
 
 
 def _among(paths: list[str], places: list[str]) -> list[str]:
-    return [p for p in paths if any(is_within(p, it) or is_within(it, p) for it in places)]
+    return [
+        path
+        for path in paths
+        if any(is_within(path, place) or is_within(place, path) for place in places)
+    ]

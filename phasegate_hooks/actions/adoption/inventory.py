@@ -52,12 +52,14 @@ class Inventory:
         self._split_folders: list[str] = []
         self._model_folders: list[str] = []
         self.dvc_files = [
-            records.name(it) for it in records.dvc_files if is_within(it, records.root)
+            records.name(path) for path in records.dvc_files if is_within(path, records.root)
         ]
         self._added, made = _dvc_outputs(records)
-        self.absent = [it for it in (*self._added, *made) if not (folder / it).exists()]
+        self.absent = [path for path in (*self._added, *made) if not (folder / path).exists()]
         self._files = sorted({*self._walk("", _DEEPEST), *self.absent})
-        self._split_folders += [it for it in self.absent if "." not in name_of(it) and split_of(it)]
+        self._split_folders += [
+            path for path in self.absent if "." not in name_of(path) and split_of(path)
+        ]
 
     def tables(self) -> list[str]:
         return self.all_tables()
@@ -66,7 +68,7 @@ class Inventory:
         """Shards are one table, as a glob."""
         found: dict[str, list[str]] = {}
         for path in (
-            it for it in self._files if _is_table(it) or _is_json_lines(self._folder / it)
+            path for path in self._files if _is_table(path) or _is_json_lines(self._folder / path)
         ):
             found.setdefault(re.sub(SHARD, "*", path), []).append(path)
         return [glob if paths[1:] else paths[0] for glob, paths in found.items()]
@@ -74,13 +76,19 @@ class Inventory:
     def split_folders(self) -> list[str]:
         """One that stands alone, such as `dev`, is likelier to be something else."""
         found = sorted(self._split_folders)
-        return [it for it in found if any(family(it) == family(o) for o in found if o != it)]
+        return [
+            folder
+            for folder in found
+            if any(family(folder) == family(other) for other in found if other != folder)
+        ]
 
     def logs(self) -> list[str]:
         """The files that may be the logs of an evaluation."""
-        usual = (it.relative_to(self._folder).as_posix() for it in self._folder.glob("logs/**/*.*"))
+        usual = (
+            file.relative_to(self._folder).as_posix() for file in self._folder.glob("logs/**/*.*")
+        )
         return sorted(
-            it for it in {*self._files, *usual} if it.endswith((".eval", ".json", ".jsonl"))
+            path for path in {*self._files, *usual} if path.endswith((".eval", ".json", ".jsonl"))
         )
 
     def evaluated(self) -> list[str]:
@@ -89,12 +97,12 @@ class Inventory:
 
     def folders(self) -> list[str]:
         """Those that may hold a file for each example."""
-        others = (it for it in self._files if not _is_table(it) and not it.endswith(_CODE))
+        others = (path for path in self._files if not _is_table(path) and not path.endswith(_CODE))
         return sorted({*self._split_folders, *map(os.path.dirname, others)} - {""})
 
     def archives(self) -> list[str]:
         """Raw data often comes in a format that is no table to us."""
-        return [it for it in self._files if it.endswith((".xlsx", ".xls", ".zip", ".data"))]
+        return [path for path in self._files if path.endswith((".xlsx", ".xls", ".zip", ".data"))]
 
     def models(self) -> list[str]:
         """MLflow's are a glob, since each run gets a new folder."""
@@ -107,12 +115,14 @@ class Inventory:
     def sources(self) -> list[str]:
         """The data that nothing here makes: raw folders, and what was added to DVC."""
         others = [*self.models(), *filter(is_named_as_predictions, self._added)]
-        added = [it for it in self._added if not any(is_within(other, it) for other in others)]
+        added = [
+            path for path in self._added if not any(is_within(other, path) for other in others)
+        ]
         raw = [
             folder
             for folder in ("data/raw", "data/external", "raw")
-            if any(is_within(it, folder) for it in (*self._files, *self._split_folders))
-            and not any(is_within(it, folder) or is_within(folder, it) for it in added)
+            if any(is_within(path, folder) for path in (*self._files, *self._split_folders))
+            and not any(is_within(path, folder) or is_within(folder, path) for path in added)
         ]
         return sorted([*added, *raw])
 
@@ -123,7 +133,9 @@ class Inventory:
         return [file.relative_to(self._folder).as_posix() for file in files]
 
     def cards(self) -> list[str]:
-        return [it for it in self._files if re.fullmatch(r"(?i)model[-_ ]?card\.md", name_of(it))]
+        return [
+            path for path in self._files if re.fullmatch(r"(?i)model[-_ ]?card\.md", name_of(path))
+        ]
 
     def _walk(self, folder: str, depth: int) -> Iterator[str]:
         try:
@@ -152,9 +164,13 @@ def _dvc_outputs(records: Records) -> tuple[list[str], list[str]]:
         # The checks that read such a file name its fault.
         with suppress(UnreadableError):
             if dvc_files.is_lock(path):
-                made += [it.name for step in dvc_files.stages(records, path) for it in step.outputs]
+                made += [
+                    output.name
+                    for step in dvc_files.stages(records, path)
+                    for output in step.outputs
+                ]
             else:
-                added += [it.name for it in dvc_files.pinned_by(records, path)]
+                added += [pinned.name for pinned in dvc_files.pinned_by(records, path)]
     return _inside(added), _inside(made)
 
 
@@ -178,14 +194,16 @@ def _is_json_lines(file: Path) -> bool:
 
 def _is_one_split(names: list[str]) -> bool:
     has_labels_apart = len(names) == 2 and any(
-        _is_table(it) and is_named_as_labels(it) for it in names
+        _is_table(name) and is_named_as_labels(name) for name in names
     )
-    return not has_labels_apart and not any(it.endswith((*_CODE, *_MODELS)) for it in names)
+    return not has_labels_apart and not any(name.endswith((*_CODE, *_MODELS)) for name in names)
 
 
 def _is_model(path: str) -> bool:
     name, suffix = name_of(path), PurePosixPath(path).suffix.lower()
-    is_called_one = any(re.fullmatch(r"models?|clf|classifier|regressor", it) for it in words(path))
+    is_called_one = any(
+        re.fullmatch(r"models?|clf|classifier|regressor", word) for word in words(path)
+    )
     if path.startswith("models/") and name in ("model.json", "model.txt"):
         return True
     return is_called_one if suffix in _PERHAPS_MODELS else suffix in _MODELS and not split_of(path)

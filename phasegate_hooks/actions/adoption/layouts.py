@@ -24,20 +24,24 @@ _MOST_OPENED = 12
 class Layouts:
     def __init__(self, survey: Survey, tables: list[str], folders: list[str], target: str | None):
         self._survey, self._tables, self._folders, self._target = survey, tables, folders, target
-        self._labels = {it: found for it in tables if (found := self._labels_for(it))}
-        self.unnamed = [it for it in tables if not split_of(it) and it not in self._labels.values()]
+        self._labels = {table: found for table in tables if (found := self._labels_for(table))}
+        self.unnamed = [
+            table for table in tables if not split_of(table) and table not in self._labels.values()
+        ]
         self.columns: dict[str, str] = {}
         """The roles that the layout settles."""
 
     def named(self, split: str) -> list[str]:
         return [
-            it for it in self._tables if split_of(it) == split and it not in self._labels.values()
+            table
+            for table in self._tables
+            if split_of(table) == split and table not in self._labels.values()
         ]
 
     def likely_trains(self) -> list[str]:
         """Of several, those that have labelled rows held out for them."""
         found = self.named("train")
-        return [it for it in found if not found[1:] or self._is_complete(it)] or found
+        return [train for train in found if not found[1:] or self._is_complete(train)] or found
 
     def of(self, path: str, *, is_train: bool = False) -> Any:
         """The value for ml.yml."""
@@ -53,14 +57,14 @@ class Layouts:
 
     def within_one(self, tables: list[str]) -> dict[str, Any]:
         """By split, if just one of these tables has a column of splits or of folds."""
-        found = [it for path in tables[:_MOST_OPENED] for it in self._within(path)]
+        found = [splits for path in tables[:_MOST_OPENED] for splits in self._within(path)]
         return found[0] if len(found) == 1 else {}
 
     def is_unlabelled(self, path: str, train: str) -> bool:
         if train in self._labels:
             return path not in self._labels
         names = self._names(path)
-        targets = [it for it in self._names(train) if re.fullmatch(TARGET, it)]
+        targets = [name for name in self._names(train) if re.fullmatch(TARGET, name)]
         if targets := [self._target] if self._target else targets[:1]:
             is_absent = bool(names) and targets[0].casefold() not in map(str.casefold, names)
             return is_absent or self._survey.is_unlabelled(self._readable(path), targets[0])
@@ -71,17 +75,21 @@ class Layouts:
         ours, theirs = self._names(train), self._names(path)
         if not theirs or not {*theirs} <= {*ours}:
             return []
-        lacking = [it for it in ours if it not in theirs and not re.fullmatch(_FOLD, it)]
-        last = [it for it in ours[-1:] if self._survey.is_unlabelled(self._readable(path), it)]
-        return lacking or [it for it in last if not self._survey.is_unlabelled(train, it)]
+        lacking = [name for name in ours if name not in theirs and not re.fullmatch(_FOLD, name)]
+        last = [
+            name for name in ours[-1:] if self._survey.is_unlabelled(self._readable(path), name)
+        ]
+        return lacking or [name for name in last if not self._survey.is_unlabelled(train, name)]
 
     def _is_complete(self, train: str) -> bool:
         kin = (
-            it for split in SPLITS[1:] for it in self.named(split) if family(it) == family(train)
+            table
+            for split in SPLITS[1:]
+            for table in self.named(split)
+            if family(table) == family(train)
         )
-        return any(not self.is_unlabelled(it, train) for it in kin) or bool(
-            self._fold_column(train)
-        )
+        has_held_out = any(not self.is_unlabelled(table, train) for table in kin)
+        return has_held_out or bool(self._fold_column(train))
 
     def _labels_for(self, path: str) -> str | None:
         if not (labels := labels_for(path, self._tables)):
@@ -94,18 +102,22 @@ class Layouts:
         return labels if is_named_as_features(path) or split_of(path) else None
 
     def _within(self, path: str) -> Iterator[dict[str, Any]]:
-        for name in (it for it in self._names(path) if re.fullmatch(_SPLIT, it)):
+        for name in (name for name in self._names(path) if re.fullmatch(_SPLIT, name)):
             values = self._survey.values(path, name)
             splits = {SPLIT_WORDS.get(value.lower(), ""): value for value in values}
             if "train" in splits and "" not in splits and len(splits) == len(values) > 1:
                 whole = as_map(self.of(path))
-                yield {it: {**whole, "where": {name: splits[it]}} for it in SPLITS if it in splits}
+                yield {
+                    split: {**whole, "where": {name: splits[split]}}
+                    for split in SPLITS
+                    if split in splits
+                }
                 return
         if self._fold_column(path):
             yield {"train": self.of(path, is_train=True)}
 
     def _fold_column(self, path: str) -> str | None:
-        found = [it for it in self._names(path) if re.fullmatch(_FOLD, it)]
+        found = [name for name in self._names(path) if re.fullmatch(_FOLD, name)]
         values = self._survey.values(path, found[0]) if len(found) == 1 else []
         are_numbers = all(re.fullmatch(r"-?\d+(\.0)?", value) for value in values)
         return found[0] if len(values) > 1 and are_numbers else None
@@ -128,15 +140,17 @@ class Layouts:
 
     def _files(self, path: str) -> dict[str, str]:
         readable = self._readable(path)
-        columns = [it for it in self._names(path) if self._survey.names_files(readable, it)]
+        columns = [name for name in self._names(path) if self._survey.names_files(readable, name)]
         if len(columns) != 1 or self._survey.outline(readable).is_folder:
             return {}
-        own = [it for it in self._folders if split_of(it) in (None, split_of(path))]
-        places = [it for it in own if self._survey.has_files_in(readable, columns[0], it)]
+        own = [folder for folder in self._folders if split_of(folder) in (None, split_of(path))]
+        places = [
+            folder for folder in own if self._survey.has_files_in(readable, columns[0], folder)
+        ]
         if not places:
             return {}
         self.columns["file"] = columns[0]
-        return {"files": max(places, key=lambda it: (bool(split_of(it)), len(it)))}
+        return {"files": max(places, key=lambda folder: (bool(split_of(folder)), len(folder)))}
 
     def _readable(self, path: str) -> Any:
         lacks_header = self._survey.outline(path).lacks_header

@@ -24,13 +24,13 @@ def split_of(path: str) -> str | None:
 def family(path: str) -> tuple[str, ...]:
     """The same for the splits that were written together."""
     own = words(re.sub(SHARD, "", name_of(path)))
-    folders = [it for it in PurePosixPath(path).parent.parts if it.lower() not in SPLIT_WORDS]
+    folders = [part for part in PurePosixPath(path).parent.parts if part.lower() not in SPLIT_WORDS]
     return ("/".join(folders), *(word for word in own if word not in SPLIT_WORDS))
 
 
 def is_named_as_predictions(path: str) -> bool:
     pattern = r"oof|preds?|predict(ed|ions?)|submissions?"
-    return any(re.fullmatch(pattern, it) for it in words(path))
+    return any(re.fullmatch(pattern, word) for word in words(path))
 
 
 def is_sample(path: str) -> bool:
@@ -46,18 +46,19 @@ def is_named_as_labels(path: str) -> bool:
 def labels_for(path: str, others: list[str]) -> str | None:
     """y_train.csv for X_train.csv, and for X_train_scaled.csv too."""
 
-    def rest(it: str) -> set[str]:
-        return {*stem_words(it)} - _LABELS - _FEATURES - {*SPLIT_WORDS}
+    def rest(table: str) -> set[str]:
+        return {*stem_words(table)} - _LABELS - _FEATURES - {*SPLIT_WORDS}
 
     fitting = [
-        it
-        for it in filter(is_named_as_labels, others)
-        if PurePosixPath(it).parent == PurePosixPath(path).parent
-        and split_of(it) == split_of(path)
-        and rest(it) <= rest(path)
+        other
+        for other in filter(is_named_as_labels, others)
+        if PurePosixPath(other).parent == PurePosixPath(path).parent
+        and split_of(other) == split_of(path)
+        and rest(other) <= rest(path)
     ]
-    best = [it for it in fitting if rest(it) == rest(path)] or fitting
-    best = [it for it in best if PurePosixPath(it).suffix == PurePosixPath(path).suffix] or best
+    best = [other for other in fitting if rest(other) == rest(path)] or fitting
+    suffix = PurePosixPath(path).suffix
+    best = [other for other in best if PurePosixPath(other).suffix == suffix] or best
     return best[0] if len(best) == 1 and not is_named_as_labels(path) else None
 
 

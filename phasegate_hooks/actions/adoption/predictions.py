@@ -36,7 +36,7 @@ def layout(survey: Survey, path: str, target: str | None) -> Any:
         role: fitting[0]
         for role, pattern in _ROLES.items()
         if role not in names
-        and len(fitting := [it for it in outline.names if re.fullmatch(pattern, it)]) == 1
+        and len(fitting := [name for name in outline.names if re.fullmatch(pattern, name)]) == 1
     }
     if not found and not any(map(is_expected, names)) and outline.names[1:] == [target]:
         found["prediction"] = outline.names[1]
@@ -48,5 +48,7 @@ def roles(survey: Survey, path: str, columns: list[str]) -> dict[str, str]:
     names = survey.outline(path).names
     if len(names) == 2 and {*names} <= {*columns} and not is_expected(names[1].lower()):
         return {"id": names[0], "target": names[1]}
-    bare = {re.sub(rf"(?i)^{_PREDICTED}[_ ]|[_ ]{_PREDICTED}$", "", it) for it in names} - {*names}
-    return {"target": found[0]} if len(found := [it for it in columns if it in bare]) == 1 else {}
+    affix = rf"(?i)^{_PREDICTED}[_ ]|[_ ]{_PREDICTED}$"
+    bare = {re.sub(affix, "", name) for name in names} - {*names}
+    found = [name for name in columns if name in bare]
+    return {"target": found[0]} if len(found) == 1 else {}

@@ -59,7 +59,9 @@ def contents(
         for uses, prefix in prefixes.items()
     }
     phases = [
-        it for it in BUILT_IN_FLOW.phases if any(BUILTINS[uses].phase == it.id for uses in prefixes)
+        phase
+        for phase in BUILT_IN_FLOW.phases
+        if any(BUILTINS[uses].phase == phase.id for uses in prefixes)
     ]
     return {
         **schemas(PHASES, CONFIG, ML, CHECK),
@@ -78,8 +80,10 @@ def contents(
 
 def schemas(*formats: Format) -> dict[str, str]:
     """For editors, each on one line. With the marks by which a review folds what is generated."""
-    lines = {it.name: json.dumps(json.loads(schema_text(it))) for it in formats}
-    marks = "".join(f"/{it}/** linguist-generated\n" for it in ("evidence", "runs", "schemas"))
+    lines = {format.name: json.dumps(json.loads(schema_text(format))) for format in formats}
+    marks = "".join(
+        f"/{folder}/** linguist-generated\n" for folder in ("evidence", "runs", "schemas")
+    )
     files = {f"{FOLDER}/schemas/{name}.json": f"{line}\n" for name, line in lines.items()}
     return {f"{FOLDER}/.gitattributes": marks, **files}
 
