@@ -61,6 +61,8 @@ class Store:
 
     def get_many(self, keys: Sequence[object]) -> list[Any]:
         with suppress(sqlite3.Error, OSError, ValueError), self._transaction() as database:
+            if len(keys) > 1:
+                database.execute("BEGIN")  # Or else each query locks the file anew.
             query = "SELECT value FROM kept WHERE key = ?"
             rows = (database.execute(query, [digest(key)]).fetchone() for key in keys)
             return [row and json.loads(row[0]) for row in rows]
@@ -83,7 +85,6 @@ class Store:
         with self._lock:
             try:
                 with self._connection or self._connect() as database:
-                    database.execute("BEGIN")
                     yield database
             except sqlite3.DatabaseError as error:
                 self.close()

@@ -106,8 +106,10 @@ class Availability:
         if pattern.prefix in tracked:
             return None
         if not any(not re.search(r"(^|/)\.[^/]*$|\.dvc$", path) for path in tracked):
+            if said:
+                return Why.DATA_ABSENT
             is_data = not is_optional and (self._lacks_pinned(name) or self._is_ignored(pattern))
-            return Why.DATA_ABSENT if said or is_data else None
+            return Why.DATA_ABSENT if is_data else None
         if self._lacks_pinned(name) and not is_optional:
             return Why.DATA_ABSENT
         if self._policy.replaces:

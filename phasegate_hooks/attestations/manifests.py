@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from phasegate_hooks.basics.paths import normalised
@@ -65,10 +65,7 @@ class Manifests:
         own = [Pattern(f"{self._root}/{file}".lstrip("/")) for file in check.files]
         by_text = {name_in(self._root, p.text): p for p in (*patterns, *own)}
         code = self.contents.manifest(self._root, by_text, skip=by_text)
-        # The launcher, the limits and the variables' values belong to one machine.
-        told = settings_of(check.builtin) if check.builtin else check.phase
-        settings = sha256([told, check.without_found().inputs, check.env, check.verify_command])
-        return tuple(sorted({*inputs, *code, Resource("its settings", "settings", settings)}))
+        return tuple(sorted({*inputs, *code, _settings(check)}))
 
     def draft(self, check: Check, others: Iterable[Check]) -> Attestation:
         """`others` are the checks whose data is here too."""
@@ -128,6 +125,14 @@ def artifacts_as_check(root: str, phase: Phase) -> Check:
     """A phase's artifacts are attested like the inputs of a check that has no code."""
     literal = tuple(re.sub(r"[*?\[]", r"\\\g<0>", path) for path in phase.artifacts)
     return Check(root, "", phase.id, (), 0, inputs=literal)
+
+
+@cache
+def _settings(check: Check) -> Resource:
+    # The launcher, the limits and the variables' values belong to one machine.
+    told = settings_of(check.builtin) if check.builtin else check.phase
+    digest = sha256([told, check.without_found().inputs, check.env, check.verify_command])
+    return Resource("its settings", "settings", digest)
 
 
 def settings_of(call: BuiltinCall) -> dict[str, Any]:

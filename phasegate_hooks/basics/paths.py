@@ -5,7 +5,7 @@ import posixpath
 
 def join(*parts: str) -> str:
     """Join repository paths, in which "" is the top."""
-    return "/".join(part for part in parts if part)
+    return "/".join(filter(None, parts))
 
 
 def normal_path(path: str) -> str:

@@ -67,6 +67,8 @@ class Pattern:
 
     def overlaps(self, other: "Pattern") -> bool:
         """Could both select the same file?"""
+        if not self.prefix.startswith(other.prefix) and not other.prefix.startswith(self.prefix):
+            return False  # The usual answer, and much quicker this way.
         return self.reaches(other.prefix) and other.reaches(self.prefix)
 
     def _positions(self, path: str) -> set[int]:

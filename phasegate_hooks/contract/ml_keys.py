@@ -347,6 +347,8 @@ def value_at(ml: Document, key: str) -> Any:
 
 
 def without_blanks(value: Any) -> Any:
+    if isinstance(value, str):
+        return value  # Most values are text, and the test for a Mapping is slow.
     if isinstance(value, Mapping):
         members = ((key, without_blanks(it)) for key, it in value.items() if key[:2] != "x-")
         return {key: item for key, item in members if not _is_blank(item)}
@@ -376,4 +378,4 @@ def predicted_splits(ml: Document) -> list[str]:
 
 
 def _is_blank(value: Any) -> bool:
-    return value in (None, [], {}) or (isinstance(value, str) and not value.strip())
+    return not value.strip() if isinstance(value, str) else value in (None, [], {})

@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 from bisect import bisect_left
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -33,16 +34,21 @@ class Disk:
         self._prefixes = set(prefixes)
         self._ignored: list[str] | None = None
         self._differences: dict[str, Differences] = {}
+        self._listing: subprocess.Popen[bytes] | None = None
+
+    def ask_ahead(self) -> None:
+        """Let git look for the ignored files now. Call `forget` in the end, to stop it."""
+        self._listing = self._start_listing()
 
     def forget(self) -> None:
-        self._ignored = None
+        self._forget_ignored()
         self._differences = {}
 
     def ignored(self, prefix: str = "") -> list[str]:
         """The topmost ignored files and folders that hold the prefix or lie below it."""
         if prefix not in self._prefixes and not any(is_within(prefix, p) for p in self._prefixes):
             self._prefixes.add(prefix)
-            self._ignored = None
+            self._forget_ignored()
         if self._ignored is None:
             self._ignored = sorted(_topmost(self._list_ignored()))
         if not prefix:
@@ -74,15 +80,29 @@ class Disk:
         paths = self._ignored or []
         return paths[bisect_left(paths, first) : bisect_left(paths, after)]
 
+    def _forget_ignored(self) -> None:
+        if self._listing:
+            process.abandon(self._listing)
+        self._ignored = self._listing = None
+
     def _list_ignored(self) -> list[str]:
+        listing, self._listing = self._listing or self._start_listing(), None
+        records = process.split(process.finish(listing))
+        if self._needs_status:
+            return [record[3:] for record in records if record.startswith("!! ")]
+        return records
+
+    @property
+    def _needs_status(self) -> bool:
+        return self.repo.git_version < (2, 32)
+
+    def _start_listing(self) -> "subprocess.Popen[bytes]":
         # git does not look beyond a link, so the link is what has to be asked about.
         prefixes = {self._up_to_link(prefix) for prefix in self._prefixes}
         # With a common leading folder that lies inside an ignored one, git stops with an
         # internal error. ".git" matches nothing, and leaves the pathspecs none in common.
         pathspecs = ["--", *map(process.literal, sorted(prefixes)), ".git"]
-        if self.repo.git_version >= (2, 32):
-            return self.repo.records(*_LS_FILES, *pathspecs)
-        return [it[3:] for it in self.repo.records(*_STATUS, *pathspecs) if it.startswith("!! ")]
+        return self.repo.start(*(_STATUS if self._needs_status else _LS_FILES), *pathspecs)
 
     def _up_to_link(self, path: str) -> str:
         folders = _leading_paths(path)[:-1]

@@ -29,6 +29,11 @@ class Objects:
         self._commits: dict[str, Commit] = {}
         self.tree = lru_cache(maxsize=4096)(self._tree)
 
+    def open(self, mode: str = "--batch") -> "subprocess.Popen[bytes]":
+        if mode not in self._batches:
+            self._batches[mode] = self._start("cat-file", mode)
+        return self._batches[mode]
+
     def close(self) -> None:
         while self._batches:
             self._batches.popitem()[1].communicate()
@@ -81,9 +86,7 @@ class Objects:
     def _ask(self, mode: str, name: str) -> ObjectInfo | None:
         if "\n" in name:
             return None
-        if mode not in self._batches:
-            self._batches[mode] = self._start("cat-file", mode)
-        batch = self._batches[mode]
+        batch = self.open(mode)
         assert batch.stdin
         assert batch.stdout
         try:

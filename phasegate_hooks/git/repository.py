@@ -26,6 +26,9 @@ _OPERATION_FILES = {
     "SQUASH_MSG": "squash merge",
 }
 _OPERATION_REFS = {"CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
+_VERSION = ("version",)
+_CONFIG = ("config", "-z", "--list")
+_BRANCH = ("symbolic-ref", "--quiet", "HEAD")
 
 
 class NotARepositoryError(GitError):
@@ -52,6 +55,7 @@ class Repository:
         self.store = Store(common_dir / "phasegate")
         """What we remember, for all worktrees."""
         self._submodules: dict[str, Repository] = {}
+        self._asked_ahead: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}
 
     @classmethod
     def discover(cls, folder: Path, environ: Mapping[str, str] = os.environ) -> "Repository":
@@ -95,10 +99,18 @@ class Repository:
         self.close()
 
     def close(self) -> None:
+        while self._asked_ahead:
+            process.abandon(self._asked_ahead.popitem()[1])
         self.objects.close()
         self.store.close()
         for submodule in self._submodules.values():
             submodule.close()
+
+    def ask_ahead(self) -> None:
+        """Let git work on what every commit hook asks, while Python does something else."""
+        for args in (_CONFIG, _BRANCH, _VERSION):
+            self._asked_ahead[args] = self.start(*args)
+        self.objects.open()
 
     def start(
         self, *args: str, index: Path | None = None, stdin: int | IO[bytes] = subprocess.PIPE
@@ -116,7 +128,8 @@ class Repository:
         stdin: bytes | None = None,
         ok: Sequence[int] = (0,),
     ) -> bytes:
-        return process.finish(self.start(*args, index=index), stdin, ok)
+        started = self._asked_ahead.pop(args, None) or self.start(*args, index=index)
+        return process.finish(started, stdin, ok)
 
     def records(
         self, *args: str, stdin: bytes | None = None, ok: Sequence[int] = (0,)
@@ -155,14 +168,14 @@ class Repository:
 
     @cached_property
     def git_version(self) -> tuple[int, ...]:
-        number = self.run("version").split()[2]
+        number = self.run(*_VERSION).split()[2]
         return tuple(map(int, number.split(b".")[:2]))
 
     @cached_property
     def config(self) -> dict[str, list[str]]:
         """Every value of each key."""
         values: dict[str, list[str]] = {}
-        for item in self.records("config", "-z", "--list"):
+        for item in self.records(*_CONFIG):
             key, _, value = item.partition("\n")
             values.setdefault(key, []).append(value)
         return values
@@ -201,7 +214,7 @@ class Repository:
         )
 
     def branch(self) -> str | None:
-        ref = self.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1))
+        ref = self.text(*_BRANCH, ok=(0, 1))
         return ref.removeprefix("refs/heads/") or None
 
     def parents_of_next_commit(self) -> list[Commit]:

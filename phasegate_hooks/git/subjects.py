@@ -3,7 +3,8 @@
 import os
 import posixpath
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from typing import NamedTuple
 
@@ -117,8 +118,15 @@ class Tree(Subject):
     @classmethod
     def staged(cls, repo: Repository) -> "Tree":
         """In a hook, this is what is being committed, also under `-a` and `-- path`."""
-        with repo.scratch_index() as index:
-            return cls(repo, repo.text("write-tree", index=index))
+        with cls.being_staged(repo) as wait:
+            return wait()
+
+    @classmethod
+    @contextmanager
+    def being_staged(cls, repo: Repository) -> Iterator[Callable[[], "Tree"]]:
+        """`staged`, for a caller who has other work to do while git reads the index."""
+        with repo.scratch_index() as index, repo.start("write-tree", index=index) as writing:
+            yield lambda: cls(repo, process.finish(writing).decode().strip())
 
     def with_files(self, files: Mapping[str, bytes | None]) -> "Tree":
         """This commit's tree with these files changed, as `git commit --only` would make it."""

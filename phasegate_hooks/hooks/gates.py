@@ -4,7 +4,6 @@ import os
 import sys
 import time
 from collections.abc import Iterable
-from pathlib import Path
 
 from phasegate_hooks.actions.hooks import judge_commit, judge_push, judge_received
 from phasegate_hooks.contract.errors import Exit
@@ -20,21 +19,9 @@ from phasegate_hooks.views.progress import LongChecks, Notes
 from phasegate_hooks.views.terminal import Terminal
 
 
-def run(arguments: Arguments) -> int:
-    if arguments.hook == "stop":
-        from phasegate_hooks.hooks.stop import stop_hook
-
-        return stop_hook(arguments)
-    if arguments.hook == "receive":
-        with Repository.receiving(Path.cwd()) as repo:
-            return receive(repo, arguments)
-    with Repository.discover(Path.cwd()) as repo:
-        return (push if arguments.hook == "push" else commit)(repo, arguments)
-
-
-def commit(repo: Repository, arguments: Arguments) -> int:
-    workspace, options, only = _prepare(repo, arguments)
-    judged = judge_commit(workspace, Tree.staged(repo), Occasion(arguments.hook), options, only)
+def commit(staged: Tree, arguments: Arguments) -> int:
+    workspace, options, only = _prepare(staged.repo, arguments)
+    judged = judge_commit(workspace, staged, Occasion(arguments.hook), options, only)
     return _tell(judged, "commit")
 
 

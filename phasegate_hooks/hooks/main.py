@@ -9,15 +9,15 @@ import sys
 
 
 def main() -> None:
-    # Modules never become garbage, and the collector would look at them time and again.
-    gc.disable()
-    from phasegate_hooks.hooks import gates
+    # Modules never become garbage, and the collector would look at them time and again. So would
+    # it at the stamps of a hundred thousand files.
+    gc.set_threshold(100_000)
     from phasegate_hooks.hooks.arguments import parse
+    from phasegate_hooks.hooks.dispatch import run
     from phasegate_hooks.views.boundary import guarded
 
-    gc.freeze()
-    # So would it at the stamps of a hundred thousand files.
-    gc.set_threshold(100_000)
-    gc.enable()
     arguments = parse(sys.argv[1:])
-    sys.exit(guarded(lambda: gates.run(arguments)))
+    code = guarded(lambda: run(arguments))
+    # Python would otherwise look for garbage among all objects, several times, as it exits.
+    gc.freeze()
+    sys.exit(code)

@@ -20,9 +20,11 @@ class TrackedFiles(NamedTuple):
 def tracked_files(tree: Tree, pattern: Pattern) -> TrackedFiles:
     """Remembered by the id of the folder in which the pattern starts."""
     top, store = tree.deepest(pattern.prefix), tree.repo.store
+    if not top:
+        return TrackedFiles(digest({}), True, {}, [])
     if known := store.get("tracked", pattern.key, top):
         return TrackedFiles(*known)
-    entries = dict(selected(tree, top[1], pattern, top[0])) if top else {}
+    entries = dict(selected(tree, top[1], pattern, top[0]))
     found = TrackedFiles(
         digest(entries),
         not any(entry.is_file for entry in entries.values()),

@@ -4,22 +4,39 @@ import os
 from collections.abc import Generator
 from contextlib import ExitStack, closing
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from phasegate_hooks.basics.paths import join
-from phasegate_hooks.checkout.placement import Placement
 from phasegate_hooks.contract.layout import CHECKS_FOLDER, VERIFY_ENTRIES
 from phasegate_hooks.contract.progress import Progress
 from phasegate_hooks.contract.results import Artifact, CheckRun, PhaseEvidence
 from phasegate_hooks.git.disk import Disk
 from phasegate_hooks.git.subjects import Subject
-from phasegate_hooks.inputs.artifacts import look_at
 from phasegate_hooks.rules.plan import Plan, Task
-from phasegate_hooks.running.runner import Runner
+
+if TYPE_CHECKING:
+    from phasegate_hooks.running.runner import Runner
 
 
 def gather(subject: Subject, root: str, plan: Plan, progress: Progress) -> Generator[PhaseEvidence]:
     """Ends after the first phase that does not pass, unless the plan keeps going."""
-    placement = Placement(_disk_for(subject, root, plan), subject, plan.isolation, progress)
+    disk = _disk_for(subject, root, plan)
+    try:
+        if any(task.check.has_inputs for phase in plan.phases for task in plan.tasks_of(phase)):
+            disk.ask_ahead()
+        yield from _gather(disk, subject, root, plan, progress)
+    finally:
+        disk.forget()
+
+
+def _gather(
+    disk: Disk, subject: Subject, root: str, plan: Plan, progress: Progress
+) -> Generator[PhaseEvidence]:
+    # These are imported while git looks for the ignored files.
+    from phasegate_hooks.checkout.placement import Placement
+    from phasegate_hooks.inputs.artifacts import look_at
+
+    placement = Placement(disk, subject, plan.isolation, progress)
     runner = _runner_for(plan)(placement, root, plan, progress)
 
     def run(task: Task) -> CheckRun:
@@ -61,8 +78,10 @@ def gather(subject: Subject, root: str, plan: Plan, progress: Progress) -> Gener
                 return
 
 
-def _runner_for(plan: Plan) -> type[Runner]:
+def _runner_for(plan: Plan) -> "type[Runner]":
     if not plan.attestations:
+        from phasegate_hooks.running.runner import Runner
+
         return Runner
     from phasegate_hooks.attestations.runner import AttestingRunner
 

@@ -126,6 +126,7 @@ def is_due(draft: Attestation, stored: Attestation, pinned: Collection[Resource]
     return draft.content != stored.content or not telling <= told
 
 
+@cache
 def overlap(root: str, one: str, other: str) -> bool:
     return one == other or _pattern(root, one).overlaps(_pattern(root, other))
 
