@@ -32,10 +32,12 @@ class Ctimes:
         self._new: dict[int, tuple[int, int]] = {}
         self._latest_ns = 0
 
-    def of(self, status: os.stat_result) -> int:
-        """When anyone else last changed the file."""
-        ours, ctime = self._known.get(status.st_ino), status.st_ctime_ns
-        return ours[1] if ours and ours[0] == ctime else ctime
+    def stamp(self, status: os.stat_result) -> tuple[int, int, int, int]:
+        """Size, inode, mtime, and when anyone else last changed the file."""
+        inode, ctime = status.st_ino, status.st_ctime_ns
+        if (ours := self._known.get(inode)) and ours[0] == ctime:
+            ctime = ours[1]
+        return status.st_size, inode, status.st_mtime_ns, ctime
 
     def link(self, name: str, source: OpenFolder, target: OpenFolder) -> None:
         original = source.start + name
@@ -84,5 +86,6 @@ class Ctimes:
         has_moved = 0 < before.st_ctime_ns < caused
         # On a coarse clock, a later write would pass for ours.
         if has_moved and _all_but_ctime(before) == _all_but_ctime(after) and not is_coarse(caused):
-            self._new[after.st_ino] = self._known[after.st_ino] = caused, self.of(before)
+            _, inode, _, hidden = self.stamp(before)
+            self._new[inode] = self._known[inode] = caused, hidden
             self._latest_ns = caused

@@ -31,17 +31,16 @@ class Stamps:
 
     def __init__(self, repo: Repository) -> None:
         self.ctimes = Ctimes(repo.store)
-
-    def of(self, status: os.stat_result) -> Stamp:
-        return status.st_size, status.st_ino, status.st_mtime_ns, self.ctimes.of(status)
+        self.of = self.ctimes.stamp
 
     def below(self, folder: str | Path, paths: Iterable[str]) -> dict[str, Stamp]:
         """By path, without those that have gone."""
         found = {}
         with OpenFolder(folder) as opened:
+            start, fd, of = opened.start, opened.fd, self.of
             for path in paths:
                 try:
-                    found[path] = self.of(os.lstat(opened.start + path, dir_fd=opened.fd))
+                    found[path] = of(os.lstat(start + path, dir_fd=fd))
                 except OSError:  # `suppress` is slow for a hundred thousand files.
                     continue
         return found

@@ -28,7 +28,9 @@ def test_runs_keep_each_others_notes_until_newer_ones_need_the_room(repo, git, m
 
     def known():
         fresh = Ctimes(git.store)
-        return [name for name in before if fresh.of((repo.path / name).stat()) == before[name]]
+        return [
+            name for name in before if fresh.stamp((repo.path / name).stat())[3] == before[name]
+        ]
 
     before = {name: repo.write(name).stat().st_ctime_ns for name in "abcd"}
     for run in (moved_by(Ctimes(git.store), "a"), moved_by(Ctimes(git.store), "b")):
