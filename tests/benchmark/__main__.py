@@ -11,13 +11,20 @@ from pathlib import Path
 
 from tests.benchmark.attested import attested
 from tests.benchmark.audit import audit
-from tests.benchmark.builtins import builtins
+from tests.benchmark.builtins import builtins, peers, tenfold
 from tests.benchmark.capture import capture, tracing
 from tests.benchmark.contamination import contamination
 from tests.benchmark.frameworks import networks
 from tests.benchmark.hashing import hashing
 from tests.benchmark.ignored import ignored
-from tests.benchmark.projects import long_history, project, stage_unrelated, staging, with_dvc
+from tests.benchmark.projects import (
+    copy_of,
+    long_history,
+    project,
+    stage_unrelated,
+    staging,
+    with_dvc,
+)
 from tests.benchmark.retrain import retrain
 from tests.benchmark.timing import HOOK, PEAK, WRITE_TREE, medians, missed, ratio, row
 from tests.robustness.test_limits import CASES
@@ -39,7 +46,7 @@ def _as_the_next_commit(repo, path):
 
 def warm(top):
     repo = project(top / "warm")
-    nested, deferred = (Repo(shutil.copytree(repo.path, top / it)) for it in ("nested", "deferred"))
+    nested, deferred = copy_of(repo, "nested"), copy_of(repo, "deferred")
     entries = nested.git("ls-tree", "--name-only", "HEAD").split()
     (nested.path / "project").mkdir()
     nested.git("mv", *entries, "project")
@@ -74,12 +81,11 @@ def warm(top):
         1024 if sys.platform == "darwin" else 1
     )
     row("peak memory of the warm hook", 0, 0, kilobytes * 1024 / 1e6, " MB", 40)
-    large = Repo(shutil.copytree(repo.path, top / "large"))
-    large.git("status")
+    large = copy_of(repo, "large")
     os.truncate(file := large.write("data/100/large.bin"), 10 * 10**9)
     os.utime(file, (0, 0))
     ratio("warm hook with a 10 GB ignored input / without", (large, HOOK), (repo, HOOK), 1.1)
-    peer = with_dvc(Repo(shutil.copytree(repo.path, top / "peer")))
+    peer = with_dvc(copy_of(repo, "peer"))
     ratio(
         "warm hook / dvc repro, 27 stages up to date",
         (repo, HOOK),
@@ -95,10 +101,10 @@ def running(top):
     ours, other = medians((repo, HOOK), (repo, loop), rounds=21)
     row("no inputs, in place - a shell loop", ours, other, ours - other, " ms", 200)
     repo = project(top / "sleeping", cached=False, body="sleep 1", jobs=9)
-    (ours,) = medians((repo, HOOK), rounds=5)
+    (ours,) = medians((repo, HOOK), rounds=3)
     row("27 one-second checks, jobs: 9 / 3 s", ours, 3000, ours / 3000, limit=1.2)
     repo = project(top / "sleeping-with-inputs", body="sleep 1", jobs=9)
-    (ours,) = medians((repo, [*HOOK, "--no-cache"]), rounds=5)
+    (ours,) = medians((repo, [*HOOK, "--no-cache"]), rounds=3)
     row("the same with inputs, all missing the cache / 3 s", ours, 3000, ours / 3000)
 
 
@@ -147,7 +153,9 @@ def history(top):
             shutil.rmtree(repo.path / ".git/phasegate", ignore_errors=True)
 
         cases = [(repo, ["phasegate", *command]) for command in commands]
-        *times, other = medians(*cases, (repo, ["git", *git]), rounds=rounds, before=forget)
+        *times, other = medians(
+            *cases, (repo, ["git", *git]), rounds=rounds, seconds=15, warm_up=False, before=forget
+        )
         return [(" ".join(c), ours, other) for c, ours in zip(commands, times, strict=True)]
 
     for name, ours, other in cold(long, ["log", "--", PHASES, STATE], 5):
@@ -168,19 +176,23 @@ def limits(top):
         repo = Repo.create(top / name).standard_project()
         repo.write(path, content)
         command = ["sh", "-c", "ulimit -v 1000000; exec phasegate validate"]
-        slowest = max(slowest, *medians((repo, command), rounds=3, code=1))
+        slowest = max(slowest, *medians((repo, command), rounds=3, code=1, warm_up=False))
     row("slowest refusal of a bomb, under a 1 GB cap", 0, 0, slowest, " ms", 2000)
 
 
 SECTIONS = (
-    *(warm, retrain, attested, running, frameworks, growth, ignored),
+    *(warm, retrain, attested, running, frameworks, ignored),
     *(hashing, capture, tracing, audit, networks, history, limits, builtins, contamination),
 )
+ONLY_BY_NAME = growth, tenfold, peers
+"""Ten times the size, and the slowest peers. They take as long as all the others together."""
 
 
 def main():
-    sections = {section.__name__: section for section in SECTIONS}
-    chosen = [sections[name] for name in sys.argv[1:] or sections]
+    sections = {section.__name__: section for section in (*SECTIONS, *ONLY_BY_NAME)}
+    if unknown := [name for name in sys.argv[1:] if name not in sections]:
+        sys.exit(f"there is no section {unknown[0]}; name any of {', '.join(sections)}")
+    chosen = [sections[name] for name in sys.argv[1:]] or SECTIONS
     with tempfile.TemporaryDirectory() as temporary:
         top = Path(temporary).resolve()
         # An environment of its own, as a framework would make: no other package slows its start.
@@ -197,8 +209,10 @@ def main():
             Repo(top).git("--version"),
         )
         for section in chosen:
+            started = time.monotonic()
             with tempfile.TemporaryDirectory(dir=top) as folder:
                 section(Path(folder))
+            print(f"({section.__name__} took {time.monotonic() - started:.0f} s)", flush=True)
     sys.exit(f"missed: {'; '.join(missed)}" if missed else 0)
 
 

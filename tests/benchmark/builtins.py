@@ -19,7 +19,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tests.benchmark.timing import missed, row
+from tests.benchmark.timing import missed, repeated, row
 from tests.ml.support import job, write, write_marked
 
 PEERS = Path(__file__).with_name("peers.py")
@@ -154,7 +154,7 @@ def leakage(ml):
 def joins():
     for format in ("parquet", "csv"):
         ml = tables(format)
-        pairs = [(leakage(ml), peer("semi_join", *ml["data"].values())) for _ in range(5)]
+        pairs = repeated(lambda ml=ml: (leakage(ml), peer("semi_join", *ml["data"].values())), 5)
         assert measurement("leaked_rows")["value"] == int(pairs[0][1].out) == LEAKED
         compare(f"leakage, {format} / a bare semi-join", *zip(*pairs, strict=True), 3)
 
@@ -170,9 +170,9 @@ def width():
         return {"data": {split: f"{split}-{columns}.csv" for split in parts}}
 
     wide, tall = cells(3000, 600), cells(30, 60_000)
-    pairs = [(leakage(wide), leakage(tall)) for _ in range(5)]
+    pairs = repeated(lambda: (leakage(wide), leakage(tall)), 5)
     compare("leakage, 3,000 columns / the same cells in 30", *zip(*pairs, strict=True), 5)
-    pairs = [(ours("target-leakage", **wide), ours("target-leakage", **tall)) for _ in range(5)]
+    pairs = repeated(lambda: (ours("target-leakage", **wide), ours("target-leakage", **tall)), 5)
     compare("target-leakage, 3,000 columns / the same cells in 30", *zip(*pairs, strict=True), 3)
 
 
@@ -214,10 +214,12 @@ def candidates(rows=100_000):
     duckdb.unregister("captured")
     for metric in ("accuracy", "roc_auc"):
         ml = {"data": {"test": "held-out.parquet"}, "accept": {metric: {"min": 0.6}}}
-        pairs = [
-            [ours("metrics", predictions={"test": it}, **ml) for it in (one, "many.parquet")]
-            for _ in range(3)
-        ]
+        pairs = repeated(
+            lambda ml=ml: [
+                ours("metrics", predictions={"test": path}, **ml) for path in (one, "many.parquet")
+            ],
+            3,
+        )
         assert measurement("candidates")["value"] == 500
         assert measurement(f"corrected_{metric}")
         few, many = zip(*pairs, strict=True)
@@ -252,10 +254,6 @@ def memory(scale=1):
         report(uses, ours(uses, {"by": ["s0"]}, **ml))
     report("leakage, csv", leakage(tables("csv", scale)))
     report("near-duplicates", leakage(texts(scale)))
-
-
-def tenfold():
-    memory(10)
 
 
 def layouts(scale=10):
@@ -295,16 +293,44 @@ def layouts(scale=10):
             row(f"peak memory at {scale}x: {uses}, {name}", run.wall, 0, run.megabytes, " MB", 1000)
 
 
-_PARTS = joins, width, deepchecks, intervals, candidates, duplicates, memory, tenfold, layouts
+def memory_tenfold():
+    memory(10)
+
+
+_PARTS = (
+    joins,
+    width,
+    deepchecks,
+    intervals,
+    candidates,
+    duplicates,
+    memory,
+    memory_tenfold,
+    layouts,
+)
 PARTS = {part.__name__: part for part in _PARTS}
 
 
-def builtins(top, names=PARTS):
+def _run(top, *parts):
+    tables.cache_clear()
+    texts.cache_clear()
     with tempfile.TemporaryDirectory(dir=top) as folder, contextlib.chdir(folder):
-        for name in names:
-            PARTS[name]()
+        for part in parts:
+            part()
+
+
+def builtins(top):
+    _run(top, joins, width, candidates, memory)
+
+
+def peers(top):
+    _run(top, deepchecks, intervals, duplicates)
+
+
+def tenfold(top):
+    _run(top, memory_tenfold, layouts)
 
 
 if __name__ == "__main__":
-    builtins(None, sys.argv[1:] or PARTS)
+    _run(None, *(PARTS[name] for name in sys.argv[1:] or PARTS))
     sys.exit(f"missed: {'; '.join(missed)}" if missed else 0)

@@ -28,7 +28,8 @@ def forget(repo):
 
 
 def cold(case, repo):
-    ratio(case, (repo, RECORD), (repo, SHA256SUM), 1.3, rounds=3, before=lambda: forget(repo))
+    cases = (repo, RECORD), (repo, SHA256SUM)
+    ratio(case, *cases, 1.3, rounds=3, warm_up=False, before=lambda: forget(repo))
 
 
 def peak_megabytes(repo):
@@ -42,7 +43,8 @@ def hashing(top):
     cold("cold hash of 1 GiB / sha256sum", large)
     growth = peak_megabytes(large) / peak_megabytes(small)
     row("its peak memory / that for 10 MiB", 0, 0, growth, limit=1.1)
-    ratio("the same, remembered / sha256sum", (large, RECORD), (large, SHA256SUM), rounds=3)
+    cases = (large, RECORD), (large, SHA256SUM)
+    ratio("the same, remembered / sha256sum", *cases, rounds=1, warm_up=False)
     shutil.rmtree(large.path)
     many = project(top / "many-files", 10_000, 10**5)
     cold("cold hash of 10,000 files of 100 kB / sha256sum", many)

@@ -1,18 +1,9 @@
 """The commit hook among as many files as real ML repositories have."""
 
-import shutil
-
-from tests.benchmark.projects import inputs_of, prefixes, project, staging
+from tests.benchmark.projects import copy_of, inputs_of, prefixes, project, staging
 from tests.benchmark.timing import HOOK, ratio
-from tests.support import Repo
 
 FILES = 100_000
-
-
-def copy_of(repo, name):
-    copy = Repo(shutil.copytree(repo.path, repo.path.with_name(name)))
-    copy.git("status")
-    return copy
 
 
 def ignored(top):
@@ -34,7 +25,7 @@ def ignored(top):
     (large.path / "data/images").rename(large.path / "data/100/images")
     linking = ["sh", "-c", "cp -al data/100 ../links && rm -r ../links"]
     case = f"a check apart on {FILES:,} inputs / cp -al, rm -r"
-    ratio(case, (large, HOOK), (large, linking), 2.5, rounds=3, before=apart)
+    ratio(case, (large, HOOK), (large, linking), 2.5, rounds=3, seconds=20, before=apart)
 
     # As it is in use: the files have been linked, and their ctimes are looked up.
     large.run(*HOOK).silent()

@@ -56,8 +56,20 @@ def project(
     repo.write(".gitignore", "data/\n")
     repo.configure(checks={p: {"inputs": inputs_of(p)} for p in names if cached}, **settings)
     repo.write(STATE, State("M8", history(entries)).to_bytes())
+    add_packed(repo)
     repo.commit()
     return stage_unrelated(repo)
+
+
+def add_packed(repo):
+    """git writes what it takes for large files into one pack, and not each into a file."""
+    repo.git("-c", "core.bigFileThreshold=1", "add", "--all")
+
+
+def copy_of(repo, name):
+    repo.run("cp", "-a", repo.path, copy := repo.path.with_name(name)).ok()
+    Repo(copy).git("status")  # The index learns the new inodes.
+    return Repo(copy)
 
 
 def stage_unrelated(repo, path="unrelated.txt"):

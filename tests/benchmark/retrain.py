@@ -61,7 +61,7 @@ def retrain(top):
 
         case = f"seven table checks, {rows:,} rows / loading once"
         loading = ["python", "-c", LOADING, *FILES]
-        ratio(case, (repo, HOOK), (repo, loading), limit, rounds=rounds, before=forget)
+        ratio(case, (repo, HOOK), (repo, loading), limit, rounds=rounds, seconds=15, before=forget)
     forget()
     peak = int(repo.run("python", "-c", PEAK, *HOOK).out.split()[-1])
     row("  peak memory", 0, 0, peak / (1e6 if sys.platform == "darwin" else 1e3), " MB", 1000)

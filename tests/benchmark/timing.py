@@ -1,5 +1,6 @@
 """Timing whole processes, and printing the rows of a benchmark."""
 
+import math
 import statistics
 import subprocess
 import time
@@ -12,22 +13,35 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 HOOK = ["phasegate-hook", "commit"]
 WRITE_TREE = ["python", "-c", "import subprocess; subprocess.run(['git', 'write-tree'])"]
+ROW_SECONDS = 6
+"""A row begins no further round once its timed rounds have taken this long."""
 missed = []
 
 
-def medians(*cases, rounds=31, before=lambda: None, code=0):
+def medians(*cases, rounds=31, before=lambda: None, code=0, seconds=math.inf, warm_up=True):
     """Milliseconds for each (repository, command). They take turns, after one round to warm up."""
-    times = [[] for _ in cases]
-    for _ in range(rounds + 1):
-        for taken, (repo, command) in zip(times, cases, strict=True):
-            before()
-            started = time.perf_counter()
-            done = subprocess.run(
-                command, cwd=repo.path, capture_output=True, stdin=subprocess.DEVNULL
-            )
-            taken.append((time.perf_counter() - started) * 1000)
-            assert done.returncode == code, done
-    return [statistics.median(taken[1:]) for taken in times]
+
+    def timed(repo, command):
+        before()
+        started = time.perf_counter()
+        done = subprocess.run(command, cwd=repo.path, capture_output=True, stdin=subprocess.DEVNULL)
+        assert done.returncode == code, done
+        return (time.perf_counter() - started) * 1000
+
+    def one_round():
+        return [timed(*case) for case in cases]
+
+    if warm_up:
+        one_round()
+    return [*map(statistics.median, zip(*repeated(one_round, rounds, seconds), strict=True))]
+
+
+def repeated(one_round, rounds, seconds=ROW_SECONDS):
+    """What each round gives. There is at least one."""
+    deadline, results = time.monotonic() + seconds, [one_round()]
+    while len(results) < rounds and time.monotonic() < deadline:
+        results.append(one_round())
+    return results
 
 
 def row(case, ours, other, figure, unit="x", limit=None):
@@ -38,6 +52,6 @@ def row(case, ours, other, figure, unit="x", limit=None):
     print(f"{case:52}{times:28}{figure:8.{digits}f}{unit}{verdict}", flush=True)
 
 
-def ratio(case, ours, other, limit=None, **options):
-    mine, theirs = medians(ours, other, **options)
+def ratio(case, ours, other, limit=None, seconds=ROW_SECONDS, **options):
+    mine, theirs = medians(ours, other, seconds=seconds, **options)
     row(case, mine, theirs, mine / theirs, limit=limit)
