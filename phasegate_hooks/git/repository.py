@@ -247,6 +247,8 @@ class Repository:
 
     def ignored_among(self, paths: Sequence[str]) -> set[str]:
         """The untracked ones that an ignore rule matches, whether or not they exist."""
+        if not paths:
+            return set()
         # The ./ keeps a leading colon from being read as pathspec magic.
         asked = process.nul_joined(f"./{path}" for path in paths)
         # git gives up, with 128, at a path that is beyond a link or in a submodule.

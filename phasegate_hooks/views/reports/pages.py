@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from phasegate_hooks import __version__
 from phasegate_hooks.actions.report import ProjectReport
@@ -23,6 +24,12 @@ class _Markdown(str):
 
 
 def render(reports: Sequence[ProjectReport], format: str) -> str:
+    projects = [*map(_parts, reports)]
+    return _template(format).render(projects=projects, marks=MARKS, version=__version__)
+
+
+@cache
+def _template(format: str) -> Template:
     is_html = format == "html"
     environment = Environment(
         loader=PackageLoader("phasegate_hooks.views", "reports"),
@@ -42,8 +49,7 @@ def render(reports: Sequence[ProjectReport], format: str) -> str:
         "say": say,
         "trusted": _Markdown,
     }
-    template = environment.get_template(_FILES[format])
-    return template.render(projects=[*map(_parts, reports)], marks=MARKS, version=__version__)
+    return environment.get_template(_FILES[format])
 
 
 def _parts(report: ProjectReport) -> dict[str, object]:
