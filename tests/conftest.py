@@ -2,12 +2,14 @@ import gc
 import os
 import shutil
 import signal
+from functools import wraps
 from unittest import mock
 
 import pytest
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
+from phasegate_hooks import store
 from tests.support import TOP, Repo, isolated_environment, skip_without_ssh_signing, started
 from tests.team import attesting_project, make_keys
 
@@ -23,6 +25,14 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # The workers fill the cores already, and NumPy's idle threads spin.
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_edition():
+    """Or else this process would read the whole package again for each new repository."""
+    digest = store.edition()
+    with mock.patch.object(store, "edition", wraps(store.edition.__wrapped__)(lambda *_: digest)):
+        yield
 
 
 @pytest.hookimpl(wrapper=True)

@@ -88,7 +88,11 @@ class Repo:
     def create(cls, path, *options):
         path.mkdir(parents=True)
         repo = cls(path)
-        repo.git("init", "--quiet", "--initial-branch=main", *options)
+        # Without the sample hooks, which most tests would write, copy and remove.
+        repo.git("init", "--quiet", "--initial-branch=main", "--template=", *options)
+        git_dir = repo if "--bare" in options else repo / ".git"
+        git_dir.write("info/exclude", "")
+        (git_dir.path / "hooks").mkdir()
         return repo
 
     def __truediv__(self, folder):

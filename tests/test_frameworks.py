@@ -10,6 +10,8 @@ from phasegate_hooks.views.setup import pin_lines
 from tests.support import AUTHOR, ML, TOP, Repo
 from tests.team import clone_for, outcome, pull
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(params=["pre-commit", "prek"])
 def pin(request, source, once, monkeypatch):
@@ -65,7 +67,6 @@ def test_from_an_advance_to_a_refusal_and_a_defer(repo, pin, tmp_path):
 
 
 @pytest.mark.parametrize("pin", ["pre-commit"], indirect=True)
-@pytest.mark.long
 def test_from_an_ungated_repository_to_m8_with_no_check_written(repo, pin):
     shutil.copytree(TOP / "fixtures/digit-reader", repo.path, dirs_exist_ok=True)
     repo.run("python", "prepare.py").ok()

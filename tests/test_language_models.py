@@ -27,6 +27,7 @@ with open(f"logs/2026-01-01T00-00-{right % 60:02}-00-00_numbers_{right:022}.json
 """
 
 
+@pytest.mark.long
 def test_a_prompt_with_an_evaluation_set(repo):
     for path, content in {
         "evaluate.py": EVALUATE,

@@ -32,6 +32,7 @@ for file in map(pathlib.Path, sys.argv[1:]):
 
 
 @posix_only
+@pytest.mark.long
 def test_from_a_pull_request_through_a_rejection_to_a_squash(signed, keys, tmp_path):
     signed.git("clone", "--quiet", "--bare", ".", tmp_path / "server/origin")
     server = Repo(tmp_path / "server/origin")
@@ -119,6 +120,7 @@ def test_only_signers_guard_against_a_lie(request, level, found):
     assert outcome(liar, "--attested") == found
 
 
+@pytest.mark.long
 def test_dvc_add_of_new_data_seen_from_ci(attesting):
     attesting.cli("install").ok()
     attesting.write(".gitignore", "/model\n/data/test\n")
@@ -132,6 +134,7 @@ def test_dvc_add_of_new_data_seen_from_ci(attesting):
     assert outcome(ci, "--attested") == "attested"
 
 
+@pytest.mark.long
 def test_a_formatter_under_pre_commit_traps_nobody(signed, keys):
     signed.write(".pre-commit-config.yaml", FORMATTER)
     signed.commit()
@@ -156,6 +159,7 @@ moves = st.one_of(
 
 @settings(max_examples=2 * SCALE)
 @given(st.lists(moves, min_size=8, max_size=12))
+@pytest.mark.long
 def test_three_clones_attest_and_review_at_once_and_lose_nothing(signed, keys, story):
     with tempfile.TemporaryDirectory() as temporary:
         first = Repo(shutil.copytree(signed.path, Path(temporary) / "maker"))

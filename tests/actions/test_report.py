@@ -18,6 +18,7 @@ def holds(page, *phrases):
     assert [phrase for phrase in phrases if phrase not in page] == [], page
 
 
+@pytest.mark.long
 def test_a_pull_request_with_two_rounds_of_review_read_without_the_data(attesting):
     maker, base = attesting, attesting.head
     maker.cli("attest", "M3").ok()

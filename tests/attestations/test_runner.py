@@ -321,6 +321,7 @@ steps = st.one_of(
 
 @settings(max_examples=8)
 @given(st.lists(steps, min_size=3, max_size=7))
+@pytest.mark.long
 def test_whenever_a_clone_says_attested_that_data_gives_verified(attesting, story):
     with tempfile.TemporaryDirectory() as temporary:
         repo = Repo(shutil.copytree(attesting.path, Path(temporary) / "maker"))

@@ -272,6 +272,7 @@ def test_a_key_that_is_listed_for_git_alone_is_told_so(attesting, keys):
     attesting.cli("attest").ok()
 
 
+@pytest.mark.long
 def test_the_gitlab_recipe_goes_by_the_signers_of_the_target_branch(signed, keys):
     recipe = re.search(
         r"(?s)## GitLab CI\s+```yaml\n(.*?)```", (TOP / "docs/guides/ci.md").read_text()

@@ -52,6 +52,7 @@ def edited(repo):
         file.unlink() if before is None else file.write_bytes(before)
 
 
+@pytest.mark.long
 def test_fresh_agrees_with_dvc_status(piped):
     script = (
         "from dvc.repo import Repo\n"

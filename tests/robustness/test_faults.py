@@ -14,6 +14,7 @@ def test_a_seeded_sample_of_faults_loses_nothing():
     Repo(TOP).run(*faults).ok("9 faults, nothing lost", "kill:", "full disk:", "failing git:")
 
 
+@pytest.mark.long
 def test_of_32_racing_writers_each_succeeds_or_is_told_of_the_conflict(at_m2):
     writers = [
         at_m2.start("phasegate", "defer", "--json", "--reason", f"writer {n}") for n in range(32)

@@ -40,6 +40,7 @@ def test_each_limit_is_refused_by_name(ready, case):
 
 
 @linux_only
+@pytest.mark.long
 def test_gigabytes_of_output_cost_bounded_memory(repo):
     repo.single_check("head -c 2000000000 /dev/zero; head -c 9000000 /dev/urandom >&2; exit 1")
     assert len(capped(repo, "phasegate-hook commit").refused("exit 1").err) < 200_000

@@ -173,6 +173,7 @@ def test_on_the_rules():
     )
 
 
+@pytest.mark.long
 def test_on_real_git():
     run_state_machine_as_test(
         OnRealGit, settings=settings(max_examples=3 * SCALE, stateful_step_count=16)
