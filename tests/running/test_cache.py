@@ -39,6 +39,7 @@ def test_what_is_no_input_leaves_the_pass_standing(cached):
     for path in (
         "README",
         "src/notes.txt",
+        "src/docs/deep/notes.txt",
         "src/__pycache__/a.py",
         "data/__pycache__/x",
         "work/checks/020-x.sh",
