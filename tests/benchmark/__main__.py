@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import traceback
 from pathlib import Path
 
 from tests.benchmark.attested import attested
@@ -211,7 +212,11 @@ def main():
         for section in chosen:
             started = time.monotonic()
             with tempfile.TemporaryDirectory(dir=top) as folder:
-                section(Path(folder))
+                try:
+                    section(Path(folder))
+                except Exception:  # One missing peer must not cost the rest of the run.
+                    traceback.print_exc()
+                    missed.append(f"the rest of {section.__name__}, which broke")
             print(f"({section.__name__} took {time.monotonic() - started:.0f} s)", flush=True)
     sys.exit(f"missed: {'; '.join(missed)}" if missed else 0)
 
