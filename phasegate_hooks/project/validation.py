@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from phasegate_hooks.attestations.archive import malformed
 from phasegate_hooks.basics.patterns import Pattern
 from phasegate_hooks.contract.builtins import BUILTINS
 from phasegate_hooks.contract.checks import BuiltinCall
@@ -15,7 +14,6 @@ from phasegate_hooks.contract.reasons import Why
 from phasegate_hooks.git.objects import Commit
 from phasegate_hooks.git.subjects import Subject, Tree
 from phasegate_hooks.project.bars import BarComparison
-from phasegate_hooks.project.evidence_history import malformed_signers
 from phasegate_hooks.project.history import problems_since, successions
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.project.workspace import Workspace
@@ -157,6 +155,9 @@ def refusal(project: Project, problems: Sequence[Problem] = ()) -> RefusalError:
 def _evidence_problems(project: Project) -> list[Problem]:
     if not project.settings.attestations:
         return []
+    from phasegate_hooks.attestations.archive import malformed
+    from phasegate_hooks.project.evidence_history import malformed_signers
+
     return [
         *malformed(project.subject, project.root),
         *malformed_signers(project),
