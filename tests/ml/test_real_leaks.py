@@ -444,3 +444,19 @@ def test_numbers_are_not_rounded_until_they_coincide(random):
     assert leakage(rows[:800], rows[800:].round(4))["leaked_rows"] == 0
     times = [[1_700_000_000 + n, 1_700_000_001 + n] for n in range(60)]
     assert in_files({"t": times[:40]}, {"t": times[40:]}, ("parquet", "jsonl"))["leaked_rows"] == 0
+
+
+@pytest.mark.parametrize(("lowest", "unit"), [(1, 1), (40, 0.0731)])
+def test_on_a_grid_rows_lie_on_lines_and_rays_by_chance(random, lowest, unit):
+    rows = np.column_stack([random.integers(lowest, lowest + 25, (5000, 3)) * unit, np.ones(5000)])
+    rows[::2, -1] = 0
+    assert leakage(rows[500:], rows[:500])["leaked_near_copies"] == 0
+
+
+@pytest.mark.parametrize("way", ["scaling", "interpolation"])
+def test_on_a_grid_rows_made_from_test_rows_still_fail(random, way):
+    rows = np.column_stack([random.integers(1, 60, (600, 3)), random.integers(2, size=600)])
+    made = np.column_stack([MADE_BY[way](rows, random)[:, :-1], rows[:, -1]])
+    split_at_random(np.vstack([rows, made])).fails("rows of", f"made by {way}")
+    if way == "scaling":
+        leakage(np.vstack([rows[100:], made]), rows[:100]).fails("seem made", "by scaling")

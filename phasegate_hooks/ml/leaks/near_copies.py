@@ -10,7 +10,7 @@ from phasegate_hooks.ml import column_hints
 from phasegate_hooks.ml.leaks.comparisons import Comparison, Pair, Side
 from phasegate_hooks.ml.stats import coincidence, neighbours
 from phasegate_hooks.ml.stats.metrics import Array
-from phasegate_hooks.ml.stats.neighbours import FEWEST_FEATURES, Nearest, Search, Trace
+from phasegate_hooks.ml.stats.neighbours import FEWEST_FEATURES, Grid, Nearest, Search, Trace
 from phasegate_hooks.ml.tables import forms
 from phasegate_hooks.ml.tables.cells import Cells
 from phasegate_hooks.ml.tables.table import Table
@@ -36,6 +36,7 @@ class Space(NamedTuple):
     """So many features have fractions that no two rows are equal by chance."""
     is_on_grid: bool
     """Its values often repeat, so rows may well agree in them and differ in other features."""
+    grid: Grid
 
     @classmethod
     def of(cls, train: Table, features: list[str]) -> "Space":
@@ -50,7 +51,9 @@ class Space(NamedTuple):
         means, spreads = np.nanmean(head[:, chosen], axis=0), np.nanstd(head[:, chosen], axis=0)
         is_on_grid = sum(2 * len(distinct[n]) > len(head) for n in chosen) < FEWEST_FEATURES
         names = [names[n] for n in chosen]
-        return cls(names, means, spreads, fractions >= FEWEST_FEATURES, is_on_grid)
+        # In the same steps as `columns`, so that equal numbers stay equal.
+        grid = Grid.of(np.nan_to_num((head[:, chosen] - means) * (1 / spreads)))
+        return cls(names, means, spreads, fractions >= FEWEST_FEATURES, is_on_grid, grid)
 
     def columns(self, cells: Cells) -> dict[str, str]:
         """What an extract needs for this. A missing number stands at the mean."""
@@ -85,7 +88,7 @@ def find(comparison: Comparison, space: Space, equal: Array) -> NearCopies:
         if not len(rows := probed[mask[probed]]):
             continue
         probes, _ = _numbers(pair.later, space, f"rowid IN {rows.tolist()} ORDER BY rowid")
-        search = Search(probes, -space.means / space.spreads)
+        search = Search(probes, -space.means / space.spreads, space.grid)
         for block in (block for side in pair.earlier for block in _blocks(side, space)):
             search.show(block)
         leads[rows] = search.leads()

@@ -56,12 +56,31 @@ def standardised(values: Array) -> Array:
     return np.asarray(centred / np.maximum(centred.std(axis=0), 1e-300))
 
 
+class Grid(NamedTuple):
+    """Rows of whole or rounded numbers lie on one line or ray by chance.
+
+    A row that was made by interpolation or scaling has values that no other row has.
+    """
+
+    values: list[Array]
+    """Of each feature, the standardised values that repeat."""
+
+    @classmethod
+    def of(cls, rows: Array) -> "Grid":
+        counted = (np.unique(column, return_counts=True) for column in rows.astype(np.float32).T)
+        return cls([values[counts > 1] for values, counts in counted])
+
+    def holds(self, rows: Array) -> Array:
+        repeats = [np.isin(rows[..., n], values) for n, values in enumerate(self.values)]
+        return np.asarray(np.all(repeats, axis=0))
+
+
 class Nearest:
     """For each probe, the nearest of all the rows that it has been shown."""
 
     def __init__(self, probes: Array, count: int) -> None:
         self.probes, self._count = probes, count
-        self._rows = np.zeros((len(probes), count, probes.shape[1]), np.float32)
+        self.rows = np.zeros((len(probes), count, probes.shape[1]), np.float32)
         self._distances = np.full((len(probes), count), np.inf, np.float32)
         self._factors = np.column_stack([-2 * probes, np.ones(len(probes))]).astype(np.float32)
 
@@ -79,28 +98,33 @@ class Nearest:
             merged = np.hstack([self._distances[which], np.take_along_axis(distances, best, 1)])
             kept = np.argsort(merged, axis=1)[:, : self._count]
             self._distances[which] = np.take_along_axis(merged, kept, 1)
-            candidates = np.hstack([self._rows[which], rows[start + best]])
-            self._rows[which] = np.take_along_axis(candidates, kept[..., np.newaxis], 1)
+            candidates = np.hstack([self.rows[which], rows[start + best]])
+            self.rows[which] = np.take_along_axis(candidates, kept[..., np.newaxis], 1)
 
     def offsets(self) -> Array:
         """From each probe to its neighbours. NaN where there were too few rows."""
-        offsets = self._rows.astype(float) - self.probes[:, np.newaxis]
+        offsets = self.rows.astype(float) - self.probes[:, np.newaxis]
         return np.where(np.isfinite(self._distances)[..., np.newaxis], offsets, np.nan)
 
 
 class Search:
     """Rows are standardised, and `origin` is where a row of zeros lies among them."""
 
-    def __init__(self, probes: Array, origin: Array) -> None:
+    def __init__(self, probes: Array, origin: Array, grid: Grid) -> None:
+        self._grid = grid
         self._origin = origin.astype(np.float32)
         self._by_place = Nearest(probes, _NEIGHBOURS)
         self._by_direction = Nearest(self._directions(probes), 3)
+        self._by_direction_off_grid = Nearest(self._directions(probes), 3)
         self._is_sought = np.zeros(_SLOPES + 2, bool)
         self._is_sought[self._slopes(probes)[:, np.newaxis] + [-1, 0, 1]] = True
 
     def show(self, rows: Array) -> None:
         self._by_place.show(rows)
-        self._by_direction.show(self._directions(rows[self._is_sought[self._slopes(rows)]]))
+        aligned = rows[self._is_sought[self._slopes(rows)]]
+        directions = self._directions(aligned)
+        self._by_direction.show(directions)
+        self._by_direction_off_grid.show(directions[~self._grid.holds(aligned)])
 
     def traces(self, *, is_on_grid: bool) -> dict[Trace, Array]:
         """Which probes show each. On a grid, as of whole numbers, rows are equal by chance."""
@@ -111,12 +135,14 @@ class Search:
         nearest = np.nan_to_num(np.linalg.norm(offsets, axis=2), nan=np.inf).argmin(axis=1)
         moved = (np.abs(offsets[np.arange(len(offsets)), nearest]) > _SAME / 10).sum(axis=1)
         is_noisy = np.where(is_new, moved >= FEWEST_FEATURES, not is_on_grid)
+        is_plain = self._grid.holds(self._by_place.probes)
+        may_be_made = ~(is_plain[:, np.newaxis] & self._grid.holds(self._by_place.rows))
         with np.errstate(all="ignore"):
             steps = distances[:, 1:] / np.maximum(distances[:, :-1], _SAME)
             jump = np.nan_to_num(steps).max(axis=1) * is_noisy
             return {
-                LINE: is_new & _on_a_line(offsets),
-                SCALING: is_new & self._on_a_ray(distances[:, 0]),
+                LINE: is_new & _on_a_line(offsets, may_be_made),
+                SCALING: is_new & self._on_a_ray(distances[:, 0], is_plain),
                 NOISE: jump > 4,
                 FAINT_NOISE: jump > 12,
             }
@@ -125,9 +151,10 @@ class Search:
         """Of each probe: see `leads`."""
         return leads(self._by_place.offsets())
 
-    def _on_a_ray(self, nearest: Array) -> Array:
+    def _on_a_ray(self, nearest: Array, is_plain: Array) -> Array:
         """A row that is all but equal points the same way too, and does not count."""
         angles = np.linalg.norm(self._by_direction.offsets(), axis=2)
+        angles[is_plain] = np.linalg.norm(self._by_direction_off_grid.offsets()[is_plain], axis=2)
         # Rows with many zeros point the same way by chance.
         is_spread = (np.abs(self._by_direction.probes) > 1e-4).sum(axis=1) >= FEWEST_FEATURES
         return np.asarray(
@@ -159,12 +186,15 @@ def leads(offsets: Array) -> Array:
     return np.where(np.isfinite(ratios) & (moved >= FEWEST_FEATURES), ratios, 1)
 
 
-def _on_a_line(offsets: Array) -> Array:
-    """With two of its neighbours, and in a direction that is no accident of a few features."""
+def _on_a_line(offsets: Array, may_be_made: Array) -> Array:
+    """With two of its neighbours, and in a direction that is no accident of a few features.
+
+    `may_be_made` tells for each neighbour whether it or the probe lies off the grid.
+    """
     units = offsets / np.linalg.norm(offsets, axis=2, keepdims=True)
     is_oblique = (np.abs(units) > 0.01).sum(axis=2) >= FEWEST_FEATURES
     cosines = units @ units.transpose(0, 2, 1)
     apart = np.linalg.norm(offsets[:, :, np.newaxis] - offsets[:, np.newaxis], axis=3)
     lengths = np.linalg.norm(offsets, axis=2, keepdims=True)
     are_straight = (1 - cosines**2 < _STRAIGHT**2) & (apart > 0.02 * lengths)
-    return np.asarray((are_straight & is_oblique[..., np.newaxis]).any(axis=(1, 2)))
+    return np.asarray((are_straight & (is_oblique & may_be_made)[..., np.newaxis]).any(axis=(1, 2)))
