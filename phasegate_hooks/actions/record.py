@@ -13,6 +13,7 @@ from phasegate_hooks.actions.recording import (
     caches,
     capturing,
     finding,
+    pinning,
     running,
     sources,
     warnings,
@@ -32,7 +33,9 @@ from phasegate_hooks.contract.results import CheckRun
 from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.contract.runs import Capturing, RunRecord, names_in
 from phasegate_hooks.git.subjects import WorkingTree
+from phasegate_hooks.lineage import local_pins
 from phasegate_hooks.lineage.graph import Lineage, all_steps, without_later_outputs
+from phasegate_hooks.lineage.local_pins import LocalPins
 from phasegate_hooks.lineage.places import Place
 from phasegate_hooks.lineage.step_files import StepFiles
 from phasegate_hooks.lineage.steps import Step, step_of
@@ -117,6 +120,8 @@ class _Recorder:
         self._refuse_tangles(declared)
         if self._request.assume:
             made = self._assumed(declared)
+            if earlier := self._drafting.earlier:
+                pinning.assume(self._records, self._files_now().contents, earlier, made)
             self._ledger.add(made, ())
             return self._publish(made, None)
         # Where outputs are found, they may turn up inside a declared folder.
@@ -161,6 +166,7 @@ class _Recorder:
             made = draft._replace(inputs=files.manifest(read, with_programs=True))
             made = made._replace(remarks=capturing.capture_in(tables).remarks if own else ())
             files.manifest(it for it in step.outputs if it.name not in own)
+            pins = pinning.of_run(run, finder) if draft.is_found else LocalPins()
             stack.enter_context(interrupts_held())
             rules = capturing.keep_out_of_git(self._home) if own else []
             if own:
@@ -168,6 +174,8 @@ class _Recorder:
             made = made._replace(outputs=self._files_now().manifest(step.outputs))
             self._refuse_overwritten(made, run)
             made = made._replace(unread=self._unread(made))
+            local_pins.write(self._records, made, pins)
+            pinning.pass_on(self._records, made, pins, finder)
             self._ledger.add(made, finder.seen.stored())
             recorded = self._publish(made, run, rules)
         if self._request.asked:

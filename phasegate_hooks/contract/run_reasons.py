@@ -46,6 +46,7 @@ class RunWhy(Cause):
     NO_PYTHON_SEEN = auto()
     PROGRAM_UNSEEN = auto()
     DATA_UNPINNED = auto()
+    DATA_PINNED_HERE = auto()
     MAYBE_CACHE = auto()
     CAPTURE_UNUSED = auto()
     NOTHING_WRITTEN = auto()

@@ -86,8 +86,8 @@ def judge(check: Check, contents: "Contents") -> Answer:
     trail = _Trail(check, contents.subject)
     steps = trail.lineage.steps
     faults = [*_blanks(trail), *map(trail.records.located, trail.errors), *_tangles(trail.lineage)]
+    comparison = Comparison(trail.records, contents)
     if not faults:
-        comparison = Comparison(trail.records, contents)
         faults = [*comparison.faults(trail.lineage, trail.pins)]
         faults += _Descent(trail, contents).faults()
         faults += _unlisted_code(trail, contents)
@@ -95,7 +95,8 @@ def judge(check: Check, contents: "Contents") -> Answer:
     names = some_of([place.name for place in trail.ends])
     verb = "was" if len(trail.ends) == 1 else "were"
     by = some_of([step.label for step in steps], 10)
-    return answer([*_caveats(steps)], faults, f"{names} {verb} made from today's inputs, by {by}")
+    caveats = [*_caveats(steps, comparison.compared_here)]
+    return answer(caveats, faults, f"{names} {verb} made from today's inputs, by {by}")
 
 
 def _blanks(trail: _Trail) -> Iterator[str]:
@@ -148,7 +149,7 @@ def _behind_caches(trail: _Trail) -> Iterator[str]:
                 )
 
 
-def _caveats(steps: Sequence[Step]) -> Iterator[str]:
+def _caveats(steps: Sequence[Step], compared_here: set[str]) -> Iterator[str]:
     for step in steps:
         if step.assumed:
             yield f"{step.label} is assumed, and was not seen to run: {one_line(step.assumed)}"
@@ -156,7 +157,9 @@ def _caveats(steps: Sequence[Step]) -> Iterator[str]:
             outside = counted(step.external, "input")
             yield f"{step.label} has {outside} outside the repository, which cannot be compared"
         if step.unpinned:
-            yield f"{step.label} got data from {' and '.join(step.unpinned)}, which is not pinned"
+            here = " in git; files are compared on this machine only"
+            pinned = f"pinned{here}" if step.label in compared_here else "pinned"
+            yield f"{step.label} got data from {' and '.join(step.unpinned)}, which is not {pinned}"
         if step.unseen:
             yield f"{step.label} ran {some_of([*step.unseen])}, whose inputs were not seen"
 

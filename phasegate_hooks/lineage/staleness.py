@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from phasegate_hooks.inputs.contents import Contents
+from phasegate_hooks.lineage import local_pins
+from phasegate_hooks.lineage.answers import MOST_FAULTS
 from phasegate_hooks.lineage.dvc import dvc_hashes
 from phasegate_hooks.lineage.dvc.dvc_files import Pinned
 from phasegate_hooks.lineage.dvc.dvc_templates import ABSENT, value_at
@@ -16,6 +18,8 @@ class Comparison:
     def __init__(self, records: Records, contents: "Contents") -> None:
         self._records = records
         self._contents = contents
+        self.compared_here: set[str] = set()
+        """The labels of the steps whose local pins were all compared."""
 
     def faults(self, lineage: Lineage, pins: Sequence[Pinned]) -> Iterator[str]:
         """The earliest comes first, with all the commands that are due."""
@@ -53,6 +57,7 @@ class Comparison:
                 yield f"{place.name} changed since {step.label} read it{self._hint(place)}"
             elif self._is_absent(place) and lineage.makers(place):
                 yield f"{place.name}, which {step.label} read, is absent"
+        yield from self._local_changes(step)
         for parameters in step.parameters:
             for key in self._changed_keys(parameters):
                 yield f"{key} in {parameters.file.name} changed since {step.label} read it"
@@ -61,6 +66,19 @@ class Comparison:
                 yield f"{place.name} changed since {step.label} wrote it"
             elif self._is_absent(place) and lineage.leads_on(place):
                 yield f"{place.name}, which {step.label} wrote, is absent and not fetched"
+
+    def _local_changes(self, step: Step) -> Iterator[str]:
+        pins = local_pins.of_todays(self._records, step.record)
+        now = pins.now(self._contents)
+        if pins.files and len(now.files) == len(pins.files):
+            self.compared_here.add(step.label)
+        for path in pins.changed(now)[:MOST_FAULTS]:
+            name = local_pins.shown(self._records, pins, path)
+            hint = ""
+            if path in pins.databases:
+                assume = step.from_last_run.replace("--last-run", "--assume --reason TEXT")
+                hint = f" (if only results were added, say so with `{assume}`)"
+            yield f"{name} changed since {step.label} read it{hint}"
 
     def _is_absent(self, place: Place) -> bool:
         if place.leaves_repository:

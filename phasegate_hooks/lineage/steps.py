@@ -47,6 +47,8 @@ class Step(NamedTuple):
     unread: tuple[str, ...] = ()
     unknown_caches: tuple[str, ...] = ()
     """As its record has them."""
+    record: RunRecord | None = None
+    """None for a stage."""
 
     @property
     def reads(self) -> list[Place]:
@@ -102,4 +104,5 @@ def step_of(records: Records, record: RunRecord) -> Step:
         withheld=record.withheld,
         unread=record.unread,
         unknown_caches=record.unknown_caches,
+        record=record,
     )

@@ -75,6 +75,9 @@ SENTENCES: dict[Cause, str] = {
     "`{phasegate:record {name} --last-run --in PATH}`",
     RunWhy.DATA_UNPINNED: "the command got data from {sources:all}, so a change to that data will"
     " go unnoticed. To pin it, keep it in the repository's folder, and name it with --in",
+    RunWhy.DATA_PINNED_HERE: "the command got data from {sources:all}, so only this clone will "
+    "notice a change to that data. To pin it for everyone, keep it or a link to it in the "
+    "repository's folder, and name it with --in",
     RunWhy.MAYBE_CACHE: "the command read {paths:some}, which no record made. If an earlier run "
     "left that as a cache, the data behind it is not on record: move it aside, and run "
     "`{phasegate:record {name}}`",

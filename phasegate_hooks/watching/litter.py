@@ -29,6 +29,10 @@ def belongs_to_tracker(path: str) -> bool:
     return bool(_TRACKERS.search(path))
 
 
+def belongs_to_system(file: str) -> bool:
+    return file.startswith(("/etc/", "/usr/", "/proc/", "/sys/", "/run/"))
+
+
 def follows_its_source(file: str) -> bool:
     """What `datasets` makes of local files lies in a new folder whenever they change."""
     return bool(_DATASETS_CACHE.search(file.replace(os.sep, "/")))
@@ -49,6 +53,6 @@ def looks_like_data(path: str) -> bool:
 
 def looks_like_outside_data(file: str) -> bool:
     """Libraries keep JSON and text of their own in hidden, temporary and system folders."""
-    is_systems = file.startswith(("/etc/", "/usr/", "/proc/", "/sys/", tempfile.gettempdir()))
+    is_systems = belongs_to_system(file) or file.startswith(tempfile.gettempdir())
     is_text = file.endswith((".json", ".txt", ".xml")) and f"{os.sep}." not in file
     return looks_like_data(file) or (is_text and not is_systems)

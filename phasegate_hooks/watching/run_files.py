@@ -14,6 +14,7 @@ from phasegate_hooks.inputs.filesystem import is_tool_folder
 from phasegate_hooks.inputs.programs import is_program, program_digest
 from phasegate_hooks.watching import commands
 from phasegate_hooks.watching.litter import (
+    belongs_to_system,
     belongs_to_tracker,
     follows_its_source,
     is_hidden,
@@ -27,9 +28,12 @@ from phasegate_hooks.watching.runs import Run, Stamp, stamp_of
 
 MOST_NAMED = 20
 """More files than this from one folder are recorded as the folder."""
+OUTSIDE_FILES = "files outside the repository"
+ALSO_WRITTEN = "files that it also writes"
 _SETTINGS = (".yml", ".yaml", ".toml", ".ini", ".cfg")
 _SETTINGS_OF_TOOLS = r"(.*/)?\.(git|dvc|dsh-ml-phase|coverage|env)"
 _SECRETS = r"(?i)secret|credential|token|key|netrc"
+_DATABASES = (".db", ".duckdb", ".ddb")
 _TEXTS = (*_SETTINGS, ".json", ".sql")
 
 
@@ -231,26 +235,63 @@ class RunFiles:
     def unpinned(self, is_pinned: Callable[[str], bool], caches: set[str]) -> list[str]:
         """Where it got data that no digest in the record covers. `caches` are accounted for."""
         run = self._run
-        wrote, kinds = (
-            {file for (file,) in run.notes["wrote"]},
-            {kind for (kind,) in run.notes["outside"]},
-        )
-        read = (
-            file
-            for file, *_ in run.notes["read"]
-            if file not in wrote and file not in caches and run.relative(file) is None
-            if not follows_its_source(file)
-        )
-        if any(looks_like_outside_data(file) and os.path.exists(file) for file in read):
-            kinds.add("files outside the repository")
+        kinds = {kind for (kind,) in run.notes["outside"]}
+        if any(map(os.path.exists, self.outside_data(caches))):
+            kinds.add(OUTSIDE_FILES)
         older = (path for path, stamp in self.read.items() if stamp[2] < run.began)
         for path in older:
             is_hidden_data = self._is_hidden_data(path)
             if not is_hidden_data and not (path in self.written and looks_like_data(path)):
                 continue
             if not (self._is_trackers(path) or str(run.top / path) in caches or is_pinned(path)):
-                kinds.add("hidden files" if is_hidden_data else "files that it also writes")
+                kinds.add("hidden files" if is_hidden_data else ALSO_WRITTEN)
         return sorted(kinds)
+
+    def outside_data(self, caches: set[str]) -> dict[str, Stamp]:
+        """By absolute path, what it read outside the repository and did not make itself."""
+        others = caches | {file for (file,) in self._run.notes["wrote"]}
+        return {
+            file: stamp
+            for file, stamp in self._first_reads.items()
+            if file not in others and _mtime(stamp) < self._run.began
+            if self._run.relative(file) is None and self._is_outside_data(file)
+        }
+
+    @cached_property
+    def databases(self) -> dict[str, Stamp]:
+        """Those that were there before, and that it opened and changed, with their stamps then.
+
+        The path of one outside the repository is absolute.
+        """
+        run, found = self._run, {}
+        for file, stamp in self._first_reads.items():
+            if not self._is_database(file) or _mtime(stamp) >= run.began:
+                continue
+            if (path := run.relative(file)) is None:
+                is_changed = (now := stamp_of(file)) and run.began <= _mtime(now) <= run.ended
+                if is_changed and self._is_outside_data(file):
+                    found[file] = stamp
+            elif path in self.written and not self._is_trackers(path):
+                found[path] = stamp
+        return found
+
+    def _is_database(self, file: str) -> bool:
+        return file in self._opened_by_sqlite or file.endswith(_DATABASES)
+
+    @cached_property
+    def _opened_by_sqlite(self) -> set[str]:
+        return {file for (file,) in self._run.notes["database"]}
+
+    def _is_outside_data(self, file: str) -> bool:
+        reader, path = self._readers.get(file), file.replace(os.sep, "/")
+        if reader in ("tracker", "joblib") or follows_its_source(file):
+            return False
+        if reader == "user":
+            is_private = is_hidden(path) or re.search(_SECRETS, os.path.basename(file))
+            return looks_like_data(file) or not (is_private or belongs_to_system(file))
+        # A library keeps its state in a hidden folder, as IPython does its history.
+        is_state = belongs_to_tracker(path) or (is_hidden(path) and self._is_database(file))
+        return not is_state and (looks_like_outside_data(file) or self._is_database(file))
 
     def unseen(self) -> list[str]:
         """The programs that may have read files which the probe did not see."""

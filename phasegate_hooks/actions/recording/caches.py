@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from phasegate_hooks.basics.paths import is_within, join
@@ -10,10 +11,12 @@ from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.contract.run_reasons import RunWhy
 from phasegate_hooks.contract.runs import RunRecord
 from phasegate_hooks.inputs.contents import Contents
+from phasegate_hooks.lineage import local_pins
 from phasegate_hooks.lineage.code import code_run_by
 from phasegate_hooks.lineage.graph import all_steps, without_later_outputs
+from phasegate_hooks.lineage.local_pins import LocalPins
 from phasegate_hooks.lineage.places import Place
-from phasegate_hooks.lineage.records import Records
+from phasegate_hooks.lineage.records import Records, UnreadableError
 from phasegate_hooks.lineage.steps import Step, step_of
 from phasegate_hooks.watching.ledger import Ledger
 from phasegate_hooks.watching.litter import is_litter
@@ -40,6 +43,8 @@ class Caches:
         """Those whose making is known, by absolute path."""
         self.unknown: set[str] = set()
         """The absolute paths of those that a run which was not recorded has written."""
+        self.local_pins = LocalPins()
+        """The data outside the repository from which they were made."""
 
     def follow_outputs(self, earlier: RunRecord, reused: list[str]) -> None:
         """`reused` are the paths that it read of the earlier record's outputs."""
@@ -50,7 +55,7 @@ class Caches:
         for output in read:
             is_rewritten = any(is_within(path, output.path) for path in self._seen.written)
             if not is_rewritten and not output.is_as_recorded(self._contents):
-                raise self._stale(names, output, earlier)
+                raise self._stale(names, output.name, earlier)
         self.files |= {str(self._run.top / path) for path in reused}
 
     def follow_ledger(self, ledger: Ledger, declared: list[Place]) -> None:
@@ -88,7 +93,7 @@ class Caches:
                 for place in step_of(records, making.record).inputs:
                     if place.path in modules and not place.is_as_recorded(self._contents):
                         names = sorted(shown(records, result) for result in results)
-                        raise self._stale(names, place, making.record)
+                        raise self._stale(names, place.name, making.record)
             elif stamp[2] < edited:
                 self.unknown.add(file)
 
@@ -104,11 +109,22 @@ class Caches:
         made = [*self._seen.written, *(output.pattern.prefix for output in step.outputs)]
         for place in step.inputs:
             if not place.without(made).is_as_recorded(self._contents):
-                raise self._stale(caches, place, maker)
+                raise self._stale(caches, place.name, maker)
             self.inputs.add(join(place.path, place.glob))
+        with suppress(UnreadableError):
+            self._keep_local_pins(maker, caches)
 
-    def _stale(self, caches: list[str], changed: Place, maker: RunRecord) -> RefusalError:
-        facts = {"caches": caches, "path": changed.name, "name": self._name}
+    def _keep_local_pins(self, maker: RunRecord, caches: list[str]) -> None:
+        pins, found = local_pins.read(self._records, maker), self._seen.databases
+        # What this run has added to a database is no change to it.
+        own = {path for path, stamp in pins.databases.items() if found.get(path) == stamp}
+        for path in pins.changed(pins.now(self._contents)):
+            if path not in own:
+                raise self._stale(caches, local_pins.shown(self._records, pins, path), maker)
+        self.local_pins = self.local_pins.updated(pins._replace(databases={}))
+
+    def _stale(self, caches: list[str], changed: str, maker: RunRecord) -> RefusalError:
+        facts = {"caches": caches, "path": changed, "name": self._name}
         if maker.name != self._name:
             return RefusalError(Code.RUN_FAILED, RunWhy.MADE_FROM_OLDER(by=maker.name, **facts))
         return RefusalError(Code.RUN_FAILED, RunWhy.CACHE_IS_STALE(**facts))

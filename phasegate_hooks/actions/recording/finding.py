@@ -1,5 +1,6 @@
 """The names of a record's inputs and outputs, once its command has run."""
 
+import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -18,7 +19,7 @@ from phasegate_hooks.lineage.step_files import StepFiles, folded
 from phasegate_hooks.watching.ledger import Ledger
 from phasegate_hooks.watching.litter import is_litter
 from phasegate_hooks.watching.run_files import MOST_NAMED, RunFiles
-from phasegate_hooks.watching.runs import Run
+from phasegate_hooks.watching.runs import Run, Stamp, stamp_of
 
 MOST_ENTRIES = 2000
 """A record with more would pass the limit of its size."""
@@ -88,12 +89,22 @@ class Finder:
         return [self._records.name(path) for path in changed]
 
     def unpinned(self) -> list[str]:
-        declared = [Place(self._records, name).pattern for name in self._draft.declared_inputs]
-        made = self._made_by_dvc | {*self._named}
-        return self.seen.unpinned(
-            lambda path: path in made or any(it.matches(path) for it in declared),
-            self.caches.files | self.caches.unknown,
-        )
+        return self.seen.unpinned(self._is_pinned, self.caches.files | self.caches.unknown)
+
+    def local_data(self) -> dict[str, Stamp | None]:
+        """What only this worktree can pin, each with the stamp that it must still have."""
+        run, caches = self._run, self.caches.files | self.caches.unknown
+        found: dict[str, Stamp | None] = {**self.seen.outside_data(caches)}
+        for path in self.seen.databases:
+            if not self._is_pinned(path) and os.path.join(run.top, path) not in caches:
+                stamp = stamp_of(os.path.join(run.top, path))
+                found[path] = stamp if stamp and stamp[2] <= run.ended else None
+        return found
+
+    def _is_pinned(self, path: str) -> bool:
+        declared = (Place(self._records, name).pattern for name in self._draft.declared_inputs)
+        is_made = path in self._made_by_dvc or path in self._named
+        return is_made or any(pattern.matches(path) for pattern in declared)
 
     def _declared_outputs(self) -> Iterator[str]:
         for name in self._draft.declared_outputs:

@@ -15,6 +15,7 @@ from phasegate_hooks.lineage.graph import Lineage, all_steps
 from phasegate_hooks.lineage.places import Place
 from phasegate_hooks.lineage.records import Records
 from phasegate_hooks.lineage.steps import step_of
+from phasegate_hooks.watching.run_files import ALSO_WRITTEN, OUTSIDE_FILES
 
 
 def about(
@@ -32,8 +33,11 @@ def about(
         return
     if unmade := [path for path in likely_caches(records, made) if path not in _inputs(earlier)]:
         yield RunWhy.MAYBE_CACHE(paths=unmade, name=name)
-    if made.unpinned:
-        yield RunWhy.DATA_UNPINNED(sources=made.unpinned)
+    local = (OUTSIDE_FILES, ALSO_WRITTEN) if finder.seen.databases else (OUTSIDE_FILES,)
+    if sources := [kind for kind in made.unpinned if kind in local]:
+        yield RunWhy.DATA_PINNED_HERE(sources=sources)
+    if sources := [kind for kind in made.unpinned if kind not in local]:
+        yield RunWhy.DATA_UNPINNED(sources=sources)
     if made.unread:
         yield RunWhy.SOURCE_UNREAD(paths=made.unread, name=name)
     dropped = _uncovered(records, made, _inputs(earlier) - {*made.unread})
