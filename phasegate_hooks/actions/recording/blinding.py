@@ -57,13 +57,15 @@ def by_itself(
         return Blinded(kept)
     if no_blind:
         return Blinded(notes=[CaptureWhy.BLIND_LEFT(name=name, cause="you gave --no-blind")])
-    runs = _with_earlier(workspace, run)[0]
+    runs, lacking = _with_earlier(workspace, run)
     causes = [*risks(workspace, runs)]
     if sum(map(_seconds, runs)) > _LONGEST_BY_ITSELF_SECONDS:
         causes.append("the command takes over five minutes")
     if causes:
         return Blinded(notes=[CaptureWhy.BLIND_LEFT(name=name, cause=causes[0])])
-    return blind(workspace, run, folder, wanted, name=name, ml=ml)
+    if lacking:
+        return _unrepeatable(run, folder, lacking[0])
+    return Blinded(_keep(run, folder, _experiment(workspace, runs, wanted, name, ml or {})))
 
 
 def blind(
@@ -75,6 +77,22 @@ def blind(
     name: str,
     ml: Document | None = None,
 ) -> Blinded:
+    runs, lacking = _with_earlier(workspace, run)
+    if lacking:
+        return _unrepeatable(run, folder, lacking[0])
+    if risky := [*risks(workspace, runs)]:
+        workspace.progress.note(CaptureWhy.BLIND_CANNOT_PREVENT(causes=risky))
+    return Blinded(_keep(run, folder, _experiment(workspace, runs, wanted, name, ml or {})))
+
+
+def _unrepeatable(run: Run, folder: Path, earlier: str) -> Blinded:
+    why = f"the record {earlier} made its inputs, and this clone cannot repeat that run; "
+    return Blinded(_keep(run, folder, Verdict("undecided", (f"{why}record it again",))))
+
+
+def _experiment(
+    workspace: Workspace, runs: list[Run], wanted: Capturing, name: str, ml: Document
+) -> Verdict:
     # They load NumPy.
     from phasegate_hooks.blind import net
     from phasegate_hooks.blind.experiment import Experiment
@@ -82,13 +100,7 @@ def blind(
     from phasegate_hooks.blind.scratch import Contents
     from phasegate_hooks.capture.choice import Wanted
 
-    repo, ml = workspace.repo, ml or {}
-    runs, lacking = _with_earlier(workspace, run)
-    if lacking:
-        why = f"the record {lacking[0]} made its inputs, and this clone cannot repeat that run; "
-        return Blinded(_keep(run, folder, Verdict("undecided", (f"{why}record it again",))))
-    if risky := [*risks(workspace, runs)]:
-        workspace.progress.note(CaptureWhy.BLIND_CANNOT_PREVENT(causes=risky))
+    repo = workspace.repo
     workspace.progress.announce(
         CaptureWhy.BLIND_STARTS(seconds=round(sum(map(_seconds, runs))) or 1)
     )
@@ -97,13 +109,12 @@ def blind(
     asked = Wanted(name, wanted, paths_at(ml, "model"))
     try:
         with net.keeping_outputs(repo, runs, harms), replayer.ready():
-            verdict = Experiment(
+            return Experiment(
                 runs, asked, contents, replayer, value_at(ml, "columns.time")
             ).verdict()
     finally:
         for path, copy in harms:
             workspace.progress.note(CaptureWhy.BLIND_CHANGED(path=path, copy=os.path.relpath(copy)))
-    return Blinded(_keep(run, folder, verdict))
 
 
 def risks(workspace: Workspace, runs: Sequence[Run]) -> Iterator[str]:
