@@ -1,12 +1,20 @@
-"""Gating a repository that exists. It overwrites nothing but blanks, and commits nothing."""
+"""Gating a repository that exists. It overwrites nothing that a user wrote, and commits nothing."""
 
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from phasegate_hooks.actions.adoption import additions, blanks, discovery, from_run, scaffold
+from phasegate_hooks.actions.adoption import (
+    additions,
+    blanks,
+    discovery,
+    from_run,
+    scaffold,
+    succession,
+)
 from phasegate_hooks.actions.adoption.description import Ask
+from phasegate_hooks.actions.amend import is_due as needs_amendment
 from phasegate_hooks.actions.init import ignored_among, write_new
 from phasegate_hooks.actions.recording import withholding, writing
 from phasegate_hooks.contract.errors import Code, RefusalError
@@ -61,6 +69,7 @@ def adopt(
     refuse_if_scripted(project, folder)
     ledger = Ledger(workspace.repo, root)
     records = withholding.WholeRecords(WorkingTree(workspace.repo), root, ledger)
+    taken_over = record and succession.find(records, folder, project.builtins.ml, record)
     record = record or from_run.captured_record(records, folder)
     is_gated = _is_gated(project)
     is_new = not is_gated and not (folder / ML_FILE).exists()
@@ -74,8 +83,17 @@ def adopt(
         notes = [note for note in found.notes if note.kind is not RunWhy.METRICS_POSSIBLE]
         found = found._replace(notes=notes)
 
-    filled = _fill_blanks(project, found.known) if record and not is_new else {}
+    filled: dict[str, Any] = {}
+    if taken_over:
+        blanks.fill(folder / ML_FILE, taken_over.values, {})
+        filled = {key: value for key, value in taken_over.values.items() if value}
+    if record and not is_new:
+        filled |= _fill_blanks(workspace.on_disk(root), found.known)
     written, kept, notes, added = _write_what_lacks(workspace.on_disk(root), found.known)
+    if record and taken_over:
+        notes.append(RunWhy.CAPTURE_TAKES_OVER(name=record.name, earlier=taken_over.earlier))
+        if needs_amendment(workspace, workspace.on_disk(root)):
+            notes.append(RunWhy.TAKEOVER_NEEDS_REASON(is_attested=project.settings.attestations))
     if filled:
         written, kept = [ML_FILE, *written], [path for path in kept if path != ML_FILE]
     written += _name_outputs(workspace, root, ledger)

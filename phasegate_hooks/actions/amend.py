@@ -62,6 +62,14 @@ def amend(workspace: Workspace, project: Project, reason: str, since: str | None
     return Amendment(project, changes, entry, sorted(p for p in unstaged if p.startswith(ours)))
 
 
+def is_due(workspace: Workspace, project: Project) -> bool:
+    """Would the working tree's project need an entry before it is committed?"""
+    if not project.flow or project.unreadable:
+        return False
+    changes = _changes(workspace, project, project.flow, workspace.repo.parents_of_next_commit())
+    return any(change.is_loosening for change in changes)
+
+
 def _changes(
     workspace: Workspace, project: Project, flow: Flow, parents: Sequence[Commit]
 ) -> Iterator[BarChange]:

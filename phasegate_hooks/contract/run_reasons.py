@@ -49,6 +49,8 @@ class RunWhy(Cause):
     DATA_PINNED_HERE = auto()
     MAYBE_CACHE = auto()
     CAPTURE_UNUSED = auto()
+    CAPTURE_TAKES_OVER = auto()
+    TAKEOVER_NEEDS_REASON = auto()
     NOTHING_WRITTEN = auto()
     TOO_MANY_FILES = auto()
     CACHE_IS_STALE = auto()

@@ -83,6 +83,11 @@ SENTENCES: dict[Cause, str] = {
     "`{phasegate:record {name}}`",
     RunWhy.CAPTURE_UNUSED: "ml.yml names other splits or predictions, so this run's are not "
     "judged; to judge them, blank `data` and `predictions` there, and run this again",
+    RunWhy.CAPTURE_TAKES_OVER: "this command scores the model that record {earlier} saved, so "
+    "`data` and `predictions` in ml.yml now point at the capture of record {name}",
+    RunWhy.TAKEOVER_NEEDS_REASON: "that changes a committed test set. Before you commit, run "
+    "`{phasegate:amend --reason 'Tested in a command of its own'}`{is_attested:if:. After the "
+    "commit, give the same --reason to `phasegate attest`}",
     RunWhy.NOTHING_WRITTEN: "the command wrote no file in the repository, so there is nothing to "
     "record",
     RunWhy.TOO_MANY_FILES: "the command has too many files to list one by one, such as {example},"

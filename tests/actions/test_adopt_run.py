@@ -1,8 +1,13 @@
 """What `adopt -- COMMAND` checks before the command, and its ways on afterwards."""
 
+import re
+import shlex
+from unittest.mock import Mock
+
 import pytest
 import yaml
 
+from phasegate_hooks.actions.recording import blinding
 from tests.capture.support import libraries, rows, script
 from tests.support import CONFIG, ML, PHASES, posix_only
 
@@ -68,3 +73,45 @@ def test_a_gated_project_that_lacks_blind_gets_it_once(repo):
     repo.cli("adopt").ok("nothing was changed")
     repo.cli("blind").ok()
     repo.cli("run", "062").ok()
+
+
+@libraries
+def test_an_automatic_blind_run_weighs_the_risks_once(repo, monkeypatch):
+    monkeypatch.setattr(blinding, "risks", risks := Mock(wraps=blinding.risks))
+    repo.write("data/rows.csv", rows(seed=4))
+    repo.write("train.py", script("FRAME\nSPLIT\nFIT\nSCORE"))
+    repo.cli("adopt", "--", "python", "train.py").ok("nothing changes for 100 rows")
+    assert risks.call_count == 1
+
+
+@libraries
+@pytest.mark.parametrize("was_declared", [False, True])
+def test_a_command_that_tests_the_saved_model_takes_over_from_its_validation(repo, was_declared):
+    parts = "FRAME\nSPLIT\nX_train, X_val, y_train, y_val = train_test_split(X_train, y_train, "
+    parts += "random_state=0)\n"
+    validate = 'accuracy_score(y_val, model.predict(X_val)), joblib.dump(model, "model.pkl")'
+    repo.write(".gitignore", "*.pkl\n")
+    repo.write("data/rows.csv", rows(1200))
+    repo.write("train.py", script(f"{parts}FIT\n{validate}"))
+    repo.write("test.py", script(f'{parts}model = joblib.load("model.pkl")\nSCORE'))
+    repo.write("other.py", script("FRAME\nSPLIT\nFIT\nSCORE"))
+    repo.cli("adopt", "--accept", "accuracy>=0.7", "--", "python", "train.py").ok()
+    repo.edit(ML, "from:  #", "from: us  #")
+    repo.edit(ML, "licence:  #", "licence: ours  #")
+    if was_declared:
+        repo.commit()
+        repo.cli("advance", "M5", "--through").ok()
+    said = repo.cli("adopt", "--", "python", "test.py").ok("now point at", "on 300 rows").text
+    assert "captured/train" not in repo.read(ML)
+    amend = re.search(r"`phasegate (amend .*?)`", said)
+    assert bool(amend) == was_declared
+    if amend:
+        repo.cli(*shlex.split(amend[1])).ok()
+    repo.commit()
+    if was_declared:
+        assert "the same --reason to `phasegate attest`" in said
+        repo.cli("attest", "--reason", "Tested in a command of its own").ok()
+    else:
+        repo.cli("advance", "M5", "--through").ok()
+    repo.cli("verify").ok("M5")
+    repo.cli("adopt", "--no-blind", "--", "python", "other.py").ok("this run's are not judged")
