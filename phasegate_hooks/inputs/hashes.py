@@ -52,7 +52,7 @@ class Hashes:
             with self._progress.working(doing, lambda: f"{file_size(done)} of {total}"):
                 for path in unknown:
                     hasher = new()
-                    with open(f"{self._repo.root}/{path}", "rb", buffering=0) as stream:
+                    with open(os.path.join(self._repo.root, path), "rb", buffering=0) as stream:
                         while block := stream.read(MIB):
                             hasher.update(block)
                             done += len(block)
