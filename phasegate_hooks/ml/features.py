@@ -45,6 +45,8 @@ class Stored:
             for place, name in enumerate(names)
         }
         self._loaded: dict[str, Array] = {}
+        self._sampled_rows: Array = np.zeros(0, int)
+        self._samples: dict[str, Array | None] = {}
         self.table = table
         self.ordered = {
             name: f"{column}[{place + 1}]" if width > 1 else column
@@ -54,6 +56,20 @@ class Stored:
         self.extract = table.extract(select)
 
     def numbers(self, name: str) -> Array:
+        values = self._fetched(name)
+        if name in self._samples:
+            self._samples[name] = values[self._sampled_rows]
+        return values
+
+    def keep_sample(self, names: list[str], rows: Array) -> None:
+        """Keep these rows whenever one of the columns is fetched, which is slow for a long one."""
+        self._sampled_rows, self._samples = rows, dict.fromkeys(names)
+
+    def sample(self, name: str) -> Array:
+        kept = self._samples[name]
+        return self._fetched(name)[self._sampled_rows] if kept is None else kept
+
+    def _fetched(self, name: str) -> Array:
         column, place = self._places[name]
         if self._width == 1:
             return self.extract.numbers(column)

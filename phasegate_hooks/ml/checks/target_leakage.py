@@ -76,6 +76,8 @@ def _try_features(
     named = [it for it in names if features.has_text(train, it)]
     stored = features.Stored(splits, train, ordered, named)
     shares = dict.fromkeys(names, 0.0)
+    if terms:
+        _keep_sample_for_formulas(stored, terms)
     for name, share in _shares(job, stored, names, predictability):
         shares[name] = max(shares[name], min(share, 1.0))
     ranked = sorted(names, key=shares.__getitem__, reverse=True)
@@ -146,6 +148,14 @@ def _terms(splits: Splits) -> list[str]:
     )
 
 
+def _keep_sample_for_formulas(stored: features.Stored, terms: list[str]) -> None:
+    *names, target = terms
+    names, size = names[:_MOST_TERMS], stored.table.size
+    step = 1 + size * len(names) // _FORMULA_CELLS
+    rows = np.flatnonzero(np.random.default_rng(0).integers(step, size=size) == 0)
+    stored.keep_sample([*names, target], rows)
+
+
 def _refuse_formula(
     job: Job, report: Report, stored: features.Stored, terms: list[str], excepted: set[str]
 ) -> None:
@@ -154,9 +164,7 @@ def _refuse_formula(
         report.note(f"Formulas were sought among the first {_MOST_TERMS:,} features with numbers")
         names = names[:_MOST_TERMS]
     job.show("looking for a formula")
-    step = 1 + train.size * len(names) // _FORMULA_CELLS
-    sample = np.random.default_rng(0).integers(step, size=train.size) == 0
-    *columns, target = (stored.numbers(name)[sample] for name in (*names, target_name))
+    *columns, target = map(stored.sample, (*names, target_name))
     known = [n for n, name in enumerate(names) if name in excepted]
     if found := formulas.find(np.array(columns).T, target, known):
         terms = [names[n] for n in found[0]]

@@ -68,10 +68,12 @@ def _is_a_row(first: list[str], rows: list[list[str]]) -> bool:
 
 def _spaced(head: list[str]) -> Header | None:
     """As `numpy.savetxt` writes them, where a header is a comment."""
+    if re.search("[,;\t|]", "".join(head)):
+        return None
     first, *rest = [*filter(None, map(str.split, head))] or [[]]
     names = first[1:] if first[:1] == ["#"] else first
     is_numbers = all(len(row) == len(names) and all(map(_NUMBER.fullmatch, row)) for row in rest)
-    if len(names) < 2 or not rest or not is_numbers or re.search("[,;\t|]", "".join(head)):
+    if len(names) < 2 or not rest or not is_numbers:
         return None
     return Header(names, " ", next(n for n, line in enumerate(head, 1) if line.strip()))
 

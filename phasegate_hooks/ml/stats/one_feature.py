@@ -66,14 +66,11 @@ class Predictability:
         first, *rest = (self._sums(_cells(edges, values[it]), it) for it in _pieces(len(values)))
         sums = self._joined([first, *rest]) if rest else first
         # All widths in one pass, each with cells of its own, since a short column has few sums.
-        maps = [np.arange(len(edges) + 2), *self._coarsenings(sums, len(edges) + 2)]
-        starts = np.cumsum([0, *(cells.max() + 1 for cells in maps[:-1])])
-        cell, gains = self._gains(
-            [
-                sums._replace(cell=start + cells[sums.cell])
-                for start, cells in zip(starts, maps, strict=True)
-            ]
-        )
+        maps = self._coarsenings(sums, len(edges) + 2)
+        counts = maps.max(axis=1) + 1
+        starts = np.cumsum(counts) - counts
+        cells = (maps + starts[:, np.newaxis])[:, sums.cell]
+        cell, gains = self._gains([Sums(own, *sums[1:]) for own in cells])
         totals = np.bincount(np.searchsorted(starts, cell, "right") - 1, gains, len(maps))
         line = 0.0 if self._is_class else self._line(values)
         return max(line, float(totals.max())) / self.error
@@ -110,28 +107,28 @@ class Predictability:
         """Cells are narrow where the trivial model errs, as it does on a rare class."""
         some = slice(None, None, 1 + len(values) // (_ROWS_AT_ONCE // 2))
         order = np.argsort(values[some])[: np.count_nonzero(~np.isnan(values[some]))]
-        ordered, losses = values[some][order], self._losses(some)[order]
-        if len(distinct := np.unique(ordered)) <= 2 * _CELLS:
+        ordered = values[some][order]
+        if len(distinct := _distinct(ordered)) <= 2 * _CELLS:
             return distinct
-        weights = np.cumsum(losses + self.error / len(values) / 4)
-        return np.unique(
+        weights = np.cumsum(self._losses(some)[order] + self.error / len(values) / 4)
+        return _distinct(
             ordered[np.searchsorted(weights, np.arange(_CELLS) * weights[-1] / _CELLS)]
         )
 
-    def _coarsenings(self, sums: Sums, cells: int) -> Iterator[Array]:
-        """Maps from cells to wider ones."""
-        is_present = np.arange(cells) > 0
+    def _coarsenings(self, sums: Sums, cells: int) -> Array:
+        """Maps from cells to themselves, to steps of several widths, and to one threshold."""
+        own = np.arange(cells)
+        is_present = own > 0
         occupied = np.bincount(sums.cell, minlength=cells) * is_present > 0
         position = np.maximum(np.cumsum(occupied) - 1, 0) / max(occupied.sum(), 1)
-        for count in _COARSER:
-            yield (1 + (position * count).astype(int)) * is_present
+        steps = 1 + np.outer(_COARSER, position).astype(int)
         width = len(self._mean)
         rows = np.cumsum(np.bincount(sums.cell, sums.rows, cells) * is_present)
         totals = np.bincount(sums.cell * width + sums.label, sums.total, cells * width)
         below = np.cumsum(totals.reshape(cells, width) * is_present[:, np.newaxis], axis=0)
         fit = (below**2).sum(axis=1) / np.maximum(rows, 1)
         fit += ((below[-1] - below) ** 2).sum(axis=1) / np.maximum(rows[-1] - rows, 1)
-        yield (1 + (np.arange(cells) > fit.argmax())) * is_present
+        return np.asarray(np.vstack([own, steps, 1 + (own > fit.argmax())]) * is_present)
 
     def _sums(self, cells: Array, rows: Array | slice) -> Sums:
         target, width = self._target[rows], len(self._mean)
@@ -200,6 +197,13 @@ def _cells(edges: Array, values: Array) -> Array:
         for step in (2**level for level in reversed(range(levels))):
             cells += step * (padded[step:].take(cells) <= some)
     return np.asarray(found + ~np.isnan(values))
+
+
+def _distinct(ordered: Array) -> Array:
+    """As `np.unique`, which would sort them again."""
+    is_new = np.ones(len(ordered), bool)
+    is_new[1:] = ordered[1:] != ordered[:-1]
+    return np.asarray(ordered[is_new])
 
 
 def _pieces(size: int) -> Iterator[slice]:
