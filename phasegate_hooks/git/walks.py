@@ -96,7 +96,12 @@ def touching(repo: Repository, span: Range, paths: Iterable[str]) -> dict[str, s
 
     `git log -- PATH` would not do: it hides a merge that takes one side whole.
     """
-    return _changes(repo, span.arguments, map(process.literal, paths))
+    pathspecs = [*map(process.literal, paths)]
+    if span.excluded:
+        # With the paths, rev-list would overlook a merge that differs only from an excluded parent.
+        return _changes(repo, span.arguments, pathspecs)
+    # rev-list passes over the other commits in a third of the time that diff-tree takes.
+    return _changes(repo, ["--full-history", span.tip.oid, "--", *pathspecs], pathspecs)
 
 
 def project_roots(repo: Repository, span: Range) -> set[str]:
