@@ -11,7 +11,7 @@ import sys
 def main() -> None:
     # Modules never become garbage, and the collector would look at them time and again. So would
     # it at the stamps of a hundred thousand files.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     from phasegate_hooks.hooks.arguments import parse
     from phasegate_hooks.hooks.dispatch import run
     from phasegate_hooks.views.boundary import guarded
