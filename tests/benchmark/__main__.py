@@ -183,10 +183,10 @@ def limits(top):
 
 SECTIONS = (
     *(warm, retrain, attested, running, frameworks, ignored),
-    *(hashing, capture, tracing, audit, networks, history, limits, builtins, contamination),
+    *(hashing, capture, tracing, audit, networks, history, limits, builtins),
 )
-ONLY_BY_NAME = growth, tenfold, peers
-"""Ten times the size, and the slowest peers. They take as long as all the others together."""
+ONLY_BY_NAME = growth, tenfold, peers, contamination
+"""Ten times the size, and the slowest peers. They take about as long as the rest together."""
 
 
 def main():
