@@ -31,6 +31,11 @@ class Side:
             ids = survey.rows.ids[origin.table]
             own = np.flatnonzero(ids >= origin.start)
             self._names[ids[own]] = (number << 40) + own
+        # A data set may be made of rows that the script listed and split before.
+        made = [e.table for e in survey.events if isinstance(e, events.Read) and e.is_data_set]
+        for number, table in enumerate(made, start=len(origins)):
+            own = np.flatnonzero(self._names[ids := survey.rows.ids[table]] < 0)
+            self._names[ids[own]] = (number << 40) + own
 
     def names(self, ids: Array) -> Array:
         """-1 for a row that is from no source."""

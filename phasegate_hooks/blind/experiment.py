@@ -1,6 +1,6 @@
 """Hiding the test labels, running again, and saying what that shows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -74,10 +74,11 @@ class Experiment:
         if not self._sources:
             raise UndecidedError(
                 "the test labels could not be traced to a column of a table that was read with "
-                "pandas, Polars or NumPy, so they could not be hidden from all of the code"
+                "pandas, Polars, NumPy or datasets, nor to a data set of images, so they could not "
+                "be hidden from all of the code"
             )
         every = np.ones(len(self._trial.ids), bool)
-        outcome, notes = self._blind(every, every), self._about_folds()
+        outcome, notes = self._blind(every, every), [*self._about_hiding()]
         times = swaps.times(self._judged.survey, self._trial, self._time_column)
         whole = outcome
         if outcome.differences and times:
@@ -101,9 +102,13 @@ class Experiment:
         changed = whole.comparison.changed(whole.counterpart)
         return Verdict("differs", (where, *notes), whole.compared, changed, _figures(whole))
 
-    def _about_folds(self) -> list[str]:
-        count = len(self._judged.trials)
-        return [f"The labels of fold {count} of {count} were hidden"] if count > 1 else []
+    def _about_hiding(self) -> Iterator[str]:
+        if (count := len(self._judged.trials)) > 1:
+            yield f"The labels of fold {count} of {count} were hidden"
+        if all(source.read.is_data_set for source in self._sources):
+            read = self._sources[0].read
+            where = f"{read.source} ({self._side.places.text(read)})"
+            yield f"The labels were hidden in {where}, so only from the code that ran after it"
 
     def _from_some_time_on(self, ranks: Array) -> _Outcome:
         """The rows of that time are compared too, since each could see its own label."""

@@ -63,8 +63,10 @@ class _Joiner:
     def _as_one(self, loop: list[Event]) -> Event:
         last = loop[-1]
         if isinstance(last, Scored):
-            sides = zip(*(event.sides for event in loop if isinstance(event, Scored)), strict=True)
-            return replace(last, sides=[*map(self._table, sides)], value=None)
+            calls = [event for event in loop if isinstance(event, Scored)]
+            sides = zip(*(call.sides for call in calls), strict=True)
+            values = [call.value for call in calls if call.value is not None]
+            return replace(last, sides=[*map(self._table, sides)], value=None, of_batches=values)
         assert isinstance(last, _Batch)
         batches = [event for event in loop if isinstance(event, _Batch)]
         rows = self._table([batch.rows for batch in batches])
@@ -112,7 +114,8 @@ def _loop_of(event: Event) -> object:
         own = event.model, getattr(event, "output", ""), getattr(event, "variant", "")
     else:
         return None
-    sized = [table for table in tables if table and len(table) <= HEAD]
+    # A metric follows a loader's batches, which may have any size.
+    sized = [t for t in tables if t and (len(t) <= HEAD or isinstance(event, Scored))]
     if (
         len(sized) < len(tables)
         or len(sized[0]) != len(sized[1])

@@ -1,7 +1,7 @@
 """Which result of a run is judged, and on which of its held-out sets."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -28,6 +28,8 @@ _NAMED_AS_MODEL = re.compile(
     r"\.(pkl|pickle|joblib|sav|h5|hdf5|np[yz]|bin)$"
     r"|(^|/)(model|net|network|weights|booster)\.(json|txt)$"
 )
+# Quantisation and compression make a file smaller than the weights, but only so far.
+_MOST_SHRUNK = 16
 
 
 class Wanted(NamedTuple):
@@ -49,9 +51,9 @@ class Choice(NamedTuple):
 
 class Chooser:
     def __init__(
-        self, survey: Survey, wanted: Wanted, places: Places, written: Sequence[str]
+        self, survey: Survey, wanted: Wanted, places: Places, written: Mapping[str, int]
     ) -> None:
-        """`written` are the files that the run wrote."""
+        """`written` has the size of each file that the run wrote."""
         self._survey, self._wanted, self._places, self._written = survey, wanted, places, written
         self._steps = Steps(survey)
         self._saves = [event for event in survey.events if isinstance(event, Saved)]
@@ -131,7 +133,11 @@ class Chooser:
     def _foreign_files(self) -> list[str]:
         """Those that look like a model, and that nothing was seen to save."""
         seen = {save.file for save in self._saves}
-        others = (file for file in self._written if file not in seen)
+        predictors = filter(None, (trial.predictor for trial in self._survey.trials))
+        least = min((own.model.size for own in predictors), default=0) // _MOST_SHRUNK
+        others = (
+            file for file, size in self._written.items() if file not in seen and size >= least
+        )
         return [f for f in others if _MODEL_FORMATS.search(f) or _NAMED_AS_MODEL.search(f)]
 
     def _picked(self, pick: str, saved: Sequence[Saved]) -> Choice:

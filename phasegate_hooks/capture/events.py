@@ -53,6 +53,8 @@ class Model:
     classes: Table | None = None
     dropped: Sequence[str | int] | None = ()
     """The columns that it throws away. None if it may do so unseen."""
+    size: int = 0
+    """The bytes of its weights, where that is known."""
 
 
 @dataclass(eq=False)
@@ -68,6 +70,10 @@ class Read(Event):
     """A file, or the name of the function that gave the table."""
     is_opened: bool = False
     """The script opened the file itself, and handed that on."""
+    is_named: bool = False
+    """As in `Labelled`."""
+    is_data_set: bool = False
+    """It is what an object held once it was made. How that came by its labels was not seen."""
 
 
 @dataclass(eq=False)
@@ -99,6 +105,8 @@ class Labelled(Event):
     """The table's index names each row, which has that name in every such table."""
     folder: str | None = None
     """If its one column names files: the folder that has them all."""
+    variable: str = ""
+    """If no call was given the labels: the one variable of the script that could hold them."""
 
 
 @dataclass(eq=False)
@@ -167,6 +175,10 @@ class Scored(Event):
     task: str = ""
     is_weighted: bool = False
     positive: object = None
+    cause: str = ""
+    """Why the value may not be that of these sides, if the adapter knows."""
+    of_batches: Sequence[float] = ()
+    """If it stands for a loop over batches: the value that each got."""
     is_in_fold: bool = False
 
 

@@ -107,6 +107,8 @@ def _cause(trial: Trial, scoring: Scoring) -> str | None:
             "rows that were not held out" if given > len(scoring.ids) else "some rows twice or more"
         )
         return f"it got {what}, {given:,} in all"
+    if call.cause:
+        return call.cause
     if call.is_weighted:
         return "it has sample weights, and phasegate weighs all rows alike"
     if classification.needs_scores(call.metric or "") and scoring.values.ndim == 1:

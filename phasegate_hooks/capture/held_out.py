@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +42,8 @@ class HeldOut:
     """How many first rows served only as the inputs of a window."""
     is_training: bool = False
     """Nothing was held out: these are rows that the model was fitted on."""
+    is_data_set: bool = False
+    """A loop over the batches of one gave them."""
 
 
 class Parts:
@@ -125,20 +127,23 @@ class Parts:
     ) -> Iterator[HeldOut]:
         """The rows of each call, without those that were made up from held-out ones."""
         scored = {own for scoring in scorings for own in scoring.answers}
-        calls = [(own.ids, own.call.site, own in scored) for own in answers]
+        calls = [
+            HeldOut(own.ids, own.call.site, own in scored, is_data_set=own.call.out_of > 0)
+            for own in answers
+        ]
         seen = {own.ids.tobytes() for own in answers}
         for scoring in scorings:
             if (content := scoring.ids.tobytes()) not in seen:
                 seen.add(content)
-                calls.append((scoring.ids, scoring.call.site, True))
-        for ids, site, is_scored in calls:
-            real = ids[is_first(ids)]
+                calls.append(HeldOut(scoring.ids, scoring.call.site, True))
+        for call in calls:
+            real = call.ids[is_first(call.ids)]
             for origin in self._rows.origins_of(real):
                 given = origin.event.rows if isinstance(origin.event, events.Resampled) else None
                 if given and not trained[self._rows.ids[given]].any():
                     real = real[self._rows.mask(self._rows.ids[given])[real]]
             if len(real):
-                yield HeldOut(real, site, is_scored)
+                yield replace(call, ids=real)
 
     def _merged(self, groups: Sequence[HeldOut]) -> list[HeldOut]:
         """A subset is no set of its own, and nor is one batch or region of a loop."""
@@ -163,7 +168,8 @@ class Parts:
         """Stretches of a part that are scored apart, as for validation, are sets of their own."""
         places = [np.sort(positions_in(part.ids, group.ids)) for group in groups]
         is_cut = all(own[-1] - own[0] + 1 == len(own) for own in places)
-        if not (is_cut and all(group.is_scored for group in groups)):
+        are_apart = is_cut and all(group.is_scored for group in groups)
+        if not (are_apart or all(group.is_data_set for group in groups)):
             ids = np.concatenate([group.ids for group in groups])
             is_scored = any(group.is_scored for group in groups)
             groups = [HeldOut(ids[is_first(ids)], groups[0].site, is_scored)]
@@ -181,10 +187,10 @@ class Parts:
         return groups
 
     def _learnt_from(self, part: Part, scored: Array, predictor: Predictor) -> Array:
-        """The rows of a part that served another purpose, such as stopping or calibrating."""
+        """The rows of a part that served another purpose, such as stopping or validating."""
         inside, found = self._rows.mask(part.ids), np.zeros(self._rows.count, bool)
         tables = {table for fit in self._fits.all for table in (fit.rows, *fit.stops_on)}
-        for table in filter(None, tables):
+        for table in filter(None, (*tables, *self._rows.data_sets)):
             ids = self._rows.ids[table]
             is_aside = inside[ids[0]] and inside[ids].all() and not scored[ids].any()
             if is_aside or table is predictor.fit.rows:

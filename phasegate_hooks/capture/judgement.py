@@ -1,6 +1,6 @@
 """What is judged of a run: one model, with its rows, its labels and its predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NoReturn
 
@@ -23,13 +23,17 @@ class Judgement:
     """Refuses where nothing can be judged."""
 
     def __init__(
-        self, survey: Survey, wanted: Wanted, places: Places, written: Sequence[str] = ()
+        self,
+        survey: Survey,
+        wanted: Wanted,
+        places: Places,
+        written: Mapping[str, int] | None = None,
     ) -> None:
         self.survey, self.wanted, self.places = survey, wanted, places
         self._refuse_unsupported()
         if not survey.results:
             refuse(self._why_nothing())
-        chooser = Chooser(survey, wanted, places, written)
+        chooser = Chooser(survey, wanted, places, written or {})
         self.choice = chooser.choose()
         self.result = self.choice.result
         self.sets = {} if self.result.is_folded else chooser.sets(self.result)
@@ -47,7 +51,7 @@ class Judgement:
     def of(cls, runs: Sequence[Run], wanted: Wanted, root: str) -> "Judgement":
         """`runs` ends with the one that scored."""
         survey = survey_of(runs, wanted.name)
-        written = [str(runs[-1].top / path) for path in runs[-1].written]
+        written = {str(runs[-1].top / path): own[0] for path, own in runs[-1].written.items()}
         return cls(survey, wanted, Places(runs, root), written)
 
     @cached_property

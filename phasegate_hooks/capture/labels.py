@@ -64,11 +64,28 @@ class Labels:
             for table, ids in self._held_by(event):
                 holders.setdefault(table, _Holder(table, ids))
         self._all = [holder for holder in holders.values() if holder.table.has_values]
-        self._given = [e for e in happened if isinstance(e, events.Labelled) and e.labels]
+        given = [e for e in happened if isinstance(e, events.Labelled) and e.labels]
+        self._given = [event for event in given if not event.variable]
+        self._guesses = [event for event in given if event.variable]
         self.places = lru_cache(_MOST_HOLDERS)(self._places)
 
     def of(self, fit: Learned, ids: Array) -> Iterator[Held]:
         """From each column that agrees with the model's labels. The likeliest comes first."""
+        seen, training = self._seen(fit, ids), self._fits.training(fit)
+        if first := next(seen, None):
+            yield from chain([first], seen)
+        elif training and (guessed := self._in_events(self._guesses, ids)[0]) is not None:
+            yield Held(
+                guessed, training.labels, training.labels, conversions.unchanged, False, None
+            )
+
+    def guessed(self, fit: Learned, ids: Array) -> events.Labelled | None:
+        """Where a variable of the script is all that has these rows' labels."""
+        own = self._rows.mask(ids)
+        having = [event for event in self._guesses if own[self._rows.ids[event.rows]].any()]
+        return having[-1] if having and not next(self._seen(fit, ids), None) else None
+
+    def _seen(self, fit: Learned, ids: Array) -> Iterator[Held]:
         training = self._fits.training(fit)
         if training is None:
             return
@@ -79,15 +96,15 @@ class Labels:
                 known, fitted = known[~unsure], fitted[~unsure]
         name = fit.labels.names[0] if fit.labels and fit.labels.names else None
         traced = self.like(Training(known, fitted), ids, name)
-        first, (given, is_unsure) = next(traced, None), self._as_given(ids)
+        first, (given, is_unsure) = next(traced, None), self._in_events(self._given, ids)
         if given is not None and (first is None or is_unsure):
             yield Held(given, fitted, fitted, conversions.unchanged, False, None)
         yield from chain([first] if first else [], traced)
 
-    def _as_given(self, ids: Array) -> tuple[Array | None, bool]:
-        """By their data set. And whether some of the rows may have been taken for equal ones."""
+    def _in_events(self, given: Sequence[events.Labelled], ids: Array) -> tuple[Array | None, bool]:
+        """Their labels, and whether some of the rows may have been taken for equal ones."""
         own = self._rows.mask(ids)
-        having = [event for event in self._given if own[self._rows.ids[event.rows]].any()][::-1]
+        having = [event for event in given if own[self._rows.ids[event.rows]].any()][::-1]
         if not having:
             return None, False
         every = np.concatenate([self._rows.ids[event.rows] for event in having])

@@ -17,12 +17,15 @@ from phasegate_hooks.contract.measurements import figure
 from phasegate_hooks.probe.cells import Array
 
 _MOST_LISTED = 8
+# Before the training, validation and test rows, and after the last.
+_MOST_GAPS = 4
 
 
 def remarks(judged: Judgement, steps: Sequence[CapturedStep]) -> tuple[Remark, ...]:
     """Refuses where the script's figure is not ours, and no cause is known."""
     found = [
         *(Remark("differs", text) for text in _differences(judged)),
+        *(Remark("differs", text) for text in _means_of_batches(judged)),
         *(Remark("unscored", text) for text in _unscored(judged)),
         *(Remark("unseen-model", text) for text in _unseen_model(judged)),
         *(Remark("unexplained", text) for text in _unexplained(judged)),
@@ -57,6 +60,22 @@ def _differences(judged: Judgement) -> Iterator[str]:
             )
 
 
+def _means_of_batches(judged: Judgement) -> Iterator[str]:
+    """Unless the script also has the figure of all rows."""
+    trial = judged.trials[0]
+    calls = [scoring.call for scoring in trial.scorings]
+    whole = {call.metric for call in calls if call.value is not None}
+    for call in {call.metric: call for call in calls if call.of_batches}.values():
+        if call.metric and call.metric not in whole:
+            theirs = figure(fmean(call.of_batches))
+            if theirs != (ours := figure(figures.figure(trial, call.metric, call.positive))):
+                yield (
+                    f"{call.name} ({judged.places.text(call)}) gets one batch at a time. The mean "
+                    f"of those figures is {call.metric} {theirs}, and all rows together give "
+                    f"{ours}. Bars are held to that."
+                )
+
+
 def _unscored(judged: Judgement) -> Iterator[str]:
     trial = judged.trials[0]
     if trial.scorings or any(figures.differences(trial)):
@@ -86,6 +105,11 @@ def _unexplained(judged: Judgement) -> Iterator[str]:
         yield (
             f"The test labels could not be traced to a split or a source, so they are those "
             f"that the metric got ({place(trial.by)})."
+        )
+    if trial.predictor and (guess := survey.labels.guessed(trial.predictor.fit, trial.ids)):
+        yield (
+            f"No source, loader or metric gave the test labels, so they are taken from the "
+            f"script's variable {guess.variable} ({place(guess)})."
         )
     if trial.predictor and survey.fits.is_edited(trial.predictor.model, trial.made_at):
         yield f"{trial.name} was changed between its fit and its predictions ({place(trial.by)})."
@@ -125,10 +149,7 @@ def _unaccounted(judged: Judgement, trial: Trial) -> int:
     is_lost = ~rows.mask(np.concatenate([own, *parts]))[rows.ids[whole]]
     if not is_lost.any():
         return 0
-    ids = rows.ids[whole]
-    # So many rows before the training rows and before the test rows are the inputs of a window.
-    gaps = [_gap_before(own.min(), ids[is_lost]) for own in (trial.training.ids, trial.ids)]
-    if sum(gaps) == is_lost.sum() and gaps[1] in (0, gaps[0]) and gaps[0] < len(trial.ids):
+    if _are_inputs_of_windows(is_lost, len(trial.ids)):
         return 0
     is_lost &= is_first(likeness.ranks(hashes))
     for number in range(whole.width):
@@ -136,9 +157,12 @@ def _unaccounted(judged: Judgement, trial: Trial) -> int:
     return int(is_lost.sum())
 
 
-def _gap_before(start: int, lost: Array) -> int:
-    earlier = np.sort(lost[lost < start])[::-1]
-    return int(np.cumprod(start - earlier == np.arange(1, len(earlier) + 1)).sum())
+def _are_inputs_of_windows(is_lost: Array, held_out: int) -> bool:
+    """Then as many lie before each set as before the first. Loops often end a row early, too."""
+    starts, ends = np.flatnonzero(np.diff(is_lost, prepend=False, append=False)).reshape(-1, 2).T
+    lengths = ends - starts
+    is_alike = np.isin(lengths, (1, lengths[0], lengths[0] + 1)).all()
+    return bool(starts[0] == 0 and lengths[0] < held_out and len(starts) <= _MOST_GAPS and is_alike)
 
 
 def _label_readers(steps: Sequence[CapturedStep]) -> Iterator[str]:

@@ -11,6 +11,7 @@ from phasegate_hooks.capture import likeness
 from phasegate_hooks.capture.answers import PREDICTION, Answers, Outputs, gathered, matrix_of
 from phasegate_hooks.capture.events import Event, Scored, Table
 from phasegate_hooks.capture.rows import Rows
+from phasegate_hooks.capture.tracing import Tracer
 from phasegate_hooks.probe.cells import Array
 from phasegate_hooks.probe.tables import HEAD
 
@@ -36,8 +37,10 @@ class Scoring(NamedTuple):
 
 
 class Scorings:
-    def __init__(self, happened: Sequence[Event], answers: Sequence[Answers], rows: Rows) -> None:
-        self._rows = rows
+    def __init__(
+        self, happened: Sequence[Event], answers: Sequence[Answers], rows: Rows, tracer: Tracer
+    ) -> None:
+        self._rows, self._tracer = rows, tracer
         self._by_content: dict[bytes, list[Answers]] = defaultdict(list)
         self._by_length: dict[int, list[Answers]] = defaultdict(list)
         self._by_predictor: dict[object, list[Answers]] = {}
@@ -117,7 +120,10 @@ class Scorings:
             yield from (joined, np.sort(joined))
 
     def ids_of(self, labels: Table) -> Array | None:
-        if labels not in self._ids_of_labels and (ids := self._rows.of_labels(labels)) is not None:
+        if (
+            labels not in self._ids_of_labels
+            and (ids := self._tracer.of_labels(labels)) is not None
+        ):
             self._ids_of_labels[labels] = ids
         return self._ids_of_labels.get(labels)
 

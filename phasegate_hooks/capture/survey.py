@@ -13,6 +13,7 @@ from phasegate_hooks.capture.recipes import Recipes
 from phasegate_hooks.capture.results import Result
 from phasegate_hooks.capture.rows import Rows
 from phasegate_hooks.capture.scorings import Scoring, Scorings
+from phasegate_hooks.capture.tracing import Tracer
 from phasegate_hooks.capture.trials import Trial, Trials
 from phasegate_hooks.capture.unseen import Unseen, is_constant
 
@@ -22,12 +23,13 @@ _LATEST_FOLDED = 10
 class Survey:
     def __init__(self, happened: Sequence[Event]) -> None:
         self.events = happened
-        self.rows = Rows(happened)
+        self.rows = Rows()
+        tracer = Tracer(happened, self.rows)
         self.fits = Fits(happened, self.rows)
         self.labels = Labels(happened, self.rows, self.fits)
         self.recipes = Recipes(self.rows, self.fits)
         self._answers = answers_in(happened, self.rows, self.fits)
-        self.scorings = Scorings(happened, self._answers, self.rows)
+        self.scorings = Scorings(happened, self._answers, self.rows, tracer)
         self._parts = Parts(self.rows, self.fits)
         self._trials = Trials(self.rows, self.fits, self.labels)
 

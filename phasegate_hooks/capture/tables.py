@@ -15,6 +15,7 @@ from phasegate_hooks.capture.row_names import row_names
 from phasegate_hooks.capture.rows import is_first
 from phasegate_hooks.capture.trials import REGRESSION, Trial
 from phasegate_hooks.contract.captures import captured_path
+from phasegate_hooks.probe.adapters.named_rows import FILE
 from phasegate_hooks.probe.cells import Array
 from phasegate_hooks.probe.locating import positions_in
 
@@ -68,7 +69,8 @@ class Tables:
         }
         if (positive := self._positive()) is not None:
             keys["positive"] = positive
-        files = self._files(keys["columns"])
+        if files := self._files(self._ids):
+            keys["columns"]["file"] = FILE
         if not self._judged.sets:
             train = {"path": self._path("train"), "folds": free_name("fold", self._taken)} | files
             predicted = {"folds": self._path("folds-predictions")}
@@ -77,23 +79,26 @@ class Tables:
         # Without the test split's probabilities, a check could not compute the same metrics.
         needs_scores = self._first.scores is not None
         whole = [name for name, own in sets.items() if own.scores is not None or not needs_scores]
-        paths = {split: self._path(split) for split in ("train", *sets)}
+        ids = {"train": self._trained[0][0]} | {split: own.ids for split, own in sets.items()}
+        data: dict[str, Any] = {split: self._path(split) for split in ids}
+        for split, own in ids.items() if files else ():
+            # All of the project would be an input of each check.
+            folder = self._files(own) if files["files"] == "." else files
+            data[split] = {"path": data[split]} | folder
         return keys | {
-            "data": {s: {"path": path} | files if files else path for s, path in paths.items()},
+            "data": data,
             "predictions": {split: self._path(f"{split}-predictions") for split in whole},
         }
 
-    def _files(self, columns: dict[str, Any]) -> dict[str, str]:
-        """Where a data set's rows are files, says which column names them, and gives the folder."""
-        survey, places = self._judged.survey, self._judged.places
-        own = survey.rows.mask(self._ids)
+    def _files(self, ids: Array) -> dict[str, str]:
+        """Where a data set's rows are files, gives the folder that has these."""
+        survey, own = self._judged.survey, self._judged.survey.rows.mask(ids)
         given = (event for event in survey.events if isinstance(event, events.Labelled))
-        having = [e for e in given if e.folder and own[survey.rows.ids[e.rows]].any()]
-        if not having or (name := (having[0].rows.names or [""])[0]) not in self._features.columns:
+        folders = [e.folder for e in given if e.folder and own[survey.rows.ids[e.rows]].any()]
+        if not folders or FILE not in self._features.columns:
             return {}
-        folder = places.inside(os.path.commonpath([event.folder or "" for event in having]))
-        columns |= {"file": name} if folder else {}
-        return {"files": folder} if folder else {}
+        folder = self._judged.places.inside(os.path.commonpath(folders))
+        return {} if folder is None else {"files": folder or "."}
 
     def _training_rows(self, trial: Trial) -> tuple[Array, Array]:
         """With their labels, and without those that a resampler made up for training alone."""

@@ -17,6 +17,7 @@ class CaptureWhy(Cause):
     OUTPUTS_UNKNOWN = auto()
     SEVERAL_TARGETS = auto()
     UNSUPPORTED = auto()
+    UNSUPPORTED_SO_FAR = auto()
     ROWS_NOT_REACHED = auto()
     WEIGHTS_UNKNOWN = auto()
     FIGURE_UNEXPLAINED = auto()

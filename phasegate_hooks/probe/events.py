@@ -21,13 +21,31 @@ _batches: Counter[tuple[str, int]] = Counter()
 _described: set[str] = set()
 
 
+class Latest:
+    trained_rows = 0
+    """How many rows the last call of a network had, if that was a step of its training."""
+
+
 def note(kind: str, **facts: Any) -> None:
     note_as_of(time.time_ns(), frames.site(), kind, **facts)
 
 
 def note_as_of(at: int, site: tuple[Any, ...], kind: str, **facts: Any) -> None:
     """For what is understood only later, such as a loop over batches."""
+    if kind == "predicted":
+        Latest.trained_rows = 0
     log.note_if_room("event", kind, at, site, facts)
+
+
+def foresee_unsupported(what: str) -> None:
+    """As soon as it is known, since the training may take hours."""
+    log.tell_unsupported(what, *frames.site()[:2])
+
+
+def is_of_training(labels: Any) -> bool:
+    """A metric on each training batch says nothing of held-out rows, and would fill the notes."""
+    shape = (len(labels),) if type(labels) is list else getattr(labels, "shape", None)
+    return isinstance(shape, tuple) and shape[:1] == (Latest.trained_rows,)
 
 
 def describe(state: str, description: Any) -> str:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 FOLDER, TOP, CAPTURES = "PHASEGATE_PROBE", "PHASEGATE_PROBE_TOP", "PHASEGATE_PROBE_CAPTURES"
-VALUES, NO_ROOM = "values", "no-room"
+VALUES, NO_ROOM, UNSUPPORTED = "values", "no-room", "unsupported"
 MARSHAL_VERSION = 4
 # The command's own outputs come first. Their size is not known, so this much is left for them,
 # or three times what we keep if that is more.
@@ -110,6 +110,14 @@ def keep(name: str, size: int, pieces: Iterable[bytes | memoryview]) -> None:
     finally:
         os.close(descriptor)
     os.replace(partial, path)
+
+
+def tell_unsupported(*facts: Any) -> None:
+    """phasegate looks out for this file while the command runs. The first to write it stays."""
+    with suppress(FileExistsError):
+        descriptor = os.open(os.path.join(folder, UNSUPPORTED), _WRITING | os.O_EXCL, _PRIVATE)
+        _write(descriptor, marshal.dumps(facts, MARSHAL_VERSION))
+        os.close(descriptor)
 
 
 def forget(name: str, size: int) -> None:

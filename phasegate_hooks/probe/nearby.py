@@ -48,7 +48,25 @@ def wholes(part: Any) -> list[Any]:
 
 
 def vectors(length: int) -> list[Any]:
-    return [value for value in _variables() if _shape(value) == (length,)]
+    return [value for value in _variables() if _shape(value) in _vector(length)]
+
+
+def columns_at_hand(length: int) -> dict[str, Any]:
+    """By name, the lists and vectors of this length in the innermost of the user's frames."""
+    for frame in filter(frames.is_users, frames.callers()):
+        names = _locals(frame) if frame.f_code.co_flags & inspect.CO_OPTIMIZED else frame.f_globals
+        found = {
+            name: value
+            for name, value in [*names.items()]
+            if (len(value) == length if type(value) is list else _shape(value) in _vector(length))
+        }
+        if found:
+            return found
+    return {}
+
+
+def _vector(length: int) -> tuple[tuple[int, ...], ...]:
+    return (length,), (length, 1)
 
 
 def _is_whole(vector: Any) -> bool:
@@ -84,22 +102,22 @@ def _variables() -> list[Any]:
     modules: dict[int, dict[str, Any]] = {}
     for frame in filter(frames.is_users, frames.callers()):
         modules[id(frame.f_globals)] = frame.f_globals
-        found.update((id(value), value) for value in _locals(frame))
+        found.update((id(value), value) for value in _locals(frame).values())
     for names in modules.values():
         found.update((id(value), value) for value in [*names.values()])
     return [*found.values()]
 
 
-def _locals(frame: FrameType) -> list[Any]:
+def _locals(frame: FrameType) -> dict[str, Any]:
     if not frame.f_code.co_flags & inspect.CO_OPTIMIZED:
-        return []
+        return {}
     if sys.version_info >= (3, 13):
-        return [*frame.f_locals.values()]
+        return {**frame.f_locals}
     # Before 3.13, looking fills a dictionary that the function and a debugger can see, and that
     # would keep a deleted table alive.
     if sys.gettrace() or _SEES_ITS_LOCALS.intersection(frame.f_code.co_names):
-        return []
+        return {}
     names = frame.f_locals
-    values = [*names.values()]
+    values = {**names}
     names.clear()
     return values

@@ -3,26 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import containers, keeping, log
 from .cells import Array
 from .plan import plan
+from .tables import Table
 
 SWAPPERS: dict[str, Callable[[Any, list[int], Array], Any]] = {}
 """By library, a function that gives a table with these columns in another order of rows."""
 
 
-def with_hidden_labels(value: Any) -> Any:
+class Swap(NamedTuple):
+    columns: list[int]
+    order: Array
+    """For each row, the position of the one whose values it gets in those columns."""
+
+
+def swap_of(table: Table) -> Swap | None:
     """A table is known by its content, so it does not matter how often or where it is read."""
-    table = containers.table_of(value) if plan.get("swaps") else None
-    if table is None or (key := keeping.key_of(table)) not in plan["swaps"]:
-        return value
+    if not plan.get("swaps") or (key := keeping.key_of(table)) not in plan["swaps"]:
+        return None
     columns, order = plan["swaps"][key]
     log.note("swapped", key)
-    return SWAPPERS[containers.library_of(value)](value, columns, np.frombuffer(order, np.int64))
+    return Swap(columns, np.frombuffer(order, np.int64))
+
+
+def with_hidden_labels(value: Any) -> Any:
+    table = containers.table_of(value) if plan.get("swaps") else None
+    swap = swap_of(table) if table else None
+    return SWAPPERS[containers.library_of(value)](value, *swap) if swap else value
 
 
 def parts(name: str, drawn: Sequence[Array]) -> Sequence[Array]:

@@ -29,6 +29,9 @@ class ByIdentity:
             reference = weakref.ref(key, lambda _: self._values.pop(number, None))
             self._values[number] = reference, value
 
+    def clear(self) -> None:
+        self._values.clear()
+
     def get(self, key: Any) -> Any:
         reference, value = self._values.get(id(key), (None, None))
         return value if reference and reference() is key else None

@@ -35,6 +35,9 @@ SENTENCES: dict[Cause, str] = {
     "nor a score for each class. " + _AS_FILES,
     CaptureWhy.SEVERAL_TARGETS: _NOTHING + "{model} was fitted on several targets. " + _AS_FILES,
     CaptureWhy.UNSUPPORTED: _NOTHING + "{what} is not supported. " + _AS_FILES,
+    CaptureWhy.UNSUPPORTED_SO_FAR: "{what} is not supported, so this model cannot be captured. "
+    "The command goes on. Unless it scores another model later, you may stop it now with Ctrl-C. "
+    + _AS_FILES,
     CaptureWhy.ROWS_NOT_REACHED: _NOTHING + "the loop at {place} predicts only {rows} of its "
     "{count} held-out rows. Take drop_last off that loader, and let the loop run to its end",
     CaptureWhy.WEIGHTS_UNKNOWN: _NOTHING + "the weights that {model} was last scored with "

@@ -6,6 +6,7 @@ import json
 import os
 import runpy
 import sys
+import tempfile
 import traceback
 
 
@@ -13,6 +14,7 @@ def run(request):
     from _phasegate_probe import frames, log, plan
 
     os.environ.update(request["env"])
+    tempfile.tempdir = None
     log.folder, frames.TOP = os.environ[log.FOLDER], os.path.join(os.environ[log.TOP], "")
     os.chdir(request["folder"])
     sys.argv, sys.path[0] = ["train.py"], request["folder"]

@@ -5,6 +5,8 @@ import json
 import os
 import re
 import shutil
+import subprocess
+import sys
 import tempfile
 import textwrap
 from pathlib import Path
@@ -13,6 +15,7 @@ import numpy as np
 import pytest
 
 from phasegate_hooks.actions.recording import blinding
+from phasegate_hooks.blind import replaying
 from phasegate_hooks.capture import writing
 from phasegate_hooks.capture.choice import Wanted
 from phasegate_hooks.capture.judgement import Judgement
@@ -27,7 +30,7 @@ from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.views.wording import say
 from phasegate_hooks.watching.runs import Run, watching
 from tests.ml import support as ml
-from tests.support import Result
+from tests.support import TOP, Result
 
 libraries = pytest.mark.libraries
 CAPTURED = "work/captured/train"
@@ -120,7 +123,21 @@ def record(repo, *options, command="python train.py", name="train"):
     return repo.run("phasegate", "record", name, "--json", *options, *words)
 
 
+@contextlib.contextmanager
+def fork_server(folder, modules, **variables):
+    """Importing the libraries takes far longer than most of these scripts do."""
+    if not hasattr(os, "fork"):
+        pytest.skip("needs fork")
+    env = Run(folder, folder, [], False, ".", captures=True).environment(os.environ) | variables
+    command = [sys.executable, TOP / "tests/capture/forker.py", "numpy.random", *modules]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, env=env, cwd=folder, text=True, **pipes) as process:
+        yield process
+
+
 class Forked:
+    """Runs a script under the probe, and captures it as `record` does."""
+
     def __init__(self, repo, forker):
         self.repo, self._forker = project(repo), forker
 
@@ -150,8 +167,15 @@ class Forked:
         return int(self._forker.stdout.readline())
 
     def blind(self, body, **ml):
+        """Also makes its blind run, in a fork too."""
         found = self(body)
-        with Repository.discover(self.repo.path) as repo:
+
+        def exit_code(command, folder, env, output, seconds):
+            assert command[1:] == ["train.py"]
+            return self.fork(folder, env, output.name)
+
+        with Repository.discover(self.repo.path) as repo, pytest.MonkeyPatch.context() as patch:
+            patch.setattr(replaying, "_exit_code", exit_code)
             workspace, folder = Workspace(repo, Progress()), self.repo.path / CAPTURED
             blinding.blind(workspace, self.last, folder, Capturing(), name="train", ml=ml)
         return found
@@ -189,6 +213,15 @@ class Captured:
 
     def remarks(self, kind):
         return " ".join(one["text"] for one in self.capture["remarks"] if one["kind"] == kind)
+
+    def blind(self):
+        return self.check(
+            "blind", accept={"accuracy" if self.is_of_classes else "r2": {"min": 0.01}}
+        )
+
+    @property
+    def is_of_classes(self):
+        return self.capture["ml"]["task"] == "classification"
 
     def is_clean(self):
         for uses in ("schema", "leakage", "fit-leakage"):

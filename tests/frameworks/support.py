@@ -4,6 +4,7 @@ import re
 import textwrap
 
 import duckdb
+import numpy as np
 
 from tests.capture import support
 
@@ -77,6 +78,19 @@ def count_of(repo, split):
     return duckdb.read_parquet(str(repo.path / support.CAPTURED / f"{split}.parquet")).shape[0]
 
 
+def series():
+    days = np.arange(400)
+    sales = 100 + 30 * np.sin(days / 9) + np.random.default_rng(0).normal(0, 8, 400)
+    dates = np.datetime64("2024-01-01") + days
+    return "day,sales\n" + "".join(
+        f"{day},{own:.2f}\n" for day, own in zip(dates, sales, strict=True)
+    )
+
+
 class Forked(support.Forked):
+    def __init__(self, repo, forker):
+        super().__init__(repo, forker)
+        repo.write("data/series.csv", series())
+
     def run(self, body):
         super().run(script(body))

@@ -95,7 +95,7 @@ def test_two_ranks_give_each_test_row_once(repo):
     assert [count_of(repo, split) for split in ("train", "test-predictions")] == [301, 99]
 
 
-def test_the_blind_run_finds_a_feature_that_was_made_from_the_labels(blind):
+def test_the_blind_run_finds_a_feature_that_was_made_from_the_labels(network):
     body = TRAIN.replace(
         "THREE",
         """
@@ -106,6 +106,6 @@ whole = TensorDataset(torch.tensor(X).float(), torch.tensor(y))
 train, valid, test = (DataLoader(part, 32) for part in random_split(whole, [240, 80, 80]))
 """,
     )
-    result = blind(body + SCORE).check("blind", accept={"accuracy": {"min": 0.01}})
+    result = network.blind(body + SCORE).check("blind", accept={"accuracy": {"min": 0.01}})
     assert not result.is_pass
     assert "column 3" in result.text

@@ -54,7 +54,8 @@ def images(network):
 
 @pytest.mark.parametrize("split", [TWO_FOLDERS, SUBSETS.format(60)], ids=["folders", "subsets"])
 def test_images_are_captured_as_files(network, images, split):
-    captured = network(FOLDER.format(split)).agrees().is_clean()
+    captured = network.blind(FOLDER.format(split)).agrees().is_clean()
+    captured.blind().passes()
     captured.check("target-leakage").passes()
     assert captured.capture["ml"]["data"]["test"]["files"] == "data/images"
     assert count_of(network.repo, "train") == 60

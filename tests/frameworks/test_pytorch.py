@@ -161,8 +161,7 @@ HONEST = {
         print("accuracy", accuracy(in_order(test)))
     """,
     "windows of a series, with the scaler undone": """
-        ARRAYS
-        series = (np.sin(np.arange(400) / 9) * 30 + 100 + price)[:, None]
+        series = pd.read_csv("data/series.csv")[["sales"]].to_numpy()
         scaler = StandardScaler().fit(series[:300])
         scaled = torch.tensor(scaler.transform(series)).float()
         windows, following = scaled.unfold(0, 8, 1)[:-1].transpose(1, 2), scaled[8:]
@@ -210,7 +209,8 @@ HONEST = {
 
 @pytest.mark.parametrize("name", HONEST)
 def test_an_honest_script_gets_its_own_figure(network, name):
-    captured = network(HONEST[name]).agrees().is_clean()
+    captured = network.blind(HONEST[name]).agrees().is_clean()
+    captured.blind().passes()
     captured.check("target-leakage").passes()
     if "THREE" in HONEST[name]:
         assert count_of(network.repo, "train") == 240

@@ -32,11 +32,12 @@ print("accuracy", trainer.callback_metrics["accuracy"].item())
 
 
 def test_lightning_with_the_best_checkpoint_tested(network):
-    captured = network(
+    captured = network.blind(
         LIGHTNING.format("accuracy", 'trainer.test(dataloaders=test, ckpt_path="best")')
     )
     assert [*captured.agrees().is_clean().capture["ml"]["data"]] == ["train", "validation", "test"]
     assert count_of(network.repo, "train") == 240
+    captured.blind().passes()
 
 
 def test_lightning_with_validation_alone(network):
@@ -44,7 +45,7 @@ def test_lightning_with_validation_alone(network):
 
 
 def test_the_trainer_with_its_best_model_loaded_at_the_end(network):
-    captured = network("""
+    captured = network.blind("""
         import datasets, transformers
         rows = datasets.Dataset.from_pandas(pd.read_csv("data/rows.csv")[["text", "y"]]).rename_column("y", "label")
         rows = rows.map(lambda row: {"input_ids": [int(word[1:]) + 1 for word in row["text"].split()]})
@@ -66,6 +67,7 @@ def test_the_trainer_with_its_best_model_loaded_at_the_end(network):
     assert captured.agrees().is_clean().capture["ml"]["model"] == ["model/model.safetensors"]
     assert [count_of(network.repo, split) for split in ("train", "validation")] == [240, 70]
     captured.check("target-leakage").passes()
+    captured.blind().passes()
 
 
 KERAS = """
@@ -91,7 +93,8 @@ ON_TEST = "validation_data=(X_test, y_test)"
     ids=["evaluate", "validation_data"],
 )
 def test_keras_gets_its_own_figure(network, options, figure):
-    captured = network(KERAS.format(options, figure)).agrees().is_clean()
+    captured = network.blind(KERAS.format(options, figure)).agrees().is_clean()
+    captured.blind().passes()
     assert captured.capture["ml"]["model"] == ["model.keras"]
 
 

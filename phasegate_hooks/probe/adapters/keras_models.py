@@ -86,6 +86,8 @@ class _Fit:
 def _fitting(call: Call) -> Watch | None:
     chance.checkpoint("fit")
     fit = _Fit(call.arguments[0], call.by_name())
+    if fit.task.trouble:
+        events.foresee_unsupported(fit.task.trouble)
 
     def finish(history: Any) -> None:
         fit.note()
@@ -173,7 +175,8 @@ def _note_predicted(model: Any, rows: Any, made: Any) -> str | None:
     is_flat = isinstance(made, np.ndarray) and made.size == len(made) * max(made.shape[1:] or (1,))
     outputs = network_tasks.outputs_of(_matrix(made), task) if is_flat else None
     if not (outputs and _is_array(rows)):
-        what = network_tasks.OTHER_OUTPUTS if _is_array(rows) else _OTHER_INPUTS
+        what = network_tasks.trouble_with(getattr(made, "shape", ())) or network_tasks.OTHER_OUTPUTS
+        what = what if _is_array(rows) else _OTHER_INPUTS
         events.note("unsupported", what=what, model=state)
         return None
     key = events.inputs(_flat(rows))

@@ -88,6 +88,8 @@ def _at(table: Any, positions: Any) -> Any:
 def _training(call: Call) -> Watch | None:
     chance.checkpoint("fit")
     given = call.by_name()
+    if _RANKING.search(str(_objective_in(given["params"]))):
+        events.foresee_unsupported("ranking")
     facts = events.training(*unpacked(call.argument(1, "train_set", "dtrain")))
     starts = (given.get(name) for name in ("init_model", "xgb_model"))
     facts["builds_on"] = [estimators.state_of(one) for one in starts if hasattr(one, "predict")]
@@ -112,9 +114,14 @@ def _stopping_sets(booster: Any, given: dict[str, Any]) -> list[Any]:
     return [own for own, name in sets if name in names] or [own for own, _ in sets[-1:]]
 
 
+def _objective_in(params: Any) -> Any:
+    options = dict(params)
+    return next((options[name] for name in _OBJECTIVES if name in options), "")
+
+
 def _note_learned(booster: Any, given: dict[str, Any], **facts: Any) -> str:
     options = {**dict(given["params"]), "num_boost_round": given.get("num_boost_round")}
-    objective = next((options[name] for name in _OBJECTIVES if name in options), "")
+    objective = _objective_in(options)
     settings = {"Booster": containers.library_of(booster)} | {
         f"Booster.{name}": estimators.spelled(value, {})
         for name, value in options.items()

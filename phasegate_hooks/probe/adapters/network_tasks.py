@@ -19,10 +19,12 @@ LOSSES = (*OF_CLASSES, OF_MARGINS, "binary_cross_entropy", *OF_NUMBERS)
 UNKNOWN_ROWS = "training on batches whose rows cannot be told apart"
 NO_LABELS = "training without labels that a loader or a loss of the library was seen to give"
 SEVERAL_LABELS = "a network with several labels for a row"
-OTHER_OUTPUTS = (
-    "a network whose output is not one number, or one score for each class, for each row, as in "
-    "detection, segmentation or generation"
-)
+OTHER_OUTPUTS = "a network whose output for a row is neither one number nor a score for each class"
+DETECTION = "a network that gives boxes, or losses alone, as in detection,"
+_BY_AXES = {
+    3: "a network with an output for each token or time step, as in generation or tagging,",
+    4: "a network with an output for each pixel, as in segmentation,",
+}
 # Under a loss that says nothing, more whole numbers than this are amounts.
 _MOST_CLASSES = 20
 
@@ -34,10 +36,10 @@ class Task(NamedTuple):
     trouble: str = ""
 
 
-def describe(state: str, name: str, task: Task) -> str:
+def describe(state: str, name: str, task: Task, size: int = 0) -> str:
     def description() -> dict[str, object]:
         classes = keeping.keep_output(task.classes)
-        return {"name": name, "core": state, "task": task.name, "classes": classes}
+        return {"name": name, "core": state, "task": task.name, "classes": classes, "size": size}
 
     return events.describe(state, description)
 
@@ -62,6 +64,13 @@ def of_training(given: Sequence[Array | None], loss: str) -> tuple[Task, Array |
     if loss and loss not in OF_NUMBERS:
         return Task(trouble="training on labels that are shares of a class"), None
     return Task(REGRESSION, None, loss), labels
+
+
+def trouble_with(shape: Sequence[int]) -> str:
+    """Of a network's output, which has the rows first. Empty if it may be a prediction."""
+    if sum(length > 1 for length in shape[1:]) < 2:
+        return ""
+    return _BY_AXES.get(len(shape), OTHER_OUTPUTS)
 
 
 def as_column(labels: Array) -> Array | None:

@@ -86,8 +86,10 @@ def _watch_own_classes(base: Any) -> None:
     base.__init_subclass__ = classmethod(__init_subclass__)
 
 
-def _measuring(call: Call) -> Watch:
+def _measuring(call: Call) -> Watch | None:
     first = call.argument(0, "y_true", "y1")
+    if events.is_of_training(first):
+        return None
     second = call.argument(1, "y_pred", "y_score", "y_proba", "y_prob", "probas_pred", "y2")
     sides = [events.inputs(first, is_column=True), events.inputs(second, is_column=True)]
     if scored := thread.context.get("scored"):

@@ -14,10 +14,11 @@ from typing import Any
 from ... import chance, containers, log
 from ...wrapping import is_in_adapted_call, wrap
 from .. import network_tasks
-from . import checkpoints, loaders, passes, predictions, tensors
+from . import checkpoints, loaders, metrics, passes, predictions, sources, tensors
 from .tensors import torch
 
 TESTED = {"torch": ("2.13", "2.13")}
+_is_compiling: Any = getattr(getattr(torch, "compiler", None), "is_compiling", None)
 
 
 class _Inside:
@@ -34,7 +35,7 @@ class _Inside:
 def patch(module: ModuleType) -> None:
     if module.__name__ == "torch":
         # An older one lacks what the wrappers call, so it stays unseen.
-        if hasattr(getattr(module, "compiler", None), "is_compiling"):
+        if _is_compiling:
             _patch_torch()
     elif module.__name__ == "safetensors.torch":
         wrap(module, "save_file", checkpoints.saving_object, from_anyone=True)
@@ -53,36 +54,43 @@ def _patch_torch() -> None:
     _replace(functions, "dropout", _watching_dropout(functions.dropout))
     torch.jit.script = _with_originals(torch.jit.script)
     loaders.patch(predictions.flush)
+    sources.patch()
     optimizers = sys.modules["torch.optim.optimizer"]
     optimizers.register_optimizer_step_pre_hook(lambda *_: _tell(passes.before_step))
     optimizers.register_optimizer_step_post_hook(lambda *_: _tell(passes.after_step))
     for owner in (kind, torch.optim.Optimizer):
         owner.zero_grad = _watching_gradients(owner.zero_grad)
     wrap(kind, "load_state_dict", checkpoints.taking_weights)
+    wrap(kind, "__getstate__", checkpoints.pickling)
     wrap(torch, "save", checkpoints.saving_object)
     wrap(torch, "load", checkpoints.loading)
     wrap(torch.jit.RecursiveScriptModule, "save", checkpoints.saving_module)
     atexit.register(log.guarded, predictions.flush)
+    atexit.register(log.guarded, metrics.flush)
 
 
 def _tell(function: Any, *arguments: Any) -> None:
-    if not torch.compiler.is_compiling():
+    if not _is_compiling():
         log.guarded(function, *arguments)
 
 
 def _watching_calls(original: Any) -> Any:
     @wraps(original)
     def call(module: Any, *arguments: Any, **keywords: Any) -> Any:
-        if torch.compiler.is_compiling() or _Inside.is_calling or not _is_watched(module):
+        if _is_compiling() or _Inside.is_calling:
             return original(module, *arguments, **keywords)
-        _watch_forward(sys._getframe(1).f_code)
+        if not (is_routine := passes.is_routine(module)):
+            if not _is_watched(module):
+                return original(module, *arguments, **keywords)
+            _watch_forward(sys._getframe(1).f_code)
         _Inside.is_calling, _Inside.used_dropout = True, False
         try:
             result = original(module, *arguments, **keywords)
         finally:
             _Inside.is_calling, loss, _Inside.loss = False, _Inside.loss, None
-        given = arguments, keywords
-        log.guarded(passes.called, module, given, result, loss, _Inside.used_dropout)
+        if not (is_routine and log.guarded(passes.has_nothing_new, result)):
+            given = (*arguments, *keywords.values())
+            log.guarded(passes.called, module, given, result, loss, _Inside.used_dropout)
         return result
 
     return call
@@ -90,14 +98,25 @@ def _watching_calls(original: Any) -> Any:
 
 def _is_watched(module: Any) -> bool:
     """Losses, metrics and transforms are modules too, but have no weights."""
-    if is_in_adapted_call():
+    if not (module._parameters or module._modules) or is_in_adapted_call():
         return False
     if torch._C._get_tracing_state() or torch._C._functorch.peek_interpreter_stack():
         return False
     if isinstance(module, torch.nn.parallel.DistributedDataParallel) or not log.room.is_left:
         return False
-    first: Any = next(torch.nn.Module.parameters(module), None)
+    first = _first_parameter(module)
     return type(first) is torch.nn.Parameter and not first.is_meta
+
+
+def _first_parameter(module: Any) -> Any:
+    """Several times quicker than `parameters()`."""
+    for parameter in module._parameters.values():
+        if parameter is not None:
+            return parameter
+    for layer in module._modules.values():
+        if layer is not None and (parameter := _first_parameter(layer)) is not None:
+            return parameter
+    return None
 
 
 def _watch_forward(caller: CodeType) -> None:
@@ -116,7 +135,7 @@ def _watch_forward(caller: CodeType) -> None:
 def _watching_loss(name: str, original: Any) -> Any:
     @wraps(original)
     def loss(input: Any, target: Any, *others: Any, **keywords: Any) -> Any:
-        if not torch.compiler.is_compiling():
+        if not _is_compiling():
             if _Inside.is_calling:
                 _Inside.loss = name, input, target
             else:
@@ -129,7 +148,7 @@ def _watching_loss(name: str, original: Any) -> Any:
 def _watching_dropout(original: Any) -> Any:
     @wraps(original)
     def dropout(input: Any, p: float = 0.5, training: bool = True, inplace: bool = False) -> Any:
-        if not torch.compiler.is_compiling() and training and p:
+        if not _is_compiling() and training and p:
             _Inside.used_dropout = True
         return original(input, p, training, inplace)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from ... import file_events, saving
 from ...wrapping import Call, Watch
-from . import predictions, training
+from . import passes, predictions, training
 from .tensors import is_tensor, parts_of, torch
 
 
@@ -17,10 +17,10 @@ def saving_to(value: Any, file: Any) -> Watch | None:
     path = file if file_events.absolute(file) else getattr(file, "name", None)
     if not file_events.absolute(path):
         return None
-    tensors = []
+    tensors: list[Any] = []
     for way, part in parts_of(value):
         if isinstance(part, torch.nn.Module):
-            tensors += part.parameters()
+            tensors += (*part.parameters(), *part.buffers())
         elif is_tensor(part) and "exp_avg" not in str(way[-1:]):
             tensors.append(part)
     held = training.states_in(tensors, time.time_ns())
@@ -35,6 +35,15 @@ def saving_module(call: Call) -> Watch | None:
     return saving_to(call.arguments[0], _file(call))
 
 
+def pickling(call: Call) -> None:
+    module = call.arguments[0]
+    if saving.is_pickled_by_user(module):
+        predictions.flush()
+        layers = [*map(id, module.modules())][1:]
+        for state in training.states_in([*module.parameters(), *module.buffers()], time.time_ns()):
+            saving.note_pickled(state, type(module).__name__, layers)
+
+
 def loading(call: Call) -> None:
     if file := file_events.absolute(call.argument(0, "f", "filename")):
         saving.note_loaded("", file)
@@ -42,6 +51,7 @@ def loading(call: Call) -> None:
 
 def taking_weights(call: Call) -> Watch:
     predictions.flush()
+    passes.forget_routine()
     module = call.arguments[0]
 
     def finish(result: Any) -> None:

@@ -4,33 +4,20 @@ from __future__ import annotations
 
 import hashlib
 import itertools
-import os
 from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ... import containers, frames, keeping, states
+from ... import containers, keeping, states
 from ...cells import Array
+from .. import named_rows
+from ..named_rows import Rows
 from .tensors import array_of, is_tensor, torch
 
 _SAMPLE = 64
-# Labels are texts too, but few of them differ.
-_DISTINCT = 0.5
 _unnamed = itertools.count()
 _known = states.ByIdentity()
-
-
-class Rows(NamedTuple):
-    names: Array
-    """A number for each row. It is the same in every data set that wraps that row."""
-    originals: Array | None = None
-    """Each row's file, text or digest, before any augmentation."""
-    column: str = ""
-
-    def at(self, positions: Array) -> Rows:
-        originals = None if self.originals is None else self.originals[positions]
-        return Rows(self.names[positions], originals, self.column)
 
 
 def rows_of(data_set: Any) -> Rows:
@@ -42,6 +29,10 @@ def rows_of(data_set: Any) -> Rows:
     if isinstance(data_set, torch.utils.data.ConcatDataset):
         return _joined([*map(rows_of, data_set.datasets)])
     length = len(data_set)
+    for inner, of_library in itertools.product((data_set, *own.values()), named_rows.OF_LIBRARIES):
+        rows: Rows | None = of_library(inner)
+        if rows and len(rows.names) == length:
+            return rows
     for inner in own.values():
         is_sized = isinstance(inner, torch.utils.data.Dataset) and hasattr(inner, "__len__")
         if is_sized and len(inner) == length:
@@ -55,6 +46,23 @@ def rows_of(data_set: Any) -> Rows:
     return found
 
 
+def digests(rows: Array) -> Array:
+    return np.array([hashlib.sha1(row.tobytes()).hexdigest()[:16] for row in rows], object)
+
+
+def length_of(value: Any) -> int:
+    """-1 for what is no list, array or table."""
+    is_table = isinstance(value, np.ndarray) or containers.library_of(value) in containers.READERS
+    shape = getattr(value, "shape", ()) if is_table else ()
+    if shape:
+        return int(shape[0])
+    return len(value) if type(value) is list else -1
+
+
+def is_frame(value: Any) -> bool:
+    return containers.library_of(value) == "pandas" and value.ndim == 2
+
+
 def _joined(parts: list[Rows]) -> Rows:
     names = np.concatenate([part.names for part in parts])
     originals = [part.originals for part in parts if part.originals is not None]
@@ -66,40 +74,27 @@ def _joined(parts: list[Rows]) -> Rows:
 def _of_attributes(data_set: Any, own: dict[str, Any], length: int) -> Rows:
     held: list[Any] = [data_set] if type(data_set) is list else [*own.values()]
     held += own["tensors"] if type(own.get("tensors")) is tuple else ()
-    columns = [value for value in held if _length(value) == length]
+    columns = [value for value in held if length_of(value) == length]
+    columns += [column for frame in filter(is_frame, columns) for _, column in frame.items()]
     texts = [found for column in columns if (found := _texts(column))]
-    if files := next((own for own in texts if os.path.isfile(own[0])), None):
-        paths = [os.path.abspath(file).removeprefix(frames.TOP) for file in files]
-        return Rows(np.array([*map(_number, paths)], np.int64), np.array(paths, object), "file")
+    if files := named_rows.of_files(texts):
+        return files
     settings = [value for value in held if type(value) in (int, str)]
-    samples = [_sample(value) for value in held if _length(value) >= length]
+    samples = [_sample(value) for value in held if length_of(value) >= length]
     # Without its rows at hand, nothing shows that two data sets have the same.
     mark = own.get("_fingerprint") or (samples if any(samples) else next(_unnamed))
-    names = _number(repr((length, settings, mark))) + np.arange(length)
-    if prose := next((own for own in texts if any(" " in text for text in own[:_SAMPLE])), None):
-        return Rows(names, np.array(prose, object), "text")
-    for column in columns:
-        if _are_images(column):
-            return Rows(names, digests(array_of(column) if is_tensor(column) else column), "digest")
-    return Rows(names)
-
-
-def digests(rows: Array) -> Array:
-    return np.array([hashlib.sha1(row.tobytes()).hexdigest()[:16] for row in rows], object)
+    rows = named_rows.counted_from(repr((length, settings, mark)), length)
+    for column in filter(_are_images, columns):
+        return Rows(
+            rows.names, digests(array_of(column) if is_tensor(column) else column), "digest"
+        )
+    return named_rows.with_prose(rows, [*dict.fromkeys(map(tuple, texts))])
 
 
 def _are_images(values: Any) -> bool:
     if not is_tensor(values) and type(values) is not np.ndarray:
         return False
     return bool(values.ndim == 4 or (values.ndim == 3 and str(values.dtype).endswith("uint8")))
-
-
-def _length(value: Any) -> int:
-    is_table = isinstance(value, np.ndarray) or containers.library_of(value) in containers.READERS
-    shape = getattr(value, "shape", ()) if is_table else ()
-    if shape:
-        return int(shape[0])
-    return len(value) if type(value) is list else -1
 
 
 def _texts(column: Any) -> list[str] | None:
@@ -110,18 +105,14 @@ def _texts(column: Any) -> list[str] | None:
     items = [item[0] if type(item) in (tuple, list) and item else item for item in column]
     if not items or not all(isinstance(item, (str, PurePath)) for item in items):
         return None
-    return [*map(str, items)] if len({*items}) > _DISTINCT * len(items) else None
+    texts = [*map(str, items)]
+    return texts if named_rows.varies(texts) else None
 
 
 def _sample(value: Any) -> str:
-    step = 1 + _length(value) // _SAMPLE
+    step = 1 + length_of(value) // _SAMPLE
     some = getattr(value, "iloc", value)[::step]
     if type(some) is list and not all(type(item) in (int, float, str) for item in some):
         return ""
     table = containers.table_of(np.asarray(some) if isinstance(some, np.ndarray) else some)
     return keeping.key_of(table) if table else ""
-
-
-def _number(text: str) -> int:
-    """With room to count on from it."""
-    return int.from_bytes(hashlib.sha1(os.fsencode(text)).digest()[:8], "little") >> 2

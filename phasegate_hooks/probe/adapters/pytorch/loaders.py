@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections import deque
-from functools import wraps
+from functools import cached_property, wraps
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from ... import frames, log, states
 from ...cells import Array
 from ...wrapping import is_in_adapted_call
 from . import stores
-from .tensors import array_of, is_tensor, parts_of, torch
+from .tensors import copy_of, is_tensor, parts_of, torch
 
 # A loader may be read ahead, and two may be read in turn.
 _LATEST = 4
@@ -40,7 +40,7 @@ class Sweep:
         _trained_by.set(batches, self.trains)
         sampler = getattr(batches, "sampler", None)
         self.is_shared = isinstance(sampler, torch.utils.data.DistributedSampler)
-        self.count = len(np.unique(self.store.rows.names)) if self.store else 0
+        self.count = self.store.count if self.store else 0
         """Of the rows that a whole pass is meant to reach."""
         if not self.is_shared:
             has_length = self.store and hasattr(sampler, "__len__")
@@ -52,12 +52,25 @@ class Sweep:
 
 
 class Batch:
-    def __init__(self, sweep: Sweep, positions: Array) -> None:
-        self.sweep, self.positions = sweep, positions
+    def __init__(self, sweep: Sweep, asked: Any) -> None:
+        self.sweep, self.count, self._asked = sweep, len(asked), asked
+        self.tensors: list[Any] = []
+        """Only until a model gets them, or the next batch comes."""
         self.sums: list[Array] = []
         """Of each row, in each of its tensors. They show the batch after a move or a sort."""
         self.has_other_labels = False
         """Than the same rows had before, as when a `collate_fn` sorts them."""
+
+    @cached_property
+    def positions(self) -> Array:
+        return np.fromiter(self._asked, np.int64, self.count)
+
+    def is_among(self, inputs: list[Any]) -> bool:
+        return any(tensor is own for tensor in inputs for own in self.tensors)
+
+    def keep_only_sums(self) -> None:
+        self.sums += [own for tensor in self.tensors for own in _sums(tensor, self.count)[:1]]
+        self.tensors = []
 
 
 class Given(NamedTuple):
@@ -93,6 +106,7 @@ def patch(at_end: Any) -> None:
         except StopIteration:
             if sweep := _sweeps.get(iterator):
                 sweep.is_over = True
+                log.guarded(_let_go)
                 if not sweep.waiting:
                     log.guarded(at_end)
             raise
@@ -104,7 +118,11 @@ def patch(at_end: Any) -> None:
 
 def batch_for(inputs: list[Any], count: int, module: Any) -> Given | None:
     """The batch from which a model got so many rows. None if it had them from no loader."""
-    alike = [batch for batch in reversed(_latest) if len(batch.positions) == count]
+    if _latest and (last := _latest[-1]).count == count and last.is_among(inputs):
+        last.tensors = []
+        return Given(last, last.positions)
+    _let_go()
+    alike = [batch for batch in reversed(_latest) if batch.count == count]
     known = [batch for batch in alike if batch.sums]
     is_training = alike and id(module) in alike[0].sweep.trains and torch.is_grad_enabled()
     if known and not is_training:
@@ -122,6 +140,11 @@ def batch_for(inputs: list[Any], count: int, module: Any) -> Given | None:
     return None
 
 
+def is_latest(batch: Batch) -> bool:
+    """And no other loader is being read beside its own."""
+    return _latest[-1] is batch and _latest[0].sweep is batch.sweep
+
+
 def passed_over() -> list[Sweep]:
     """Those that are being read beside another, with no model seen to get their batches."""
     return [own.sweep for own in _latest if len(own.sweep.waiting) > 1 and own.sweep.is_open]
@@ -130,6 +153,11 @@ def passed_over() -> list[Sweep]:
 def open_stream() -> Sweep | None:
     sweep = _latest[-1].sweep if _latest else None
     return sweep if sweep and sweep.is_stream and sweep.is_open else None
+
+
+def _let_go() -> None:
+    if _latest and _latest[-1].tensors:
+        _latest[-1].keep_only_sums()
 
 
 def _note_asked(iterator: Any, positions: Any) -> None:
@@ -146,28 +174,28 @@ def _note_batch(iterator: Any, given: Any) -> None:
         return
     asked, store = sweep.asked.popleft(), sweep.store
     is_numbered = store and (is_tensor(asked) or not isinstance(asked[0], (list, tuple, str)))
-    batch = Batch(sweep, np.array([*map(int, asked)] if is_numbered else [], np.int64))
-    _latest.append(batch)
+    _let_go()
+    _latest.append(batch := Batch(sweep, asked if is_numbered else []))
     if not is_numbered:
         return
     sweep.waiting.append(batch)
-    is_new = not store.is_seen[batch.positions].all()
+    is_new = not (store.is_whole or store.is_seen[batch.positions].all())
     if sweep.trains and not is_new:
         return
-    parts = _rows_in(given, len(batch.positions))
+    parts = _rows_in(given, batch.count)
     if is_new and parts:
         store.add(batch.positions, parts)
     if not sweep.trains:
-        tensors = filter(is_tensor, parts.values())
-        batch.sums = [own for tensor in tensors for own in _sums(tensor, len(tensor))[:1]]
+        batch.tensors = [part for part in parts.values() if is_tensor(part)]
         before, now = store.labels(batch.positions), parts.get(store.label_slot)
         if before is not None and now is not None:
-            is_same = np.array_equal(before.ravel(), array_of(now).ravel(), equal_nan=True)
-            batch.has_other_labels = not is_same
+            batch.has_other_labels = before.tobytes() != copy_of(now).tobytes()
 
 
 def _rows_in(batch: Any, count: int) -> dict[stores.Slot, Any]:
     """Its parts that have one entry for each row."""
+    if type(batch) is list and all(is_tensor(own) and own.shape[:1] == (count,) for own in batch):
+        return {(number,): part for number, part in enumerate(batch)}
     found = {}
     for slot, part in parts_of(batch):
         if is_tensor(part) and part.ndim > 1 and len(part) != count == part.shape[1]:
@@ -184,12 +212,12 @@ def _sums(tensor: Any, count: int) -> list[Array]:
     if tensor.layout is not torch.strided:
         return []
     rows = (tensor.detach().transpose(0, axis).reshape(count, -1) for axis in axes)
-    return [array_of(own.sum(1, dtype=torch.float32)) for own in rows]
+    return [copy_of(own.sum(1, dtype=torch.float32)) for own in rows]
 
 
 def _order(sums: Array, batch: Batch) -> Array | None:
     for own in batch.sums:
-        if np.allclose(own, sums, rtol=1e-5, atol=0):
+        if own.tobytes() == sums.tobytes() or np.allclose(own, sums, rtol=1e-5, atol=0):
             return np.arange(len(own))
         ours, theirs = np.argsort(own, kind="stable"), np.argsort(sums, kind="stable")
         if np.allclose(own[ours], sums[theirs], rtol=1e-5, atol=0):

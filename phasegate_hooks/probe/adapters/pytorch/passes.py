@@ -8,27 +8,27 @@ from __future__ import annotations
 
 import sys
 import weakref
-from typing import Any
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from ... import chance, events, frames, states
 from ...cells import Array
 from .. import network_tasks
-from . import loaders, masks, predictions, training
-from .tensors import array_of, is_tensor, tensors_in, torch
+from . import loaders, masks, metrics, predictions, training
+from .tensors import array_of, copy_of, is_tensor, tensors_in, torch
 
 _MOST_OUTPUTS = 50_000
 # With labels that are sorted, the first batch may not show which part of it the loss gets.
 _LOSSES_LOOKED_AT = 3
 _FRAMES = 6
+# In a first step, hardly any row has a gradient of zero by itself.
+_FEWEST_MASKED, _MOST_UNMASKED = 50, 0.9
 
 
 class Pass:
     def __init__(self, modules: tuple[Any, ...], inputs: list[Any], output: Any) -> None:
         self.modules = modules
         self.first_input = weakref.ref(inputs[0]) if inputs else lambda: None
-        self.count = len(output) if output.ndim else 1
+        self.count = (output.shape[0] if output.ndim else 0) or 1
         self.size = output.numel()
         self.given: loaders.Given | None = None
         self.rows: Any = None
@@ -36,12 +36,24 @@ class Pass:
         self.place: tuple[int, ...] = ()
         self.training: training.Training | None = None
         self.loss, self.trouble = "", ""
+        self.output_trouble = ""
+        """It counts only if no other module takes the output further."""
         self.target: Any = None
         self.mask: Array | None = None
         self.answered: tuple[predictions.Answers, str | None, network_tasks.Task] | None = None
 
 
+class _Routine(NamedTuple):
+    """A loader that is training a module. After the first epoch, its steps need no closer look."""
+
+    module: weakref.ref[Any]
+    sweep: loaders.Sweep
+    is_trained: Array | None
+    """For each row of the data set. None if all are."""
+
+
 class _Now:
+    routine: _Routine | None = None
     latest: Pass | None = None
     backward: list[Pass] = []  # noqa: RUF012
     """Those through which a gradient has gone since the last step."""
@@ -55,19 +67,46 @@ class _Now:
     has_begun = False
 
 
+def is_routine(module: Any) -> bool:
+    return _Now.routine is not None and _Now.routine.module() is module
+
+
+def has_nothing_new(result: Any) -> bool:
+    """Did the routine's module get the next batch, whose rows have all trained it before?"""
+    routine, output = _Now.routine, _output_of(result)
+    if not routine or len(routine.sweep.waiting) != 1 or output is None or not output.requires_grad:
+        return False
+    batch = routine.sweep.waiting[0]
+    if output.shape[:1] != (batch.count,) or not loaders.is_latest(batch):
+        return False
+    if routine.is_trained is not None and not routine.is_trained[batch.positions].all():
+        return False
+    routine.sweep.waiting.clear()
+    _Now.latest, events.Latest.trained_rows = None, batch.count
+    return True
+
+
+def forget_routine() -> None:
+    _Now.routine = None
+
+
 def called(module: Any, given: Any, result: Any, inner_loss: Any, used_dropout: bool) -> None:
     inputs, output = tensors_in(given), _output_of(result)
-    if output is None or not output.numel():
+    if output is None or not (output.numel() or _is_detection(result)):
         return
     current = _continued(module, inputs, output) or _begun(module, inputs, output)
+    current.output_trouble = _trouble_with(result, output)
     _Now.latest = current
     if output.grad_fn is not None:
         current.training = training.training_of(current.modules)
         if _Now.inner.get(module) is None:
-            output.grad_fn.register_prehook(lambda _: _went_back(current))
+            output.grad_fn.register_prehook(lambda given: _went_back(current, given))
     if inner_loss:
         lost(*inner_loss)
-    if not (_Now.inner.get(module) or _is_known_to_train(current, output)):
+    if _is_known_to_train(current, output):
+        events.Latest.trained_rows = current.count
+    elif not _Now.inner.get(module):
+        events.Latest.trained_rows = 0
         _predicted(current, output, used_dropout)
     if output.grad_fn is None and not _Now.inner.get(module):
         current.rows = None
@@ -110,6 +149,7 @@ def before_step() -> None:
 def after_step() -> None:
     """The passes stay, since a second optimizer may take its step from the same."""
     training.note_step()
+    metrics.weights_changed()
     for current in _Now.backward:
         if current.training:
             _learn(current, current.training)
@@ -118,10 +158,33 @@ def after_step() -> None:
     masks.forget_outputs()
 
 
-def _went_back(current: Pass) -> None:
+def _went_back(current: Pass, gradients: Any) -> None:
+    if current.training and not current.training.has_stepped and _is_masked(current, gradients[0]):
+        current.trouble = "a loss that leaves rows out by multiplying with a mask"
     if _Now.has_stepped:
         _Now.backward, _Now.has_stepped = [], False
     _Now.backward.append(current)
+
+
+def _is_masked(current: Pass, gradient: Any) -> bool:
+    if current.given or current.mask is not None or not current.loss or gradient is None:
+        return False
+    if gradient.ndim == 0 or gradient.shape[0] != current.count or current.count < _FEWEST_MASKED:
+        return False
+    return bool(gradient.reshape(current.count, -1).any(1).float().mean() < _MOST_UNMASKED)
+
+
+def _is_detection(result: Any) -> bool:
+    """Such a network gives its losses in training, and else a dictionary for each image."""
+    if isinstance(result, (list, tuple)) and result:
+        return isinstance(result[0], dict) and "boxes" in result[0]
+    return isinstance(result, dict) and any("box" in str(name) for name in result)
+
+
+def _trouble_with(result: Any, output: Any) -> str:
+    if result is not output and _is_detection(result):
+        return network_tasks.DETECTION
+    return network_tasks.trouble_with(output.shape) if output.ndim > 2 else ""
 
 
 def _output_of(result: Any) -> Any:
@@ -196,20 +259,21 @@ def _is_known_to_train(current: Pass, output: Any) -> bool:
 
 
 def _predicted(current: Pass, output: Any, used_dropout: bool) -> None:
-    width, values = output.numel() // current.count, None
+    values: Array | str = current.output_trouble or network_tasks.OTHER_OUTPUTS
     has_rows = current.count == 1 or output.shape[0] == current.count
-    if has_rows and max(output.shape[1:] or (width,)) == width <= _MOST_OUTPUTS:
-        values = array_of(output).reshape(current.count, -1).copy()
+    if has_rows and not current.output_trouble and output.numel() <= current.count * _MOST_OUTPUTS:
+        values = copy_of(output).reshape(current.count, -1)
     if current.given:
         predictions.gather(current.modules, current.given, values, used_dropout)
         return
     answers = predictions.Answers(current.modules, used_dropout)
     task = training.note(answers.weights, answers.at)
-    if values is None or current.trouble:
-        answers.refuse(current.trouble or network_tasks.OTHER_OUTPUTS)
+    if isinstance(values, str) or current.trouble:
+        answers.refuse(current.output_trouble or current.trouble or network_tasks.OTHER_OUTPUTS)
     elif not masks.holds_back(answers, current.rows, values, task):
         current.answered = answers, events.inputs(current.rows), task
         answers.note(current.answered[1], values, task)
+        predictions.guess_labels(answers, current.answered[1], values, task)
 
 
 def _find_labels(current: Pass, given: loaders.Given, target: Any) -> None:
@@ -222,9 +286,12 @@ def _find_labels(current: Pass, given: loaders.Given, target: Any) -> None:
 
 
 def _learn(current: Pass, own: training.Training) -> None:
-    if not (own.indexed or own.loose):
-        own.site = frames.site()
-    own.loss, own.trouble = own.loss or current.loss, own.trouble or current.trouble
+    own.loss = own.loss or current.loss
+    own.trouble = own.trouble or current.output_trouble or current.trouble
+    if not own.has_stepped:
+        own.site, own.has_stepped = frames.site(), True
+        if trouble := own.trouble or _trouble_with_labels(current):
+            events.foresee_unsupported(trouble)
     if current.given:
         batch = current.given.batch
         predictions.drop(batch.sweep, current.modules)
@@ -236,9 +303,26 @@ def _learn(current: Pass, own: training.Training) -> None:
         for one in batches:
             assert one.sweep.store
             own.add_indexed(one.sweep.store, one.positions)
-    elif current.rows is not None:
+        if len(current.modules) == 1 and batch.sweep.store and not _is_in_routine(batch.sweep):
+            is_trained = own.indexed[batch.sweep.store]
+            module = weakref.ref(current.modules[0])
+            _Now.routine = _Routine(module, batch.sweep, None if is_trained.all() else is_trained)
+    elif current.rows is not None and not own.trouble:
         _Now.places.add(current.place)
         _learn_loose(current, own)
+
+
+def _is_in_routine(sweep: loaders.Sweep) -> bool:
+    return _Now.routine is not None and _Now.routine.sweep is sweep
+
+
+def _trouble_with_labels(current: Pass) -> str:
+    """Going by the first batch."""
+    labels = None if current.target is None else array_of(current.target)
+    if current.given and (store := current.given.batch.sweep.store):
+        labels = store.labels(current.given.positions)
+    is_several = labels is not None and network_tasks.as_column(labels) is None
+    return network_tasks.SEVERAL_LABELS if is_several else ""
 
 
 def _learn_loose(current: Pass, own: training.Training) -> None:
@@ -247,8 +331,7 @@ def _learn_loose(current: Pass, own: training.Training) -> None:
     if _Now.same_rows and _Now.same_rows[0]() is rows and _Now.same_rows[1] == outline:
         return
     _Now.same_rows = weakref.ref(rows), outline
-    values, target = array_of(rows), current.target
-    labels = None if target is None else np.array(array_of(target).reshape(len(target), -1))
-    if mask is not None and labels is not None:
-        masks.note_training(own, mask, labels)
-    own.add_loose(values if mask is None else values[mask], labels)
+    if mask is not None:
+        rows = torch.tensor(array_of(rows)[mask])
+        masks.note_training(own, mask, copy_of(current.target).reshape(len(mask), -1))
+    own.loose.add(rows, current.target)

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import time
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ... import events, frames, keeping
+from ... import containers, events, frames, keeping, nearby
 from ...cells import Array
 from .. import network_tasks
 from . import loaders, stores, training
 from .tensors import torch
+
+# A few numbers may be classes by chance.
+_FEWEST_GUESSED = 20
 
 
 class Answers:
@@ -42,13 +46,17 @@ class Answers:
 
 
 _gathered: dict[tuple[loaders.Sweep, tuple[int, ...]], Answers] = {}
+_tables: dict[tuple[Any, ...], str | None] = {}
+_guessed: set[str | None] = set()
+_predicted_classes: deque[bytes] = deque(maxlen=8)
 _refused: set[str] = set()
-_labelled: set[tuple[str | None, str | None]] = set()
+_labelled: set[tuple[str | None, str | None, bool]] = set()
 
 
 def gather(
-    modules: Sequence[Any], given: loaders.Given, values: Array | None, used_dropout: bool
+    modules: Sequence[Any], given: loaders.Given, values: Array | str, used_dropout: bool
 ) -> None:
+    """In place of the values, it may get why they are no predictions."""
     batch = given.batch
     key = batch.sweep, tuple(map(id, modules))
     if key not in _gathered:
@@ -56,7 +64,9 @@ def gather(
             flush()
         _gathered[key] = Answers(modules, used_dropout)
     answers = _gathered[key]
-    if values is None or (answers.outputs and values.shape[1] != answers.outputs[0].shape[1]):
+    if isinstance(values, str):
+        answers.trouble = values
+    elif answers.outputs and values.shape[1] != answers.outputs[0].shape[1]:
         answers.trouble = network_tasks.OTHER_OUTPUTS
     elif batch is answers.latest:
         if not np.array_equal(values, answers.outputs[-1]):
@@ -84,9 +94,39 @@ def flush() -> None:
 
 def note_labels(answers: Answers, rows: str | None, labels: Array | None, **naming: Any) -> None:
     facts = {"rows": rows, "labels": keeping.keep_output(labels)}
-    if rows and (pair := (rows, facts["labels"])) not in _labelled:
+    if rows and (pair := (rows, facts["labels"], "variable" in naming)) not in _labelled:
         _labelled.add(pair)
         events.note_as_of(answers.at + 1, answers.site, "labelled", **naming, **facts)
+
+
+def guess_labels(
+    answers: Answers, rows: str | None, values: Array, task: network_tasks.Task
+) -> None:
+    """A script that counts its hits by hand may show the labels to no library."""
+    if task.classes is None or len(values) < _FEWEST_GUESSED:
+        return
+    if rows not in _guessed:
+        _guessed.add(rows)
+        found = {}
+        for name, value in nearby.columns_at_hand(len(values)).items():
+            table = containers.table_of(value) if _is_flat(value) else None
+            labels = table.column() if table else np.empty(0)
+            is_classes = len(np.unique(labels)) > 1 and np.isin(labels, task.classes).all()
+            if is_classes and labels.astype(np.int64).tobytes() not in _predicted_classes:
+                found[labels.astype(np.int64).tobytes()] = name
+        for content, name in found.items() if len(found) == 1 else ():
+            note_labels(
+                answers, rows, np.frombuffer(content, np.int64), is_named=False, variable=name
+            )
+    cut = 0 if task.loss == network_tasks.OF_MARGINS else 0.5
+    classes = values.argmax(axis=1) if values.shape[1] > 1 else values[:, 0] > cut
+    _predicted_classes.append(classes.astype(np.int64).tobytes())
+
+
+def _is_flat(value: Any) -> bool:
+    if type(value) is list:
+        return all(isinstance(item, (int, float, np.number)) for item in value)
+    return not str(getattr(value, "dtype", "object")).startswith(("object", "str", "<U", "categ"))
 
 
 def _note_sweep(sweep: loaders.Sweep, answers: Answers) -> None:
@@ -97,9 +137,12 @@ def _note_sweep(sweep: loaders.Sweep, answers: Answers) -> None:
     positions, values = np.concatenate(answers.positions), np.concatenate(answers.outputs)
     # In the data set's order, so that a shuffling loader gives the same table each time.
     ordered, order = np.unique(positions, return_inverse=True)
-    rows = stores.keep([(store, ordered)])
-    labels = network_tasks.held_out_labels(store.labels(ordered), task)
-    note_labels(answers, rows, labels, **stores.naming([(store, ordered)]))
+    # They are the same in each epoch.
+    if (key := (store, store.label_slot, task.name, ordered.tobytes())) not in _tables:
+        _tables[key] = stores.keep([(store, ordered)])
+        labels = network_tasks.held_out_labels(store.labels(ordered), task)
+        note_labels(answers, _tables[key], labels, **stores.naming([(store, ordered)]))
+    rows = _tables[key]
     if rows and not np.array_equal(positions, ordered):
         rows = keeping.keep_taken(rows, order)
     answers.note(rows, values, task, out_of=sweep.count)

@@ -11,8 +11,9 @@ import numpy as np
 from ... import cells, containers, frames, keeping
 from ...cells import Array
 from ...tables import Block, Hashed, Live
+from .. import named_rows
 from . import data_sets
-from .tensors import array_of, is_tensor
+from .tensors import array_of, copy_of, is_tensor
 
 Slot = tuple[Any, ...]
 """The way to one part of a batch."""
@@ -26,9 +27,11 @@ _label_slots: dict[tuple[Slot, ...], Slot] = {}
 class Store:
     """Of one data set."""
 
-    def __init__(self, rows: data_sets.Rows) -> None:
+    def __init__(self, rows: named_rows.Rows) -> None:
         self.rows = rows
+        self.count = len(np.unique(rows.names))
         self.is_seen = np.zeros(len(rows.names), bool)
+        self._unseen = len(rows.names)
         self.layout: tuple[Slot, ...] = ()
         self.numbers: dict[Slot, Array] = {}
         self.words: Array | None = None
@@ -36,19 +39,27 @@ class Store:
         self.column = ""
         self.width = 0
         """If `words` has the hashes of a wide table."""
+        self.has_originals = rows.originals is not None and rows.column != named_rows.TEXT
+        """A text stands for its row only if a batch has more than a few numbers for it."""
+
+    @property
+    def is_whole(self) -> bool:
+        return not self._unseen
 
     def add(self, positions: Array, parts: dict[Slot, Any]) -> None:
         is_new = ~self.is_seen[positions]
         self.layout, positions = tuple(parts), positions[is_new]
-        has_words = self.rows.originals is not None
+        has_words = False
         for slot, part in parts.items():
             if self._is_few_numbers(slot, part):
-                values = array_of(part).reshape(len(part), -1)
+                values = copy_of(part).reshape(len(part), -1)
                 if slot not in self.numbers:
                     self.numbers[slot] = np.zeros(
                         (len(self.is_seen), values.shape[1]), values.dtype
                     )
                 self.numbers[slot][positions] = values[is_new]
+            elif self.rows.originals is not None:
+                self.has_originals = True
             elif not has_words:
                 has_words = True
                 words = self._words_of(part, parts.get((*slot[:-1], "attention_mask")))
@@ -56,6 +67,7 @@ class Store:
                     self.words = np.zeros(len(self.is_seen), words.dtype)
                 self.words[positions] = words[is_new]
         self.is_seen[positions] = True
+        self._unseen -= len({*positions.tolist()})
 
     @property
     def label_slot(self) -> Slot | None:
@@ -84,7 +96,7 @@ class Store:
 
     def features(self, positions: Array) -> tuple[str, Array]:
         """The name of their column if they have only one, and their values."""
-        if self.rows.originals is not None:
+        if self.has_originals and self.rows.originals is not None:
             return self.rows.column, self.rows.originals[positions]
         if self.words is not None:
             return self.column, self.words[positions]
@@ -150,7 +162,7 @@ def keep(parts: list[tuple[Store, Array]]) -> str | None:
 
 def naming(parts: list[tuple[Store, Array]]) -> dict[str, Any]:
     """The facts of a `labelled` event about the rows."""
-    if any(store.rows.column != "file" for store, _ in parts):
+    if any(store.rows.column != named_rows.FILE for store, _ in parts):
         return {"is_named": True}
     files = np.concatenate([store.features(positions)[1] for store, positions in parts])
     folders = {os.path.join(frames.TOP, os.path.dirname(file)) for file in files.tolist()}

@@ -30,6 +30,14 @@ def array_of(tensor: Any) -> Array:
     return np.from_dlpack(tensor.detach().cpu().contiguous())
 
 
+def copy_of(tensor: Any) -> Array:
+    """Quicker than `array_of` for a small one."""
+    if tensor.dtype in (torch.bfloat16, torch.float16) or tensor.layout is not torch.strided:
+        return array_of(tensor)
+    found: Array = tensor.detach().to("cpu", copy=True).numpy()
+    return found
+
+
 def table_of(value: Any) -> Table | None:
     return containers.table_of(array_of(value)) if is_tensor(value) else None
 
@@ -52,6 +60,8 @@ def parts_of(value: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any
 
 
 def tensors_in(value: Any) -> list[Any]:
+    if type(value) is tuple and all(map(is_tensor, value)):
+        return [*value]
     return [part for _, part in parts_of(value) if is_tensor(part)]
 
 

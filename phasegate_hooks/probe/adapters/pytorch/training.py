@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ... import cells, events, frames, keeping, states
+from ... import events, frames, keeping, states
 from ...cells import Array
 from .. import network_tasks
 from . import stores
-from .tensors import array_of, torch
+from .loose_rows import LooseRows
+from .tensors import array_of, is_tensor, torch
 
-# Rows that come from no loader are known by their values, so noise on them makes ever new ones.
-_MOST_LOOSE_BYTES = 400_000_000
+_TOO_MANY_ROWS = "training on so many distinct rows without a DataLoader"
 
 
 class Training:
@@ -32,33 +32,18 @@ class Training:
         self.trouble = ""
         """What it does that is not supported."""
         self.indexed: dict[stores.Store, Array] = {}
-        self.loose: list[tuple[Array, Array | None]] = []
-        self._hashes: set[int] = set()
-        self._bytes = 0
+        self.loose = LooseRows()
+        self.has_stepped = False
 
     @property
     def size(self) -> int:
-        return len(self._hashes) + sum(int(own.sum()) for own in self.indexed.values())
+        """It grows whenever there are new rows."""
+        return len(self.loose.pieces()) + sum(int(own.sum()) for own in self.indexed.values())
 
     def add_indexed(self, store: stores.Store, positions: Array | slice) -> None:
         if store not in self.indexed:
             self.indexed[store] = np.zeros(len(store.is_seen), bool)
         self.indexed[store][positions] = True
-
-    def add_loose(self, rows: Array, labels: Array | None) -> None:
-        matrix = rows.reshape(len(rows), -1)
-        hashes = cells.dense_hashes(matrix, cells.weights(matrix.shape[1]))
-        if labels is not None:
-            hashes += cells.bits(labels[:, 0])
-        is_new = np.array([own not in self._hashes for own in hashes.tolist()])
-        if not is_new.any():
-            return
-        if self._bytes > _MOST_LOOSE_BYTES:
-            self.trouble = "training on so many distinct rows without a DataLoader"
-            return
-        self._hashes.update(hashes.tolist())
-        self.loose.append((matrix[is_new], None if labels is None else labels[is_new]))
-        self._bytes += self.loose[-1][0].nbytes
 
 
 class Weights(NamedTuple):
@@ -67,6 +52,7 @@ class Weights(NamedTuple):
     state: str
     name: str
     trainings: list[Training]
+    size: int
 
 
 class _Known:
@@ -119,14 +105,19 @@ def forget(module: Any) -> None:
     _Known.of_module = states.ByIdentity()
 
 
-def weights_of(modules: Sequence[Any]) -> Weights:
+def weights_of(modules: Sequence[Any], *, as_in_eval: bool = False) -> Weights:
+    """The running statistics of batch normalisation count where the outputs go by them."""
     parameters = _parameters(modules)
-    parts = frozenset(map(_digest_now, parameters))
+    layers = (layer for module in modules for layer in torch.nn.Module.modules(module))
+    norms = [own for own in layers if "running_mean" in own._buffers]
+    means = [own.running_mean for own in norms if as_in_eval or not own.training]
+    parts = frozenset([*map(_digest_now, parameters), *map(_digest, filter(is_tensor, means))])
     state = hashlib.sha1(" ".join(sorted(parts)).encode()).hexdigest()[:20]
     _Known.parts[state] = parts
     every = (own for parameter in parameters for own in _Known.trainings.get(parameter) or ())
     trainings = [own for own in dict.fromkeys(every) if own.indexed or own.loose or own.trouble]
-    return Weights(state, "+".join(map(_name, modules)), trainings)
+    size = sum(int(part.partition(".")[0] or 0) for part in parts)
+    return Weights(state, "+".join(map(_name, modules)), trainings, size)
 
 
 def note(weights: Weights, at: int) -> network_tasks.Task:
@@ -135,7 +126,7 @@ def note(weights: Weights, at: int) -> network_tasks.Task:
         network_tasks.describe(weights.state, weights.name, network_tasks.Task())
         return _tasks.get(weights.state, network_tasks.Task())
     facts, task = _tables(weights, at)
-    network_tasks.describe(weights.state, weights.name, task)
+    network_tasks.describe(weights.state, weights.name, task, weights.size)
     if weights.state not in _Known.learned:
         _Known.learned.add(weights.state)
         _tasks[weights.state] = task
@@ -152,9 +143,9 @@ def states_in(tensors: Iterable[Any], at: int) -> list[str]:
     for references in [*_Known.models.values()]:
         modules = [reference() for reference in references]
         if all(module is not None for module in modules):
-            weights = weights_of(modules)
-            if weights.trainings and _Known.parts[weights.state] <= parts:
-                note(weights, at)
+            for weights in (weights_of(modules), weights_of(modules, as_in_eval=True)):
+                if weights.trainings and _Known.parts[weights.state] <= parts:
+                    note(weights, at)
     known = [state for state in _Known.parts if state in _Known.learned]
     return [state for state in known if _Known.parts[state] <= parts]
 
@@ -177,7 +168,9 @@ def _new_tables(trainings: list[Training], at: int) -> tuple[dict[str, Any], net
     for store, mask in (pair for own in trainings for pair in own.indexed.items()):
         masks[store] = masks.get(store, False) | (mask & store.is_seen)
     indexed = [(store, np.flatnonzero(mask)) for store, mask in masks.items() if mask.any()]
-    loose = [pair for own in trainings for pair in own.loose]
+    loose = [pair for own in trainings for pair in own.loose.pieces()]
+    if any(own.loose.are_too_many for own in trainings):
+        return {}, network_tasks.Task(trouble=_TOO_MANY_ROWS)
     if bool(indexed) == bool(loose) or len({rows.shape[1] for rows, _ in loose}) > 1:
         return {}, network_tasks.Task(trouble=network_tasks.UNKNOWN_ROWS)
     given = [store.labels(own) for store, own in indexed] + [labels for _, labels in loose]
