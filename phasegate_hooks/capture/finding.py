@@ -10,7 +10,7 @@ import numpy as np
 from phasegate_hooks.capture import dropped_rows, events, likeness
 from phasegate_hooks.capture.events import Event, Table
 from phasegate_hooks.capture.rows import Link, Rows, distinct, is_first
-from phasegate_hooks.capture.windows import Windows
+from phasegate_hooks.capture.windows import Windows, are_windows
 from phasegate_hooks.probe import locating
 from phasegate_hooks.probe.cells import Array
 from phasegate_hooks.probe.locating import positions_in
@@ -59,6 +59,9 @@ class Finder:
         if not is_source:
             ways += [self._as_long_as_a_source, self._after_dropping_rows]
         ways += [self._by_labels, self._as_windows]
+        # A window's first column is the series itself, but the window is not that row.
+        if are_windows(sought.table):
+            ways.insert(0, ways.pop())
         first = None
         for found in filter(None, (way(sought) for way in ways)):
             if not self._leads_nowhere(sought.table, found):

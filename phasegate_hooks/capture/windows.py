@@ -14,6 +14,16 @@ _FEWEST_VALUES = 10
 _MOST_COLUMNS, _MOST_STARTS = 100, 200
 
 
+def are_windows(table: Table) -> bool:
+    """Is each row the one before it, moved on by a step?"""
+    if table.names or not table.has_values or len(table) < _FEWEST_VALUES:
+        return False
+    bits = table.sampled_bits(np.arange(_FEWEST_VALUES))
+    variables = range(1, min(table.width // 2, _MOST_COLUMNS) + 1)
+    varies = np.any(bits[:, 1:] != bits[:, :-1])
+    return bool(varies) and any(np.array_equal(bits[n:, :-1], bits[:-n, 1:]) for n in variables)
+
+
 class Windows:
     def __init__(self) -> None:
         self._lags: dict[int, tuple[int, int]] = {}
@@ -28,9 +38,9 @@ class Windows:
             if start is not None and windows.has_values:
                 self._learn_lag(base, link, windows, start)
             return start
-        if windows.width not in self._lags or not windows.has_values:
+        if not (windows.has_values and (windows.width in self._lags or are_windows(windows))):
             return None
-        number, lag = self._lags[windows.width]
+        number, lag = self._lags.get(windows.width, (windows.width - 1, 1))
         start = _start_of(windows.column(number), base, link)
         return None if start is None or start + lag + len(windows) > len(base) else start + lag
 

@@ -370,11 +370,14 @@ class RunFiles:
         return {folder for path in self.code for folder in folders_above(path)}
 
     def _counts(self, path: str) -> bool:
-        """Of hidden files, only those that git has: the others hold secrets and tools' state."""
+        """Of hidden files, only data and what git has: the others hold secrets and tools' state."""
         if not is_litter(path):
             return True
         if is_hidden(path):
-            return not re.match(_SETTINGS_OF_TOOLS, path) and self._disk.base.exists(path)
+            if re.match(_SETTINGS_OF_TOOLS, path):
+                return False
+            is_data = looks_like_data(path) and not re.search(f"{_SECRETS}|cache", path)
+            return self._disk.base.exists(path) or (is_data and self._is_read_by_user(path))
         return self._is_read_by_user(path)
 
     def _is_hidden_data(self, path: str) -> bool:

@@ -134,10 +134,12 @@ def test_a_database_that_it_also_writes_is_not_pinned_until_it_is_declared(proje
 def test_hidden_data_and_edited_settings_are_no_caches(project):
     project.write("data/.raw/a.csv")
     project.write("train.py", f'{TRAIN}open("data/.raw/a.csv").read(), open("params.yaml").read()')
-    record(project, "--", "sh", "-c", "echo a > params.yaml; python train.py").ok("hidden files")
+    record(project, "--", "sh", "-c", "echo a > params.yaml; python train.py").ok()
     project.edit("lib/features.py", "Keeps", "Returns")
     record(project, "--", "python", "train.py").ok()
     assert "params.yaml" in listed(project)[0]
+    project.write("data/.raw/a.csv", "other")
+    assert fails(project).startswith("data/.raw/a.csv changed since record train read it")
 
 
 def test_a_listing_beside_the_code_counts_new_files_of_that_kind(project):
