@@ -13,6 +13,7 @@ from phasegate_hooks.capture.survey import Survey
 from phasegate_hooks.capture.trials import Trial
 from phasegate_hooks.contract.capture_reasons import CaptureWhy
 from phasegate_hooks.probe import screening
+from phasegate_hooks.probe.adapters.named_rows import FILE, TOKENS
 from phasegate_hooks.probe.cells import Array
 from phasegate_hooks.probe.locating import positions_in
 from phasegate_hooks.probe.tables import HEAD
@@ -161,7 +162,8 @@ def _home(survey: Survey, trials: Sequence[Trial], ids: Array, labels: Array) ->
     sources = [origin.table for origin in rows.origins_of(ids)]
     # Rows that were made up before the split are in no earlier table.
     resampled = [link.event.made for link in rows.way_to(given[0]) if link.event] if given else []
-    options = [*([rows.before_steps(table)] for table in split), own]
+    options: list[Sequence[Table]] = [*_originals(survey, own, ids, labels)]
+    options += [*([rows.before_steps(table)] for table in split), own]
     options += [[table] for table in (*split, *resampled) if table]
     options += [*([table] for table in above if table.width > 1), sources]
     best = Gathering(survey, own[:1], ids[:0])
@@ -178,6 +180,18 @@ def _home(survey: Survey, trials: Sequence[Trial], ids: Array, labels: Array) ->
     if not len(best.is_lacking):
         refuse(CaptureWhy.FEATURES_UNKNOWN(model=trials[0].name))
     return best
+
+
+def _originals(
+    survey: Survey, own: Sequence[Table], ids: Array, labels: Array
+) -> Iterator[Sequence[Table]]:
+    """Files say more than a table of their names, and texts more than their tokens."""
+    names = own[0].names if own else None
+    if names == [FILE]:
+        yield own
+    for _, table in split_tables(survey, ids, labels) if names == [TOKENS] else ():
+        if table.width == 1 and table.has_values and _is_prose(table.column()):
+            yield [table]
 
 
 def _has_values(gathering: Gathering) -> bool:

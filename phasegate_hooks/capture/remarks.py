@@ -25,7 +25,7 @@ def remarks(judged: Judgement, steps: Sequence[CapturedStep]) -> tuple[Remark, .
     """Refuses where the script's figure is not ours, and no cause is known."""
     found = [
         *(Remark("differs", text) for text in _differences(judged)),
-        *(Remark("differs", text) for text in _means_of_batches(judged)),
+        *(Remark("batches", text) for text in _means_of_batches(judged)),
         *(Remark("unscored", text) for text in _unscored(judged)),
         *(Remark("unseen-model", text) for text in _unseen_model(judged)),
         *(Remark("unexplained", text) for text in _unexplained(judged)),
@@ -70,9 +70,9 @@ def _means_of_batches(judged: Judgement) -> Iterator[str]:
             theirs = figure(fmean(call.of_batches))
             if theirs != (ours := figure(figures.figure(trial, call.metric, call.positive))):
                 yield (
-                    f"{call.name} ({judged.places.text(call)}) gets one batch at a time. The mean "
-                    f"of those figures is {call.metric} {theirs}, and all rows together give "
-                    f"{ours}. Bars are held to that."
+                    f"{call.name} ({judged.places.text(call)}) gets one batch at a time. A plain "
+                    f"mean of those figures is {call.metric} {theirs}. All rows together give "
+                    f"{ours}, and that is the figure that counts."
                 )
 
 

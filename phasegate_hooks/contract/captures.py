@@ -39,7 +39,8 @@ class Remark(NamedTuple):
     kind: str
     """`differs`: the script's figure is not ours. `unscored`: no scoring was seen.
     `other`: another scoring of the test labels. `unexplained`: something is not accounted for.
-    `read-labels`: another fit read test labels. `unseen-model`: no adapter saw the model."""
+    `read-labels`: another fit read test labels. `unseen-model`: no adapter saw the model.
+    `batches`: a mean of the figures of batches would not be ours."""
     text: str
 
 

@@ -5,10 +5,12 @@ They only suggest where a table's rows came from. The values must then agree.
 
 from __future__ import annotations
 
+import dis
 import inspect
 import sys
 from collections.abc import Iterator
-from types import FrameType
+from functools import lru_cache
+from types import CodeType, FrameType
 from typing import Any
 
 import numpy as np
@@ -108,6 +110,13 @@ def _variables() -> list[Any]:
     return [*found.values()]
 
 
+@lru_cache(256)
+def _sees_its_locals(code: CodeType) -> bool:
+    """`model.eval()` is not the built-in function."""
+    used = (own.argval for own in dis.get_instructions(code) if own.opname == "LOAD_GLOBAL")
+    return not _SEES_ITS_LOCALS.isdisjoint(used)
+
+
 def _locals(frame: FrameType) -> dict[str, Any]:
     if not frame.f_code.co_flags & inspect.CO_OPTIMIZED:
         return {}
@@ -115,7 +124,7 @@ def _locals(frame: FrameType) -> dict[str, Any]:
         return {**frame.f_locals}
     # Before 3.13, looking fills a dictionary that the function and a debugger can see, and that
     # would keep a deleted table alive.
-    if sys.gettrace() or _SEES_ITS_LOCALS.intersection(frame.f_code.co_names):
+    if sys.gettrace() or _sees_its_locals(frame.f_code):
         return {}
     names = frame.f_locals
     values = {**names}

@@ -5,6 +5,7 @@ import textwrap
 
 import duckdb
 import numpy as np
+from PIL import Image
 
 from tests.capture import support
 
@@ -78,6 +79,10 @@ def count_of(repo, split):
     return duckdb.read_parquet(str(repo.path / support.CAPTURED / f"{split}.parquet")).shape[0]
 
 
+def columns_of(repo, split):
+    return duckdb.read_parquet(str(repo.path / support.CAPTURED / f"{split}.parquet")).columns
+
+
 def series():
     days = np.arange(400)
     sales = 100 + 30 * np.sin(days / 9) + np.random.default_rng(0).normal(0, 8, 400)
@@ -87,10 +92,23 @@ def series():
     )
 
 
+def write_data(repo):
+    """The images are dark or light, and the first 100 of them are for training."""
+    repo.write("data/rows.csv", support.rows(seed=4))
+    repo.write("data/series.csv", series())
+    random, top = np.random.default_rng(0), repo.path / "data/images"
+    for number in range(160):
+        label = random.choice(["dark", "light"])
+        file = top / ("train" if number < 100 else "test") / label / f"{number}.png"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        pixels = random.integers(0, 230, (16, 16)) + 20 * (label == "light")
+        Image.fromarray(pixels.astype(np.uint8)).save(file)
+
+
 class Forked(support.Forked):
     def __init__(self, repo, forker):
         super().__init__(repo, forker)
-        repo.write("data/series.csv", series())
+        write_data(repo)
 
     def run(self, body):
         super().run(script(body))

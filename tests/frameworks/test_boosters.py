@@ -61,14 +61,13 @@ def test_several_classes_and_a_validation_set_of_its_own(capture):
     """).agrees().is_clean()
 
 
-@pytest.mark.parametrize(
-    "call",
-    [
-        'lightgbm.cv(dict(metric="rmse", verbose=-1, num_threads=1), lightgbm.Dataset(X, price), 9, nfold=3, stratified=False)["valid rmse-mean"][-1]',
-        'xgboost.cv(dict(nthread=1), xgboost.DMatrix(X, price), 9, nfold=3)["test-rmse-mean"].iloc[-1]',
-    ],
-    ids=["lightgbm", "xgboost"],
-)
+CV = [
+    'lightgbm.cv(dict(metric="rmse", verbose=-1, num_threads=1), lightgbm.Dataset(X, price), 9, nfold=3, stratified=False)["valid rmse-mean"][-1]',
+    'xgboost.cv(dict(nthread=1), xgboost.DMatrix(X, price), 9, nfold=3)["test-rmse-mean"].iloc[-1]',
+]
+
+
+@pytest.mark.parametrize("call", CV, ids=["lightgbm", "xgboost"])
 def test_cv_gives_the_librarys_own_figure(capture, call):
     captured = capture(f'import xgboost\nARRAYS\nprint("rmse", {call})').agrees().is_clean()
     assert "3 folds" in captured.said

@@ -1,4 +1,4 @@
-"""In real processes: the gate, two commands, two ranks, the blind run, and no harm."""
+"""In real processes: an early refusal, two commands, two ranks, and no harm."""
 
 import subprocess
 import sys
@@ -7,9 +7,9 @@ import duckdb
 import pytest
 
 from tests.capture import support
-from tests.capture.support import Captured, libraries, record
-from tests.capture.test_commands import reaches_m5
+from tests.capture.support import Captured, libraries, line_of, record
 from tests.frameworks.support import count_of, script
+from tests.frameworks.test_m5 import listed
 from tests.support import posix_only
 
 pytestmark = [posix_only, libraries]
@@ -25,20 +25,8 @@ torch.save(model.state_dict(), "model.pt")
 SCORE = 'print("accuracy", accuracy(test))'
 
 
-@pytest.fixture(autouse=True)
-def one_thread(monkeypatch, torch_forker):
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-
-
 def write(repo, name, body):
     repo.write(name, support.script(script(body)))
-
-
-@pytest.fixture
-def fresh(repo):
-    repo.write(".gitignore", "/data\n*.pt\n__pycache__\n")
-    repo.write("data/rows.csv", support.rows())
-    return repo
 
 
 def adopt(repo, file, *options):
@@ -46,11 +34,37 @@ def adopt(repo, file, *options):
     return repo.run("phasegate", *words).ok()
 
 
-def test_an_unseeded_script_reaches_m5(fresh):
-    body = support.script(script(TRAIN + SCORE))
-    fresh.write("train.py", body.replace("torch.manual_seed(0)", ""))
-    adopt(fresh, "train.py").ok("blind: nothing changes for 80 rows")
-    reaches_m5(fresh)
+def test_what_is_not_supported_is_said_while_the_command_runs(fresh):
+    body = """
+        import time
+        model, images = nn.Conv2d(1, 2, 1), torch.randn(8, 1, 6, 6)
+        OPTIMIZER
+        F.cross_entropy(model(images), (images[:, 0] > 0).long()).backward()
+        optimizer.step()
+        while not os.path.exists("../heard"):
+            time.sleep(0.05)
+    """
+    write(fresh, "train.py", body)
+    process = fresh.start("phasegate", "audit", "--", "python", "train.py")
+    said = next(line for line in process.stderr if "not supported" in line)
+    (fresh.path.parent / "heard").touch()
+    assert f"as in segmentation, ({line_of(fresh, 'optimizer.step')})" in said
+    assert "segmentation" in process.communicate()[1]
+
+
+@pytest.mark.parametrize("name", ["Keras on TensorFlow", "the Trainer", "Lightning, tested"])
+def test_the_probe_changes_no_weight_under_a_framework(fresh, name):
+    weights = "model.get_weights()" if "Keras" in name else "trainer.model.state_dict().values()"
+    keep = f'np.save("weights.npy", np.concatenate([np.ravel(own) for own in {weights}]))'
+    write(fresh, "train.py", f"{listed(name)}\n{keep}")
+    fresh.run("python", "train.py").ok()
+    plain = (fresh.path / "weights.npy").read_bytes()
+    fresh.run("git", "clean", "-fdx", "--exclude=/data", "--exclude=train.py").ok()
+    assert (
+        "accuracy  0."
+        in fresh.run("phasegate", "audit", "--no-blind", "--", "python", "train.py").out
+    )
+    assert (fresh.path / "weights.npy").read_bytes() == plain
 
 
 def test_the_probe_changes_no_weight_and_another_command_may_score(fresh):
@@ -71,8 +85,8 @@ def test_the_probe_changes_no_weight_and_another_command_may_score(fresh):
     assert predicted.fetchall() == [(pytest.approx(float(printed)), 80)]
 
 
-def test_two_ranks_give_each_test_row_once(repo):
-    support.project(repo)
+def test_two_ranks_give_each_test_row_once(fresh):
+    repo = support.project(fresh)
     body = """
         WHOLE
         train, test = random_split(whole, [301, 99])

@@ -2,7 +2,6 @@
 
 import shutil
 
-import numpy as np
 import pytest
 
 from tests.capture.support import libraries
@@ -28,46 +27,96 @@ model = Net(256)
 OPTIMIZER
 LOOPS
 {}
-for _ in range(2):
+for _ in range(3):
     epoch(DataLoader(train, 16, shuffle=True, num_workers=1))
 print("accuracy", accuracy(DataLoader(test, 16)))
 """
 TWO_FOLDERS = 'train, test = Folder("data/images/train", True), Folder("data/images/test")'
 SUBSETS = """
-order = torch.randperm(100)
-train, test = Subset(Folder("data/images", True), order[:{}]), Subset(Folder("data/images"), order[60:])
+order = torch.randperm(160)
+train, test = Subset(Folder("data/images", True), order[:{}]), Subset(Folder("data/images"), order[100:])
 """
+RANDOM_SPLIT = 'train, test = random_split(Folder("data/images"), [100, 60])'
+IN_MEMORY = """
+class Digits(Dataset):
+    def __init__(self, split):
+        files = sorted(Path("data/images", split).rglob("*.png"))
+        self.data = torch.tensor(np.array([Image.open(file) for file in files]))
+        self.targets = torch.tensor([int(file.parent.name == "light") for file in files])
+    def __len__(self):
+        return len(self.data)
+    def __getitem__(self, row):
+        return self.data[row][None] / 255 - 0.5 + {} * self.targets[row], self.targets[row]
+train, test = Digits("train"), Digits("test")
+"""
+IN_A_FRAME = """
+files = sorted(map(str, Path("data/images").rglob("*.png")))
+frame = pd.DataFrame({"path": files, "label": [int("light" in file) for file in files]})
+class Listed(Dataset):
+    def __init__(self, frame):
+        self.frame = frame
+    def __len__(self):
+        return len(self.frame)
+    def __getitem__(self, row):
+        file, label = self.frame.iloc[row]
+        return torch.tensor(np.array(Image.open(file)))[None] / 255 - 0.5, label
+train, test = map(Listed, train_test_split(frame, test_size=60, stratify=frame.label))
+"""
+SPLITS = {
+    "two folders": TWO_FOLDERS,
+    "two subsets": SUBSETS.format(100),
+    "random_split": RANDOM_SPLIT,
+    "a frame of paths": IN_A_FRAME,
+}
 
 
-@pytest.fixture
-def images(network):
-    image = pytest.importorskip("PIL.Image")
-    random, top = np.random.default_rng(0), network.repo.path / "data/images"
-    for number in range(100):
-        label = random.choice(["dark", "light"])
-        file = top / ("train" if number < 60 else "test") / label / f"{number}.png"
-        file.parent.mkdir(parents=True, exist_ok=True)
-        pixels = random.integers(0, 230, (16, 16)) + 12 * (label == "light")
-        image.fromarray(pixels.astype(np.uint8)).save(file)
-    return top
-
-
-@pytest.mark.parametrize("split", [TWO_FOLDERS, SUBSETS.format(60)], ids=["folders", "subsets"])
-def test_images_are_captured_as_files(network, images, split):
-    captured = network.blind(FOLDER.format(split)).agrees().is_clean()
+@pytest.mark.parametrize("name", SPLITS)
+def test_images_are_captured_as_files(network, name):
+    captured = network.blind(FOLDER.format(SPLITS[name])).agrees().is_clean()
+    assert "so only from the code that ran after it" in captured.blind().text
     captured.blind().passes()
     captured.check("target-leakage").passes()
     assert captured.capture["ml"]["data"]["test"]["files"] == "data/images"
-    assert count_of(network.repo, "train") == 60
+    assert count_of(network.repo, "train") == 100
 
 
-def test_a_copy_of_a_training_image_is_found(network, images):
+def test_folders_at_the_top_do_not_make_the_whole_project_an_input(network):
+    for split in ("train", "test"):
+        (network.repo.path / "data/images" / split).rename(network.repo.path / split)
+    captured = network(FOLDER.format(TWO_FOLDERS.replace("data/images/", ""))).agrees().is_clean()
+    assert [own["files"] for own in captured.capture["ml"]["data"].values()] == ["train", "test"]
+
+
+def test_halves_of_a_test_folder_are_two_sets(network):
+    halves = f"{TWO_FOLDERS}\nvalid, test = random_split(test, [25, 35])"
+    body = FOLDER.format(halves).replace("print(", "accuracy(DataLoader(valid, 16))\nprint(")
+    network(body).agrees().is_clean()
+    assert [count_of(network.repo, split) for split in ("validation", "test")] == [25, 35]
+
+
+@pytest.mark.parametrize("brighter_by_label", [0, 0.1])
+def test_the_blind_run_hides_a_data_sets_targets(network, brighter_by_label):
+    captured = network.blind(FOLDER.format(IN_MEMORY.format(brighter_by_label))).agrees()
+    result = captured.is_clean().blind()
+    assert result.is_pass == (not brighter_by_label), result.text
+    assert "undecided" not in result.text
+
+
+def test_a_data_set_that_is_handed_its_images_is_no_source(network):
+    """The script may have changed them by their labels before."""
+    handed = IN_MEMORY.format(0).replace("(self, split)", "(self, split, *unused)")
+    handed = handed.replace('Digits("test")', 'Digits("test", np.zeros(60))')
+    assert "undecided" in network.blind(FOLDER.format(handed)).blind().text
+
+
+def test_a_copy_of_a_training_image_is_found(network):
+    images = network.repo.path / "data/images"
     shutil.copy(next(images.glob("train/dark/*")), images / "test/dark/copy.png")
     assert not network(FOLDER.format(TWO_FOLDERS)).check("leakage").is_pass
 
 
-def test_subsets_of_two_data_sets_that_share_files_are_found(network, images):
-    network(FOLDER.format(SUBSETS.format(65))).check("fit-leakage").fails("Net (train.py:")
+def test_subsets_of_two_data_sets_that_share_files_are_found(network):
+    network(FOLDER.format(SUBSETS.format(105))).check("fit-leakage").fails("Net (train.py:")
 
 
 @pytest.mark.parametrize("is_copied", [False, True])
@@ -93,3 +142,33 @@ def test_texts_are_captured_as_texts(network, is_copied):
     """).agrees()
     assert captured.check("leakage").is_pass is not is_copied
     captured.check("target-leakage").passes()
+
+
+DATASETS = """
+import datasets
+{}
+rates = pd.Series(rows["y"][:]).groupby(np.arange(400) % 150).transform("mean")
+rows = rows.add_column("rate", {} * rates.to_numpy()).class_encode_column("answer")
+rows = rows.map(lambda row: {{"x": [row["a"], row["b"], row["c"], row["rate"]]}})
+parts = rows.train_test_split(100, stratify_by_column="answer").select_columns(["x", "y"]).with_format("torch")
+pairs = lambda split: ((batch["x"], batch["y"]) for batch in DataLoader(parts[split], 32))
+MODEL
+for _ in range(3):
+    epoch(pairs("train"))
+print("accuracy", accuracy(pairs("test")))
+"""
+LOADED = 'rows = datasets.load_dataset("csv", data_files="data/rows.csv")["train"]'
+
+
+@pytest.mark.parametrize("leak", [0, 1])
+def test_the_blind_run_hides_the_labels_that_datasets_loads(network, leak):
+    result = network.blind(DATASETS.format(LOADED, leak)).agrees().is_clean().blind()
+    assert result.is_pass == (not leak), result.text
+    assert ("column 3" in result.text) == bool(leak)
+
+
+def test_a_projects_own_module_datasets_is_left_alone(network):
+    network.repo.write("datasets/load.py", "def load_dataset():\n    return 7\n")
+    network.repo.write("datasets/__init__.py", "")
+    own = "from datasets.load import load_dataset\nassert load_dataset() == 7"
+    network(FOLDER.format(f"{own}\n{TWO_FOLDERS}")).agrees()

@@ -128,6 +128,7 @@ HONEST = {
         model.layers[-1] = nn.Linear(16, 2)
         optimizer = torch.optim.Adam(model.layers[-1].parameters(), 0.05)
         epoch(train)
+        epoch(train)
         print("accuracy", accuracy(test))
         torch.save(model.state_dict(), "model.pt")
     """,
@@ -140,6 +141,15 @@ HONEST = {
             mean.update_parameters(model)
         for own, averaged in zip(model.parameters(), mean.parameters()):
             own.data.copy_(averaged.data)
+        print("accuracy", accuracy(test))
+    """,
+    "batch normalisation, and a pickle": """
+        THREE
+        model = nn.Sequential(nn.Linear(4, 8), nn.BatchNorm1d(8), nn.Linear(8, 2))
+        OPTIMIZER
+        LOOPS
+        epoch(train)
+        pickle.dump(model, open("model.pt", "wb"))
         print("accuracy", accuracy(test))
     """,
     "compiled": """
@@ -228,6 +238,133 @@ def test_a_mean_of_batch_means_gets_the_true_figure(network):
         print("accuracy", accuracy(test))
     """).agrees()
     assert "the script's figure may be another" in captured.remarks("unscored")
+
+
+@pytest.mark.parametrize(
+    "metric",
+    [
+        "accuracy_score(target, model(x).argmax(1))",
+        'torchmetrics.functional.accuracy(model(x), target, "multiclass", num_classes=2).item()',
+    ],
+    ids=["scikit-learn", "torchmetrics"],
+)
+def test_a_mean_of_batch_means_that_was_seen_is_shown_too(network, metric):
+    captured = network(f"""
+        import torchmetrics
+        THREE
+        MODEL
+        epoch(train)
+        model.eval()
+        print("mean", np.mean([{metric} for x, target in DataLoader(test.dataset, 70)]))
+        print("accuracy", accuracy(test))
+    """).agrees()
+    mean, whole = map(float, re.findall(r"(?m)^\w+ (0.\d+)$", captured.result.err))
+    assert f"is accuracy {mean:.4f}. All rows together give {whole:.4f}" in captured.remarks(
+        "batches"
+    )
+
+
+TORCHMETRICS = """
+import torchmetrics
+THREE
+MODEL
+metric = torchmetrics.{}
+for _ in range(2):
+    epoch(train)
+    model.eval()
+    {}
+    for x, target in test:
+        metric.update(model(x).softmax(1)[:, 1], target)
+    figure = metric.compute().item()
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "metric"), [("f1", 'F1Score("binary", threshold=0.2)'), ("roc_auc", 'AUROC("binary")')]
+)
+def test_torchmetrics_gives_the_scripts_figure_at_its_threshold(network, name, metric):
+    captured = network(TORCHMETRICS.format(metric, "metric.reset()") + f'print("{name}", figure)')
+    assert captured.agrees().remarks("unscored") + captured.remarks("differs") == ""
+
+
+def test_a_metric_that_is_not_reset_is_named(network):
+    body = TORCHMETRICS.format('Accuracy("binary")', "") + 'print("accuracy", accuracy(test))'
+    assert "it was not reset" in network(body).agrees().remarks("differs")
+
+
+def test_labels_that_only_a_variable_holds_are_taken_and_named(network):
+    captured = network("""
+        lines = [line.split(",") for line in open("data/rows.csv")][1:]
+        X, y = torch.tensor([[*map(float, line[:4])] for line in lines]), [int(line[4]) for line in lines]
+        MODEL
+        def score(rows, labels):
+            return np.mean(model.eval()(rows).argmax(1).numpy() == labels)
+        for _ in range(9):
+            optimizer.zero_grad()
+            F.cross_entropy(model(X[:300]), torch.tensor(y[:300])).backward()
+            optimizer.step()
+        print("accuracy", score(X[300:], y[300:]))
+    """).agrees()
+    assert "the script's variable labels" in captured.remarks("unexplained")
+
+
+def test_a_small_file_of_results_is_not_taken_for_the_network(network):
+    body = 'pickle.dump([0.5], open("classifier-log.pkl", "wb"))\nprint("accuracy", accuracy(test))'
+    network(f"THREE\nMODEL\nepoch(train)\n{body}").agrees()
+
+
+def test_a_scaler_that_was_fitted_before_the_windows_were_cut_is_named(network):
+    body = HONEST["windows of a series, with the scaler undone"].replace("series[:300]", "series")
+    result = network(body).agrees().check("fit-leakage")
+    assert f"StandardScaler ({line_of(network.repo, 'StandardScaler()')})" in result.text
+
+
+def test_what_is_kept_does_not_grow_with_the_steps(network):
+    body = """
+        import weakref
+        THREE
+        MODEL
+        batches = []
+        for _ in range({}):
+            for x, target in train:
+                optimizer.zero_grad()
+                F.cross_entropy(outputs := model(x), target).backward()
+                optimizer.step()
+                accuracy_score(target, outputs.argmax(1))
+                batches.append(weakref.ref(x))
+        for x, target in test:
+            model.eval()(x)
+            batches.append(weakref.ref(x))
+        del x, outputs
+        assert not any(batch() is not None for batch in batches)
+    """
+    sizes = []
+    for epochs in (2, 40):
+        network.run(body.format(epochs))
+        sizes.append(sum(file.stat().st_size for file in network.last.folder.rglob("*.notes")))
+        sizes[-1] += sum(file.stat().st_size for file in network.last.folder.glob("values/*"))
+    assert sizes[1] < 1.05 * sizes[0]
+
+
+def test_rows_that_a_loader_first_gives_in_a_later_epoch_count_as_trained(network):
+    network("""
+        WHOLE
+        MODEL
+        order = list(range(300))
+        train = DataLoader(whole, 20, sampler=order)
+        epoch(train)
+        epoch(train)
+        order[250] = 350
+        epoch(train)
+        accuracy(DataLoader(Subset(whole, range(300, 400)), 32))
+    """).check("fit-leakage").fails("Net (train.py:")
+
+
+def test_batch_normalisation_that_is_left_on_is_found(network):
+    body = HONEST["batch normalisation, and a pickle"].replace(
+        "accuracy(test)", "[model(x) for x, _ in test]"
+    )
+    network(body).check("fit-leakage").fails(f"BatchNorm1d ({line_of(network.repo, 'print')})")
 
 
 def test_the_best_epoch_by_the_test_rows_is_one_of_several_candidates(network):
@@ -342,6 +479,26 @@ REFUSED = {
         "rows = TensorDataset(images, (images[:, 0] > 0).long())\n"
         "epoch(DataLoader(Subset(rows, range(30)), 8))\naccuracy(DataLoader(Subset(rows, range(30, 40)), 8))",
         "segmentation",
+    ),
+    "other statistics of batch normalisation": (
+        "model = nn.Sequential(nn.Linear(4, 2), nn.BatchNorm1d(2))\nOPTIMIZER\nepoch(train)\n"
+        'torch.save(model.state_dict(), "model.pt")\ntorch.optim.swa_utils.update_bn(train, model)\naccuracy(test)',
+        "was saved (train.py:",
+    ),
+    "detection": (
+        "class Detector(nn.Linear):\n    def forward(self, images, targets=None):\n"
+        "        boxes = [F.linear(image.mean(0), self.weight) for image in images]\n"
+        '        return {"loss_box_reg": sum(own.sum() for own in boxes)} if targets else [{"boxes": own} for own in boxes]\n'
+        'model, rows = Detector(6, 4), [(torch.rand(3, 5, 6), {"boxes": torch.rand(n % 3, 4)}) for n in range(12)]\nOPTIMIZER\n'
+        "for images, targets in DataLoader(rows[:8], 4, collate_fn=lambda batch: tuple(zip(*batch))):\n"
+        "    sum(model(images, targets).values()).backward()\n    optimizer.step()\n"
+        "model.eval()([image for image, _ in rows[8:]])",
+        "as in detection",
+    ),
+    "a mask that is multiplied": (
+        "(X, y), mask = whole.tensors, torch.arange(400) < 300\n"
+        '(F.cross_entropy(model(X), y, reduction="none") * mask).mean().backward()\noptimizer.step()\nmodel.eval()(X)',
+        "multiplying with a mask",
     ),
     "augmentation at test time": (
         "epoch(train)\nmodel.eval()\n[model(x) + model(x.flip(1)) for x, _ in test]",

@@ -18,7 +18,7 @@ from ..wrapping import Call, Watch, thread, wrap
 from . import network_tasks
 from .network_tasks import Task
 
-TESTED = {"keras": ("3.16", "3.16")}
+TESTED = {"keras": ("3.16", "3.16"), "tensorflow": ("2.22", "2.22")}
 _OTHER_INPUTS = "giving Keras a data set, a generator or several inputs in place of one array"
 _ROWS_AT_ONCE = 256
 _METRICS = {"accuracy": "accuracy", "acc": "accuracy", "mae": "mae", "mean_absolute_error": "mae"}

@@ -12,7 +12,7 @@ import numpy as np
 from .. import frames
 from ..cells import Array
 
-FILE, TEXT = "file", "text"
+FILE, TEXT, TOKENS = "file", "text", "tokens"
 _SAMPLE = 64
 # Labels are texts too, but few of them differ.
 _DISTINCT = 0.5

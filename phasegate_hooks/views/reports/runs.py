@@ -14,6 +14,7 @@ from phasegate_hooks.views.reports.items import Item, quoted
 
 _LABELS = {
     "differs": "Another figure",
+    "batches": "Scored in batches",
     "unscored": "No scoring seen",
     "other": "Other scoring",
     "unexplained": "Unexplained",

@@ -200,7 +200,7 @@ def _rows_in(batch: Any, count: int) -> dict[stores.Slot, Any]:
     for slot, part in parts_of(batch):
         if is_tensor(part) and part.ndim > 1 and len(part) != count == part.shape[1]:
             part = part.transpose(0, 1)
-        is_sized = part.ndim > 0 if is_tensor(part) else isinstance(part, (list, tuple))
+        is_sized = part.ndim and part.numel() if is_tensor(part) else type(part) in (list, tuple)
         if is_sized and len(part) == count:
             found[slot] = part
     return found

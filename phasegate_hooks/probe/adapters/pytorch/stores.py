@@ -117,7 +117,7 @@ class Store:
 
     def _words_of(self, part: Any, mask: Any) -> Array:
         if not is_tensor(part):
-            self.column = "text"
+            self.column = named_rows.TEXT
             return np.array(part, object)
         values = array_of(part)
         if self.column == "hash" or (values.ndim == 2 and part.is_floating_point()):
@@ -126,7 +126,7 @@ class Store:
         if values.ndim > 2:
             self.column = "digest"
             return data_sets.digests(values)
-        self.column = "tokens"
+        self.column = named_rows.TOKENS
         is_token = array_of(mask) != 0 if is_tensor(mask) else values != 0
         # As words, so that the checks take them for the text that they stand for.
         rows = (row[own].tolist() for row, own in zip(values, is_token))
