@@ -92,6 +92,9 @@ class Replayer:
         given = user_environment(self._repo, run.root)
         env = {name: self.moved(value) for name, value in given.items()}
         env |= _own_folders(temporary, env) | {plan.FILE: str(file)}
+        # What the first run prepared is hidden. An older copy from a hub could not be made again.
+        if any(made.endswith("dataset_info.json") for made in self._contents.made):
+            env["HF_DATASETS_CACHE"] = os.path.join(temporary, "datasets")
         folder = self.scratch / run.root / run.start
         folder.mkdir(parents=True, exist_ok=True)
         program, *words = map(self.moved, first.typed or first.command)
@@ -125,7 +128,7 @@ class Replayer:
 def _own_folders(temporary: str, env: Mapping[str, str]) -> dict[str, str]:
     """And the switches that keep trackers and tools from reaching out."""
     found = dict.fromkeys(("TMPDIR", "TEMP", "TMP", "JOBLIB_TEMP_FOLDER"), temporary)
-    for name in ("JUPYTER_RUNTIME_DIR", "HF_DATASETS_CACHE", "NUMBA_CACHE_DIR"):
+    for name in ("JUPYTER_RUNTIME_DIR", "NUMBA_CACHE_DIR"):
         found[name] = os.path.join(temporary, name.lower())
     if env.get("MLFLOW_TRACKING_URI", "").startswith(("http", "databricks")):
         found["MLFLOW_TRACKING_URI"] = Path(temporary, "mlruns").as_uri()

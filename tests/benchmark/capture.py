@@ -54,6 +54,11 @@ from sklearn.ensemble import RandomForestClassifier
 model = RandomForestClassifier(80, max_depth=10, random_state=0).fit(X_train, y_train)
 accuracy_score(y_test, model.predict(X_test))
 """
+LARGE = """\
+from sklearn.ensemble import HistGradientBoostingClassifier
+model = HistGradientBoostingClassifier(max_iter=40, random_state=0).fit(X_train, y_train)
+accuracy_score(y_test, model.predict(X_test))
+"""
 ROWS = """\
 import sys, numpy as np, pandas as pd
 random = np.random.default_rng(0)
@@ -63,6 +68,7 @@ rows.to_parquet("data/rows.parquet")
 """
 ALONE = [sys.executable, "train.py"]
 RECORDED = ["phasegate", "record", "train", "--", *ALONE]
+ONCE = {"rounds": 1, "warm_up": False}
 ADOPTED = ["phasegate", "adopt", "--accept", "accuracy>=0.6"]
 
 
@@ -105,10 +111,14 @@ def tracing(top):
     for number, (case, script, rows, columns, limit) in enumerate(cases):
         repo = _with_rows(top / str(number), script, rows, columns)
         repo.describe(predictions={"test": "work/captured/train/test-predictions.parquet"})
-        ratio(f"record, {case}", (repo, RECORDED), (repo, ALONE), limit, rounds=1)
+        ratio(f"record, {case}", (repo, RECORDED), (repo, ALONE), limit, **ONCE)
     repo = _with_rows(top / "blind", FOREST, 50_000, 20)
     repo.run(*ADOPTED, "--no-blind", "--", *ALONE).ok()
-    ratio("blind, on that forest", (repo, ["phasegate", "blind"]), (repo, ALONE), 1.2, rounds=1)
+    ratio("blind, on that forest", (repo, ["phasegate", "blind"]), (repo, ALONE), 1.2, **ONCE)
+
+    repo = _with_rows(top / "large", LARGE, 2_000_000, 30)
+    adopted = [*ADOPTED, "--no-blind", "--", *ALONE]
+    ratio("adopt with its checks, on 2,000,000 rows", (repo, adopted), (repo, ALONE), 2.5, **ONCE)
 
 
 def capture(top):
@@ -134,6 +144,6 @@ def capture(top):
     repo = _project(top / "images", IMAGES)
     for n in range(100_000):
         repo.write(f"data/{n % 100}/{n}.png", n.to_bytes(4) * 250)
-    alone, watched, whole = _own_times(repo, 3)
+    alone, watched, whole = _own_times(repo, 1)
     row("100,000 images: the command watched / alone", watched, alone, watched / alone, limit=1.1)
     row("the same, with finding and comparing its files", whole, alone, whole / alone, limit=1.1)

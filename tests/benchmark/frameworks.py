@@ -1,65 +1,141 @@
-"""What capture adds to the training of a network. It needs the extra `networks`."""
+"""What capture adds to a network's training, beside MLflow. It needs the extra `networks`."""
 
-import statistics
+import io
 import sys
+import time
 from importlib.util import find_spec
+
+import numpy as np
+from PIL import Image
 
 from tests.benchmark.timing import row
 from tests.support import Repo
 
-# CPU time, without the imports, which would hide the cost of a step.
-SCRIPT = """\
-import time, torch, torch._dynamo
+START = """\
+import os, sys, time, psutil, torch
 from torch import nn
-from torch.utils.data import DataLoader, TensorDataset, random_split
+from torch.utils.data import DataLoader, Dataset, TensorDataset, random_split
 torch.set_num_threads(1)
 torch.manual_seed(0)
-X = torch.randn({shape})
-rows = TensorDataset(X, (X.flatten(1)[:, 0] > 0).long())
-train, test = random_split(rows, [0.8, 0.2])
-train, test = DataLoader(train, 64, shuffle=True), DataLoader(test, 64)
-model = nn.Sequential({layers})
+"""
+# From the start of the process, so the imports count too.
+END = 'print("seconds", time.time() - psutil.Process().create_time())\n'
+ROWS = """\
+X = torch.randn({})
+y = (X.flatten(1)[:, 0] > 0).long()
+train, test = (DataLoader(part, 64, True) for part in random_split(TensorDataset(X, y), [0.8, 0.2]))
+"""
+TABLE, PIXELS = ROWS.format("10000, 20"), ROWS.format("4000, 1, 28, 28")
+BY_HAND = """\
+class Batches:
+    def __iter__(self):
+        return ((X[rows], y[rows]) for rows in torch.randperm(8000).split(64))
+train, test = Batches(), [(X[8000:], y[8000:])]
+"""
+FILES = """\
+import numpy as np
+from PIL import Image
+class Folder(Dataset):
+    def __init__(self):
+        self.samples = [(file.path, n) for n in (0, 1) for file in os.scandir(f"data/{n}")]
+    def __len__(self):
+        return len(self.samples)
+    def __getitem__(self, row):
+        file, label = self.samples[row]
+        return torch.tensor(np.array(Image.open(file)))[None] / 255, label
+train, test = (DataLoader(part, 64, True) for part in random_split(Folder(), [0.8, 0.2]))
+"""
+TWO_LAYERS = "model = nn.Sequential(nn.Linear(20, 64), nn.ReLU(), nn.Linear(64, 2))\n"
+CONVOLUTIONS = """\
+model = nn.Sequential(
+    nn.Conv2d(1, {0}, 3), nn.ReLU(), nn.MaxPool2d(2), nn.Conv2d({0}, 2 * {0}, 3), nn.ReLU(),
+    nn.Flatten(), nn.Linear(242 * {0}, 2),
+)
+"""
+LOOP = """\
 optimizer = torch.optim.Adam(model.parameters())
-start = time.process_time()
-for _ in range({epochs}):
+for _ in range({}):
     model.train()
-    for x, y in train:
+    for inputs, labels in train:
         optimizer.zero_grad()
-        nn.functional.cross_entropy(model(x), y).backward()
+        nn.functional.cross_entropy(model(inputs), labels).backward()
         optimizer.step()
     model.eval()
     with torch.no_grad():
-        sum((model(x).argmax(1) == y).sum() for x, y in test)
-print("seconds", time.process_time() - start)
+        sum((model(inputs).argmax(1) == labels).sum() for inputs, labels in test)
 """
+AUTOLOG = "if sys.argv[1:]:\n    import mlflow\n    mlflow.{}.autolog(log_models=False)\n"
+LIGHTNING = f"""\
+import lightning
+{AUTOLOG.format("pytorch")}
+class Lit(lightning.LightningModule):
+    def training_step(self, batch):
+        return nn.functional.cross_entropy(self.model(batch[0]), batch[1])
+    def validation_step(self, batch):
+        self.log("loss", self.training_step(batch))
+    def configure_optimizers(self):
+        return torch.optim.Adam(self.parameters())
+lit = Lit()
+lit.model = model
+lightning.Trainer(max_epochs=20, logger=False, enable_progress_bar=False).fit(lit, train, test)
+"""
+KERAS = f"""\
+import keras
+{AUTOLOG.format("keras")}
+X, y = X.numpy(), y.numpy()
+model = keras.Sequential([keras.layers.Dense(64, "relu"), keras.layers.Dense(1, "sigmoid")])
+model.compile("adam", "binary_crossentropy", metrics=["accuracy"])
+model.fit(X[:8000], y[:8000], 64, 10, 0, validation_data=(X[8000:], y[8000:]))
+"""
+IMAGES = "100,000 image files"
 CASES = {
-    "a small convolutional network": {
-        "shape": "4000, 1, 28, 28",
-        "layers": "nn.Conv2d(1, 32, 3), nn.ReLU(), nn.MaxPool2d(2), nn.Conv2d(32, 64, 3), "
-        "nn.ReLU(), nn.Flatten(), nn.Linear(7744, 2)",
-        "epochs": 3,
-    },
-    "two layers on a table": {
-        "shape": "10000, 20",
-        "layers": "nn.Linear(20, 64), nn.ReLU(), nn.Linear(64, 2)",
-        "epochs": 20,
-    },
+    "a small convolutional network": PIXELS + CONVOLUTIONS.format(32) + LOOP.format(5),
+    "two layers on a table": TABLE + TWO_LAYERS + LOOP.format(70),
+    "the same, without a loader": TABLE + BY_HAND + TWO_LAYERS + LOOP.format(110),
+    "Lightning": TABLE + TWO_LAYERS + LIGHTNING,
+    "Keras": TABLE + KERAS,
+    IMAGES: FILES + CONVOLUTIONS.format(8) + LOOP.format(1),
 }
 ALONE = [sys.executable, "train.py"]
+VARIABLES = {
+    "KERAS_BACKEND": "torch",
+    "MLFLOW_TRACKING_URI": "mlruns",
+    "MLFLOW_ALLOW_FILE_STORE": "true",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+}
 
 
-def networks(top, rounds=3):
-    for number, (case, sizes) in enumerate(CASES.items() if find_spec("torch") else ()):
+def networks(top):
+    for number, (case, body) in enumerate(CASES.items() if find_spec("torch") else ()):
         repo = Repo.create(top / f"network-{number}")
         repo.write(".dsh-ml-phase/config.yml", "")
+        repo.write(".gitignore", "/data\n/checkpoints\n/mlruns\n")
         repo.describe(predictions={"test": "work/captured/train/test-predictions.parquet"})
-        repo.write("train.py", SCRIPT.format(**sizes))
-        commands = ALONE, ["phasegate", "record", "train", "--", *ALONE]
-        times = [[_milliseconds(repo, words) for words in commands] for _ in range(rounds)]
-        alone, watched = map(statistics.median, zip(*times, strict=True))
-        row(f"{case}: captured / alone", watched, alone, watched / alone, limit=1.1)
+        repo.write("train.py", START + body + END)
+        if case == IMAGES:
+            _write_images(repo)
+        alone, all_alone = _milliseconds(repo, ALONE)
+        watched, whole = _milliseconds(repo, ["phasegate", "record", "train", "--", *ALONE])
+        row(f"{case}: the command, captured", watched, alone, watched / alone, limit=1.1)
+        row("  all of record", whole, all_alone, whole / all_alone)
+        kept = (repo.path / ".git/phasegate/last-runs").rglob("*")
+        row("  its notes", 0, 0, sum(file.stat().st_size for file in kept) / 1000, unit=" kB")
+        if "mlflow" in body:
+            logged, _ = _milliseconds(repo, [*ALONE, "autolog"])
+            row("  the command under MLflow's autologging", logged, alone, logged / alone)
+
+
+def _write_images(repo):
+    random = np.random.default_rng(0)
+    for number in range(100_000):
+        pixels = random.integers(0, 230, (28, 28)) + 20 * (number % 2)
+        Image.fromarray(pixels.astype(np.uint8)).save(file := io.BytesIO(), "png")
+        repo.write(f"data/{number % 2}/{number}.png", file.getvalue())
 
 
 def _milliseconds(repo, words):
-    done = repo.run(*words).ok()
-    return 1000 * float((done.out + done.err).partition("seconds ")[2].split()[0])
+    """Of the script's own process, and of the whole command."""
+    started = time.perf_counter()
+    done = repo.run(*words, env=VARIABLES).ok()
+    own = float((done.out + done.err).rpartition("seconds ")[2].split()[0])
+    return 1000 * own, 1000 * (time.perf_counter() - started)

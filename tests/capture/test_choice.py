@@ -32,6 +32,7 @@ def tables(repo):
     return {file.name: file.read_bytes() for file in (repo.path / CAPTURED).iterdir()}
 
 
+@pytest.mark.long
 def test_choosing_again_costs_no_training(repo):
     found = captured(repo, SEVERAL)
     assert f"DecisionTreeClassifier ({line_of(repo, '.fit(')}): the last one" in found.said

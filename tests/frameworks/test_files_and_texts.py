@@ -1,5 +1,6 @@
 """Images stay files and texts stay texts, so that a copy on both sides is found."""
 
+import json
 import shutil
 
 import pytest
@@ -172,3 +173,19 @@ def test_a_projects_own_module_datasets_is_left_alone(network):
     network.repo.write("datasets/__init__.py", "")
     own = "from datasets.load import load_dataset\nassert load_dataset() == 7"
     network(FOLDER.format(f"{own}\n{TWO_FOLDERS}")).agrees()
+
+
+def test_the_blind_run_has_a_data_set_that_was_downloaded_before(network, monkeypatch):
+    """Without a network, the library takes what its cache has under that name."""
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    network.run(f"import datasets\n{LOADED}")
+    cache = network.repo.path.parent / "hub/datasets"
+    (prepared,) = cache.glob("csv/*/0.0.0/*/csv-train.arrow")
+    described = prepared.with_name("dataset_info.json")
+    names = {"dataset_name": "rows", "config_name": "default"}
+    described.write_text(json.dumps(json.loads(described.read_text()) | names))
+    prepared.rename(prepared.with_name("rows-train.arrow"))
+    (cache / "rows").mkdir()
+    prepared.parents[2].rename(cache / "rows/default")
+    body = DATASETS.format('rows = datasets.load_dataset("rows", split="train")', 0)
+    network.blind(body).agrees().blind().passes()
