@@ -106,4 +106,6 @@ def _made_by(run: Run) -> Iterator[str]:
     """Not what it read first and then wrote again, as a notebook or a history of results."""
     older = {file for file, _, _, mtime in run.notes["read"] if mtime < run.began}
     files = {*(str(run.top / path) for path in run.written), *(f for (f,) in run.notes["wrote"])}
+    # `NamedTemporaryFile` passes for opening its folder.
+    files = {file for file in files if not os.path.isdir(file)}
     return (file for file in files if file not in older or _LIKE_A_CACHE.search(Path(file).name))

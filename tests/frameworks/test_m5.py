@@ -38,6 +38,13 @@ LISTED = {
     "lightgbm.cv": f'ARRAYS\nprint("rmse", {boosters.CV[0]})',
     "xgboost.cv": f'import xgboost\nARRAYS\nprint("rmse", {boosters.CV[1]})',
 }
+BARS = {
+    "accuracy": "accuracy>=0.72",
+    "f1": "f1>=0.6",
+    "roc_auc": "roc_auc>=0.7",
+    "mae": "mae<=14",
+    "rmse": "rmse<=4.2",
+}
 
 
 def listed(name):
@@ -51,9 +58,11 @@ def test_it_reaches_m5_with_its_own_figure(fresh, name):
     body = listed(name)
     metric = re.findall(r'print\("(\w+)"', body)[-1]
     fresh.write("train.py", support.script(body if "gb" in name else script(body)))
-    bar = f"{metric}<=20" if metric in ("mae", "rmse") else f"{metric}>=0.5"
-    audit = fresh.run("phasegate", "audit", "--json", "--accept", bar, "--", "python", "train.py")
-    printed = float(re.findall(rf"(?m)^{metric} (\S+)$", audit.ok().err)[-1])
+    audit = fresh.run(
+        "phasegate", "audit", "--json", "--accept", BARS[metric], "--", "python", "train.py"
+    )
+    printed = float(re.findall(rf"(?m)^{metric} (\S+)$", audit.err)[-1])
+    assert (audit.code, audit.json["problems"], audit.json["doubts"]) == (0, [], [])
     measured = [own["value"] for own in audit.json["measurements"] if own["name"] == metric]
     assert measured[-1] == pytest.approx(printed, rel=1e-5)
     fresh.cli("adopt", "--last-run").ok(f"{metric} {printed:.4f}", "blind: nothing changes")

@@ -205,7 +205,7 @@ HONEST = {
                 return edges @ self.layer(x)
         model = Graph()
         OPTIMIZER
-        for _ in range(9):
+        for _ in range(40):
             model.train()
             optimizer.zero_grad()
             F.cross_entropy(model(X, edges)[train], y[train]).backward()

@@ -14,7 +14,7 @@ from typing import Any
 from ... import chance, containers, log
 from ...wrapping import is_in_adapted_call, wrap
 from .. import network_tasks
-from . import checkpoints, loaders, metrics, passes, predictions, sources, tensors
+from . import checkpoints, loaders, metrics, passes, predictions, routine, sources, tensors
 from .tensors import torch
 
 TESTED = {"torch": ("2.13", "2.13")}
@@ -79,7 +79,7 @@ def _watching_calls(original: Any) -> Any:
     def call(module: Any, *arguments: Any, **keywords: Any) -> Any:
         if _is_compiling() or _Inside.is_calling:
             return original(module, *arguments, **keywords)
-        if not (is_routine := passes.is_routine(module)):
+        if not routine.is_of(module):
             if not _is_watched(module):
                 return original(module, *arguments, **keywords)
             _watch_forward(sys._getframe(1).f_code)
@@ -88,9 +88,8 @@ def _watching_calls(original: Any) -> Any:
             result = original(module, *arguments, **keywords)
         finally:
             _Inside.is_calling, loss, _Inside.loss = False, _Inside.loss, None
-        if not (is_routine and log.guarded(passes.has_nothing_new, result)):
-            given = (*arguments, *keywords.values())
-            log.guarded(passes.called, module, given, result, loss, _Inside.used_dropout)
+        given = (*arguments, *keywords.values())
+        log.guarded(passes.called, module, given, result, loss, _Inside.used_dropout)
         return result
 
     return call

@@ -7,7 +7,7 @@ from typing import Any
 
 from ... import file_events, saving
 from ...wrapping import Call, Watch
-from . import passes, predictions, training
+from . import predictions, routine, training
 from .tensors import is_tensor, parts_of, torch
 
 
@@ -51,7 +51,7 @@ def loading(call: Call) -> None:
 
 def taking_weights(call: Call) -> Watch:
     predictions.flush()
-    passes.forget_routine()
+    routine.end()
     module = call.arguments[0]
 
     def finish(result: Any) -> None:

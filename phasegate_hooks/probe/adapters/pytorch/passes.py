@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import sys
 import weakref
-from typing import Any, NamedTuple
+from typing import Any
 
 from ... import chance, events, frames, states
 from ...cells import Array
 from .. import network_tasks
-from . import loaders, masks, metrics, predictions, training
+from . import loaders, masks, metrics, outputs, predictions, routine, training
 from .tensors import array_of, copy_of, is_tensor, tensors_in, torch
 
 _MOST_OUTPUTS = 50_000
@@ -43,17 +43,7 @@ class Pass:
         self.answered: tuple[predictions.Answers, str | None, network_tasks.Task] | None = None
 
 
-class _Routine(NamedTuple):
-    """A loader that is training a module. After the first epoch, its steps need no closer look."""
-
-    module: weakref.ref[Any]
-    sweep: loaders.Sweep
-    is_trained: Array | None
-    """For each row of the data set. None if all are."""
-
-
 class _Now:
-    routine: _Routine | None = None
     latest: Pass | None = None
     backward: list[Pass] = []  # noqa: RUF012
     """Those through which a gradient has gone since the last step."""
@@ -67,35 +57,16 @@ class _Now:
     has_begun = False
 
 
-def is_routine(module: Any) -> bool:
-    return _Now.routine is not None and _Now.routine.module() is module
-
-
-def has_nothing_new(result: Any) -> bool:
-    """Did the routine's module get the next batch, whose rows have all trained it before?"""
-    routine, output = _Now.routine, _output_of(result)
-    if not routine or len(routine.sweep.waiting) != 1 or output is None or not output.requires_grad:
-        return False
-    batch = routine.sweep.waiting[0]
-    if output.shape[:1] != (batch.count,) or not loaders.is_latest(batch):
-        return False
-    if routine.is_trained is not None and not routine.is_trained[batch.positions].all():
-        return False
-    routine.sweep.waiting.clear()
-    _Now.latest, events.Latest.trained_rows = None, batch.count
-    return True
-
-
-def forget_routine() -> None:
-    _Now.routine = None
-
-
 def called(module: Any, given: Any, result: Any, inner_loss: Any, used_dropout: bool) -> None:
-    inputs, output = tensors_in(given), _output_of(result)
-    if output is None or not (output.numel() or _is_detection(result)):
+    output = outputs.tensor_in(result)
+    if output is None or not (output.numel() or outputs.is_detection(result)):
         return
+    if count := routine.rows_of_step(module, output):
+        _Now.latest, events.Latest.trained_rows = None, count
+        return
+    inputs = tensors_in(given)
     current = _continued(module, inputs, output) or _begun(module, inputs, output)
-    current.output_trouble = _trouble_with(result, output)
+    current.output_trouble = outputs.trouble_with(result, output)
     _Now.latest = current
     if output.grad_fn is not None:
         current.training = training.training_of(current.modules)
@@ -172,29 +143,6 @@ def _is_masked(current: Pass, gradient: Any) -> bool:
     if gradient.ndim == 0 or gradient.shape[0] != current.count or current.count < _FEWEST_MASKED:
         return False
     return bool(gradient.reshape(current.count, -1).any(1).float().mean() < _MOST_UNMASKED)
-
-
-def _is_detection(result: Any) -> bool:
-    """Such a network gives its losses in training, and else a dictionary for each image."""
-    if isinstance(result, (list, tuple)) and result:
-        return isinstance(result[0], dict) and "boxes" in result[0]
-    return isinstance(result, dict) and any("box" in str(name) for name in result)
-
-
-def _trouble_with(result: Any, output: Any) -> str:
-    if result is not output and _is_detection(result):
-        return network_tasks.DETECTION
-    return network_tasks.trouble_with(output.shape) if output.ndim > 2 else ""
-
-
-def _output_of(result: Any) -> Any:
-    if is_tensor(result):
-        return result
-    if isinstance(result, dict) and "logits" in result:
-        return result["logits"]
-    tensors = tensors_in(result)
-    # A loss may come first.
-    return next((own for own in tensors if own.ndim), tensors[0] if tensors else None)
 
 
 def _continued(module: Any, inputs: list[Any], output: Any) -> Pass | None:
@@ -303,17 +251,12 @@ def _learn(current: Pass, own: training.Training) -> None:
         for one in batches:
             assert one.sweep.store
             own.add_indexed(one.sweep.store, one.positions)
-        if len(current.modules) == 1 and batch.sweep.store and not _is_in_routine(batch.sweep):
-            is_trained = own.indexed[batch.sweep.store]
-            module = weakref.ref(current.modules[0])
-            _Now.routine = _Routine(module, batch.sweep, None if is_trained.all() else is_trained)
+        module, *others = current.modules
+        if batch.sweep.store and not (others or _Now.inner.get(module)):
+            routine.begin(module, batch.sweep, own.indexed[batch.sweep.store])
     elif current.rows is not None and not own.trouble:
         _Now.places.add(current.place)
         _learn_loose(current, own)
-
-
-def _is_in_routine(sweep: loaders.Sweep) -> bool:
-    return _Now.routine is not None and _Now.routine.sweep is sweep
 
 
 def _trouble_with_labels(current: Pass) -> str:
