@@ -74,6 +74,8 @@ class Read(Event):
     """As in `Labelled`."""
     is_data_set: bool = False
     """It is what an object held once it was made. How that came by its labels was not seen."""
+    is_swapped: bool = False
+    """A blind run changed that object's labels, so earlier tables still have the true ones."""
 
 
 @dataclass(eq=False)
@@ -200,5 +202,6 @@ class Unsupported(Event):
     """The run does something of which no figure can be captured."""
 
     what: str
-    model: Model
-    """It counts only if its fit was seen, and no other model is scored later."""
+    model: Model | None = None
+    """It counts if its fit was seen, and no other model is scored later. Without one, it only
+    explains why nothing was scored."""

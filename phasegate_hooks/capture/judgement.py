@@ -64,7 +64,9 @@ class Judgement:
         seen = [result for result in survey.results if result.trials[0].predictor]
         for event in (e for e in survey.events if isinstance(e, events.Unsupported)):
             later = {result.trials[0].name for result in seen if result.scored_at > event.at}
-            if survey.fits.of(event.model, event.at) and later <= {event.model.name}:
+            model = event.model
+            is_judged = model and survey.fits.of(model, event.at) and later <= {model.name}
+            if is_judged or not (model or survey.results):
                 refuse(CaptureWhy.UNSUPPORTED(what=f"{event.what} ({self.places.text(event)})"))
 
     def _why_nothing(self) -> Reason:

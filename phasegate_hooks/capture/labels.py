@@ -66,6 +66,7 @@ class Labels:
         self._all = [holder for holder in holders.values() if holder.table.has_values]
         given = [e for e in happened if isinstance(e, events.Labelled) and e.labels]
         self._given = [event for event in given if not event.variable]
+        self._are_swapped = any(isinstance(e, events.Read) and e.is_swapped for e in happened)
         self._guesses = [event for event in given if event.variable]
         self.places = lru_cache(_MOST_HOLDERS)(self._places)
 
@@ -97,7 +98,7 @@ class Labels:
         name = fit.labels.names[0] if fit.labels and fit.labels.names else None
         traced = self.like(Training(known, fitted), ids, name)
         first, (given, is_unsure) = next(traced, None), self._in_events(self._given, ids)
-        if given is not None and (first is None or is_unsure):
+        if given is not None and (first is None or is_unsure or self._are_swapped):
             yield Held(given, fitted, fitted, conversions.unchanged, False, None)
         yield from chain([first] if first else [], traced)
 

@@ -39,6 +39,7 @@ def note_as_of(at: int, site: tuple[Any, ...], kind: str, **facts: Any) -> None:
 
 def foresee_unsupported(what: str) -> None:
     """As soon as it is known, since the training may take hours."""
+    note("unsupported", what=what)
     log.tell_unsupported(what, *frames.site()[:2])
 
 

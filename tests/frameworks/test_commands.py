@@ -48,7 +48,7 @@ def test_what_is_not_supported_is_said_while_the_command_runs(fresh):
     process = fresh.start("phasegate", "audit", "--", "python", "train.py")
     said = next(line for line in process.stderr if "not supported" in line)
     (fresh.path.parent / "heard").touch()
-    assert f"as in segmentation, ({line_of(fresh, 'optimizer.step')})" in said
+    assert f"for each pixel ({line_of(fresh, 'optimizer.step')})" in said
     assert "segmentation" in process.communicate()[1]
 
 

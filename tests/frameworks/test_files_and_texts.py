@@ -61,7 +61,7 @@ class Listed(Dataset):
     def __getitem__(self, row):
         file, label = self.frame.iloc[row]
         return torch.tensor(np.array(Image.open(file)))[None] / 255 - 0.5, label
-train, test = map(Listed, train_test_split(frame, test_size=60, stratify=frame.label))
+train, test = map(Listed, train_test_split(frame, test_size=60, random_state=1, stratify=frame.label))
 """
 SPLITS = {
     "two folders": TWO_FOLDERS,
@@ -79,6 +79,16 @@ def test_images_are_captured_as_files(network, name):
     captured.check("target-leakage").passes()
     assert captured.capture["ml"]["data"]["test"]["files"] == "data/images"
     assert count_of(network.repo, "train") == 100
+
+
+def test_labels_that_the_metric_takes_from_before_the_data_set_were_not_hidden(network):
+    score = "accuracy_score(held, torch.cat([model.eval()(x) for x, _ in DataLoader(test, 16)]).argmax(1))"
+    split = (
+        IN_A_FRAME.replace("train, test = map(Listed, ", "parts = (")
+        + "held = parts[1].label.tolist()\ntrain, test = map(Listed, parts)"
+    )
+    body = FOLDER.format(split).replace("accuracy(DataLoader(test, 16))", score)
+    assert "were not really hidden" in network.blind(body).agrees().blind().text
 
 
 def test_folders_at_the_top_do_not_make_the_whole_project_an_input(network):

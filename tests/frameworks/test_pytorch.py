@@ -196,7 +196,7 @@ HONEST = {
         X, y = whole.tensors
         edges = torch.eye(400) + 0.1 * torch.eye(400).roll(1, 0)
         part = torch.randperm(400) % 5
-        train, valid, test = part < 2, part == 2, part == 3
+        train, valid, test = part < 2, part == 2, part > 2
         class Graph(nn.Module):
             def __init__(self):
                 super().__init__()
@@ -224,6 +224,7 @@ def test_an_honest_script_gets_its_own_figure(network, name):
     captured.check("target-leakage").passes()
     if "THREE" in HONEST[name]:
         assert count_of(network.repo, "train") == 240
+    assert captured.remarks("unexplained") == ""
     saved = re.findall(r'"(best.pt|model.pt)"', HONEST[name])
     assert captured.capture["ml"]["model"] == saved[:1]
 
@@ -411,13 +412,17 @@ def test_dropout_that_is_left_on_is_found(network, batches):
     captured.check("fit-leakage", {"except": ["Dropout:train-mode"]}).passes()
 
 
-def test_drop_last_leaves_rows_of_a_split_unscored(network):
-    captured = network("""
-        TENSORS
-        MODEL
-        epoch(DataLoader(TensorDataset(X_train, y_train), 32))
-        accuracy(DataLoader(TensorDataset(X_test, y_test), 32, drop_last=True))
-    """)
+@pytest.mark.parametrize(
+    "split",
+    [
+        "TENSORS\ntrain, test = TensorDataset(X_train, y_train), TensorDataset(X_test, y_test)",
+        "WHOLE\ntrain, test = random_split(whole, [300, 100])",
+    ],
+    ids=["train_test_split", "random_split"],
+)
+def test_drop_last_leaves_rows_of_a_split_unscored(network, split):
+    loops = "epoch(DataLoader(train, 32))\naccuracy(DataLoader(test, 32, drop_last=True))"
+    captured = network(f"{split}\nMODEL\n{loops}")
     result = captured.check("metrics", accept={"accuracy": {"min": 0.01}})
     assert not result.is_pass
     assert line_of(network.repo, "right +=") in result.text
@@ -443,7 +448,7 @@ def test_folds_give_their_mean(network):
 
 REFUSED = {
     "drop_last": (
-        "epoch(train)\naccuracy(DataLoader(test.dataset, 32, drop_last=True))",
+        "epoch(DataLoader(Subset(whole, range(0, 400, 5)), 32))\naccuracy(DataLoader(Subset(whole, range(1, 400, 5)), 32, drop_last=True))",
         "predicts only 64 of its 80",
     ),
     "another checkpoint": (
@@ -493,7 +498,7 @@ REFUSED = {
         "for images, targets in DataLoader(rows[:8], 4, collate_fn=lambda batch: tuple(zip(*batch))):\n"
         "    sum(model(images, targets).values()).backward()\n    optimizer.step()\n"
         "model.eval()([image for image, _ in rows[8:]])",
-        "as in detection",
+        "detection or any",
     ),
     "a mask that is multiplied": (
         "(X, y), mask = whole.tensors, torch.arange(400) < 300\n"

@@ -120,4 +120,4 @@ def test_generation_is_refused_by_name(network):
             optimizer.step()
         model.eval().generate(tokens[40:], max_new_tokens=3, pad_token_id=0)
     """
-    network.refused(body, "as in generation or tagging", "train.py:")
+    network.refused(body, "generation, tagging or", "train.py:")

@@ -20,10 +20,10 @@ UNKNOWN_ROWS = "training on batches whose rows cannot be told apart"
 NO_LABELS = "training without labels that a loader or a loss of the library was seen to give"
 SEVERAL_LABELS = "a network with several labels for a row"
 OTHER_OUTPUTS = "a network whose output for a row is neither one number nor a score for each class"
-DETECTION = "a network that gives boxes, or losses alone, as in detection,"
+DETECTION = "detection or any other output of boxes"
 _BY_AXES = {
-    3: "a network with an output for each token or time step, as in generation or tagging,",
-    4: "a network with an output for each pixel, as in segmentation,",
+    3: "generation, tagging or any other output for each token or time step",
+    4: "segmentation or any other output for each pixel",
 }
 # Under a loss that says nothing, more whole numbers than this are amounts.
 _MOST_CLASSES = 20

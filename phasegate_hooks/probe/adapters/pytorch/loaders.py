@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ... import frames, log, states
+from ... import events, frames, log, states
 from ...cells import Array
-from ...wrapping import is_in_adapted_call
+from ...wrapping import Watch, is_in_adapted_call, wrap
 from . import stores
 from .tensors import copy_of, is_tensor, parts_of, torch
 
@@ -114,6 +114,8 @@ def patch(at_end: Any) -> None:
         return batch
 
     kind._reset, kind._next_index, kind.__next__ = resetting, asking, handing_out
+    wrap(torch.utils.data.dataset, "random_split", lambda _: Watch(_note_split))
+    torch.utils.data.random_split = torch.utils.data.dataset.random_split
 
 
 def batch_for(inputs: list[Any], count: int, module: Any) -> Given | None:
@@ -153,6 +155,13 @@ def passed_over() -> list[Sweep]:
 def open_stream() -> Sweep | None:
     sweep = _latest[-1].sweep if _latest else None
     return sweep if sweep and sweep.is_stream and sweep.is_open else None
+
+
+def _note_split(subsets: list[Any]) -> None:
+    """Only the positions, since the rows are not seen before a loader hands them out."""
+    parts = [np.array(subset.indices, np.int64) for subset in subsets]
+    if len(parts) > 1:
+        events.split("holdout", [], sum(map(len, parts)), parts)
 
 
 def _let_go() -> None:

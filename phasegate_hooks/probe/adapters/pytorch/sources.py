@@ -71,7 +71,7 @@ def _note(data_set: Any, given: list[Any]) -> None:
         columns = _columns_in(holders_of_rows)
     if key := keeping.keep_source(_table(rows, columns)):
         facts = {"source": type(data_set).__name__, "is_named": True, "is_data_set": True}
-        events.note("read", table=key, **facts)
+        events.note("read", table=key, is_swapped=bool(swap), **facts)
 
 
 def _table(rows: named_rows.Rows, columns: list[list[_Column]]) -> Live:
