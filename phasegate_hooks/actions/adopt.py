@@ -69,7 +69,7 @@ def adopt(
     refuse_if_scripted(project, folder)
     ledger = Ledger(workspace.repo, root)
     records = withholding.WholeRecords(WorkingTree(workspace.repo), root, ledger)
-    taken_over = record and succession.find(records, folder, project.builtins.ml, record)
+    taken_over = record and succession.find(records, folder, project, record)
     record = record or from_run.captured_record(records, folder)
     is_gated = _is_gated(project)
     is_new = not is_gated and not (folder / ML_FILE).exists()

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from phasegate_hooks.actions import run as run_action
 from phasegate_hooks.actions.adopt import Adoption, adopt, refuse_if_scripted, refuse_if_unreadable
-from phasegate_hooks.actions.adoption import answers
+from phasegate_hooks.actions.adoption import answers, succession
 from phasegate_hooks.actions.adoption.description import Ask
 from phasegate_hooks.actions.record import Recorded, record, with_blind_run
 from phasegate_hooks.actions.recording import capturing
@@ -71,7 +71,8 @@ def adopt_run(
     # It names the outputs that ml.yml has just come to depend on.
     stored = (made for made in run_records(project.subject, root) if made.name == request.name)
     recorded = recorded._replace(record=next(stored))
-    if has_scores(project.builtins.ml) or predicted_files(project.builtins.ml):
+    has_results = has_scores(project.builtins.ml) or predicted_files(project.builtins.ml)
+    if has_results and not succession.follows_judged(project, recorded.record):
         # An evaluation fits no model, and a script that writes its predictions needs no capture.
         recorded = recorded._replace(not_captured=None)
     if recorded.captured and not capturing.is_wanted(project, request.name):

@@ -187,7 +187,7 @@ class _Recorder:
         if is_chosen and not has_predictions and not self._request.is_afresh:
             notes.append(RunWhy.CAPTURE_UNADOPTED())
         # A command that writes its own predictions has no need of a capture.
-        failure = None if has_predictions else failure
+        failure = None if has_predictions and not self._request.is_afresh else failure
         if self._is_repeat():
             account = [said for said in account if said.kind not in _ALTERNATIVES]
         return recorded._replace(notes=notes, captured=account, not_captured=failure)
@@ -233,6 +233,10 @@ class _Recorder:
         folder.mkdir()
         try:
             models = paths_at(self._project.builtins.ml, "model")
+            is_another = self._request.is_afresh and not self._needs_capture
+            if is_another and capturing.names_model_as_captured(self._project):
+                # Training may save a best and a last model, and only the test shows which counts.
+                models = capturing.loaded_from_judged(self._records, self._project, run)
             wanted = draft.name, draft.capture, folder, models
             with self._workspace.progress.working(CaptureWhy.TRACING(), lambda: ""):
                 account = capturing.write(self._records, run, *wanted)

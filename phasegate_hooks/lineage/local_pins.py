@@ -63,18 +63,16 @@ def of(
     contents: Contents, files: Iterable[str], suffixes: Mapping[str, Collection[str]]
 ) -> LocalPins:
     """`suffixes` are by the folders to list."""
-    top, from_top, statuses, listings = contents.subject.repo.root, {}, {}, {}
+    top, statuses, listings = contents.subject.repo.root, {}, {}
     for path in files:
         if os.path.isfile(file := os.path.join(top, path)) and os.access(file, os.R_OK):
-            from_top[path] = os.path.relpath(file, top)
-            statuses[from_top[path]] = os.stat(file)
+            statuses[path] = os.stat(file)
     for folder, wanted in suffixes.items():
         with suppress(OSError), os.scandir(folder) as entries:
             shown = (entry for entry in entries if not entry.name.startswith("."))
             names = sorted(entry.name for entry in shown if _suffix(entry) in wanted)
             listings[folder] = Listing(sorted(wanted), digest(*names))
-    digests = contents.hashes.of(statuses)
-    return LocalPins({path: digests[own] for path, own in from_top.items()}, listings)
+    return LocalPins(contents.hashes.of(statuses), listings)
 
 
 def read(records: Records, record: RunRecord) -> LocalPins:

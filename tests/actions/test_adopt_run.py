@@ -115,3 +115,25 @@ def test_a_command_that_tests_the_saved_model_takes_over_from_its_validation(rep
         repo.cli("advance", "M5", "--through").ok()
     repo.cli("verify").ok("M5")
     repo.cli("adopt", "--no-blind", "--", "python", "other.py").ok("this run's are not judged")
+
+
+@libraries
+def test_the_second_command_shows_which_saved_model_counts_or_says_why_not(repo):
+    parts = "FRAME\nSPLIT\nX_train, X_val, y_train, y_val = train_test_split(X_train, y_train, "
+    parts += "random_state=0)\n"
+    fits = """for name, c in ("best", 1), ("last", 0.01):
+    model = LogisticRegression(C=c).fit(X_train, y_train)
+    accuracy_score(y_val, model.predict(X_val)), joblib.dump(model, f"{name}.pkl")"""
+    repo.write("data/rows.csv", rows())
+    repo.write("train.py", script(parts + fits))
+    adopt = ("adopt", "--no-blind", "--", "python")
+    repo.cli(*adopt, "train.py").ok()
+    assert "model: last.pkl" in repo.read(ML)
+    repo.write("test.py", 'open("best.pkl", "rb").read(), open("plot.png", "w")')
+    repo.cli(*adopt, "test.py").ok("nothing was captured")
+    repo.write("test.py", script(f'{parts}model = joblib.load("best.pkl")\nSCORE'))
+    repo.edit(ML, "model: last.pkl", "model: [last.pkl, train.py]")
+    repo.cli(*adopt, "test.py").ok("this run's are not judged")
+    repo.edit(ML, "model: [last.pkl, train.py]", "model: last.pkl")
+    repo.cli("adopt", "--no-blind", "--last-run").ok("now point at")
+    assert "model: best.pkl" in repo.read(ML)

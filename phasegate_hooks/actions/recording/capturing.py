@@ -19,17 +19,40 @@ from phasegate_hooks.contract.captures import (
 from phasegate_hooks.contract.ml_keys import SPLITS, paths_at
 from phasegate_hooks.contract.reasons import Reason
 from phasegate_hooks.contract.runs import Capturing
+from phasegate_hooks.lineage.globs import for_any_run
 from phasegate_hooks.lineage.records import Records
 from phasegate_hooks.project.project import Project
 from phasegate_hooks.watching.runs import Run, last_run
 
+TABLE_KEYS = [f"{key}.{split}" for key in ("data", "predictions") for split in (*SPLITS, "folds")]
 _IGNORE_ALL = b"# Your data, as it was captured.\n*\n!/.gitignore\n"
 
 
 def is_wanted(project: Project, name: str) -> bool:
     """Does ml.yml point into this record's capture?"""
-    keys = (f"{it}.{split}" for it in ("data", "predictions") for split in (*SPLITS, "folds"))
-    return any(capturing_record(path) == name for path in paths_at(project.builtins.ml, *keys))
+    return name in _judged(project)
+
+
+def judged_record(project: Project) -> str | None:
+    """The record whose capture has all the tables that ml.yml names."""
+    names = _judged(project)
+    return names.pop() if len(names) == 1 and not project.builtins.ml.get("predict") else None
+
+
+def _judged(project: Project) -> set[str | None]:
+    return {capturing_record(path) for path in paths_at(project.builtins.ml, *TABLE_KEYS)}
+
+
+def names_model_as_captured(project: Project) -> bool:
+    """Is `model` in ml.yml what `adopt` took from that capture, and no choice of the user's?"""
+    if not (name := judged_record(project)):
+        return False
+    try:
+        capture = capture_in(project.location.top / project.path(captured_path(name)))
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+    named, found = (paths_at(ml, "model") for ml in (project.builtins.ml, capture.ml))
+    return set(map(for_any_run, named)) == set(map(for_any_run, found))
 
 
 def keep_out_of_git(home: Path) -> list[Path]:
@@ -86,10 +109,21 @@ def replacing(home: Path, name: str, new: Path) -> Iterator[None]:
         shutil.rmtree(aside)
 
 
+def loaded_from_judged(records: Records, project: Project, run: Run) -> list[str]:
+    """The names of the model files that it loaded, and that the judged record's run had saved."""
+    earlier = (own for own in _earlier_runs(records, run, run.name) if is_wanted(project, own.name))
+    saved = {path for own in earlier for path in own.written}
+    return sorted(map(records.name, _loaded(run) & saved))
+
+
+def _loaded(run: Run) -> set[str]:
+    loads = (facts for kind, _, _, facts in run.notes["event"] if kind == "loaded")
+    return {run.relative(facts["file"]) or "" for facts in loads}
+
+
 def _earlier_runs(records: Records, run: Run, name: str) -> list[Run]:
     """Those that saved a model which this one loaded, if its file is still as they left it."""
-    loads = (facts for kind, _, _, facts in run.notes["event"] if kind == "loaded")
-    loaded = {run.relative(facts["file"]) or "" for facts in loads}
+    loaded = _loaded(run)
     repo, others = records.subject.repo, (it for it in records.run_names() if it != name)
     runs = filter(None, (last_run(repo, records.root, it) for it in others if loaded))
     return [
