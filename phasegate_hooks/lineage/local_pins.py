@@ -84,7 +84,7 @@ def read(records: Records, record: RunRecord) -> LocalPins:
     except FileNotFoundError:
         return LocalPins()
     except (OSError, ValueError, TypeError, AttributeError):
-        cause = f"its notes under .git are damaged; run `phasegate record {record.name}`"
+        cause = "its notes under .git are damaged; record the command again"
         raise UnreadableError.of(os.path.join(records.root, record.file), cause) from None
 
 

@@ -72,7 +72,7 @@ def test_a_second_command_leaves_the_first_ones_record_alone(fresh):
         "score.py", script("FRAME\nSPLIT\nmodel = pickle.load(open('model.pkl', 'rb'))\nSCORE")
     )
     adopt(fresh, "python train.py")
-    adopt(fresh, "python score.py").ok("recorded evaluate", "blank `data` and `predictions`")
+    adopt(fresh, "python score.py").ok("recorded evaluate", "now point at the capture")
 
 
 @pytest.mark.parametrize(

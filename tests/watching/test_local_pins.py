@@ -66,7 +66,7 @@ def test_a_folder_outside_counts_new_files_and_keeps_their_names_private(project
     assert fails(project).startswith("a file in scans (outside the repository) changed")
     (notes,) = (project.path / ".git/phasegate/local-pins").iterdir()
     notes.write_text("{")
-    assert "damaged; run `phasegate record train`" in fails(project)
+    assert "damaged; record the command again" in fails(project)
 
 
 def test_a_cache_keeps_the_outside_data_that_it_was_made_from(project):
