@@ -16,6 +16,10 @@ from phasegate_hooks.watching.ledger import Ledger
 from phasegate_hooks.watching.runs import Run
 
 _LIKE_A_CACHE = re.compile(r"(?i)cache|checkpoint|ckpt")
+# A pretrained model that the first run downloaded holds nothing of its labels.
+_FROM_A_HUB = re.compile(
+    r"[\\/](models|datasets)--[^\\/]+[\\/](blobs|snapshots|refs|\.no_exist)[\\/]"
+)
 
 
 class Contents:
@@ -107,5 +111,5 @@ def _made_by(run: Run) -> Iterator[str]:
     older = {file for file, _, _, mtime in run.notes["read"] if mtime < run.began}
     files = {*(str(run.top / path) for path in run.written), *(f for (f,) in run.notes["wrote"])}
     # `NamedTemporaryFile` passes for opening its folder.
-    files = {file for file in files if not os.path.isdir(file)}
+    files = {file for file in files if not (os.path.isdir(file) or _FROM_A_HUB.search(file))}
     return (file for file in files if file not in older or _LIKE_A_CACHE.search(Path(file).name))
