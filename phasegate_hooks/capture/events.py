@@ -70,6 +70,8 @@ class Read(Event):
     """A file, or the name of the function that gave the table."""
     is_opened: bool = False
     """The script opened the file itself, and handed that on."""
+    is_made: bool = False
+    """The same run wrote that file."""
     is_named: bool = False
     """As in `Labelled`."""
     is_data_set: bool = False

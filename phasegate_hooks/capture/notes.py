@@ -57,7 +57,10 @@ class _Reader:
             self._models.setdefault(state, Model(state, **described))
         noted = sorted(map(_Note._make, run.notes["event"]), key=lambda note: note.at)
         files = _saved_files(run, [note for note in noted if note.kind == "saved"])
+        wrote = {file for (file,) in run.notes["wrote"]}
         for note in _with_folds_placed(noted):
+            if note.kind == "read":
+                note.facts["is_made"] = note.facts["source"] in wrote
             if note.kind != "saved":
                 yield self._event(note, str(run.folder))
             elif note.facts["model"]:

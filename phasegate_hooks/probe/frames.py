@@ -14,11 +14,11 @@ from .plan import plan
 TOP = os.path.join(os.environ.get(log.TOP, ""), "")
 PROBE = os.path.dirname(__file__)
 STANDARD_LIBRARY = os.path.dirname(os.__file__)
+_NOT_THE_USERS = STANDARD_LIBRARY, os.path.dirname(PROBE)
 
 
 def is_installed(path: str) -> bool:
-    is_ours = path.startswith((STANDARD_LIBRARY, os.path.dirname(PROBE)))
-    return is_ours or "site-packages" in path or "dist-packages" in path
+    return path.startswith(_NOT_THE_USERS) or "site-packages" in path or "dist-packages" in path
 
 
 def is_cell(path: str) -> bool:

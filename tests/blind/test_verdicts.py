@@ -140,6 +140,11 @@ def test_the_finding_gives_both_figures_and_an_allowance_that_works(repo, blind)
 
 
 CLEAN = {
+    "features and labels that are written to two files on the way": (
+        'FRAME\nX.assign(b=X.b.round(), c=X.c.round(), d=X.d.round()).to_csv("data/X.csv", index=False)\n'
+        'y.to_csv("data/y.csv", index=False)\nX, y = pd.read_csv("data/X.csv"), pd.read_csv("data/y.csv").y'
+        + END
+    ),
     "an encoding from train alone": GROUPED + "SPLIT\nrate = y_train.groupby(df.group).mean()\n"
     "X_train, X_test = (rows.assign(rate=df.group.map(rate).fillna(0)) for rows in (X_train, X_test))\nFIT\nSCORE",
     "lags in a split by time": "FRAME\nX = X.assign(recent=y.shift(1).rolling(3).mean())" + IN_TIME,

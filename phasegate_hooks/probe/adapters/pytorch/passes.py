@@ -19,7 +19,7 @@ from .tensors import array_of, copy_of, is_tensor, tensors_in, torch
 _MOST_OUTPUTS = 50_000
 # With labels that are sorted, the first batch may not show which part of it the loss gets.
 _LOSSES_LOOKED_AT = 3
-_FRAMES = 6
+_OWN_FRAMES, _FRAMES = 4, 7
 # In a first step, hardly any row has a gradient of zero by itself.
 _FEWEST_MASKED, _MOST_UNMASKED = 50, 0.9
 
@@ -191,11 +191,10 @@ def _begun(module: Any, inputs: list[Any], output: Any) -> Pass:
 
 def _place() -> tuple[int, ...]:
     """Quicker than the site."""
-    frame, lines = sys._getframe(), list[int]()
+    frame, lines = sys._getframe(_OWN_FRAMES), list[int]()
     while frame.f_back and len(lines) < _FRAMES:
         frame = frame.f_back
-        if not frame.f_code.co_filename.startswith(frames.PROBE):
-            lines.append(frame.f_lineno)
+        lines.append(frame.f_lineno)
     return tuple(lines)
 
 
