@@ -4,10 +4,9 @@ import os
 import re
 import shlex
 import shutil
-import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from itertools import chain, repeat, takewhile
+from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 import psutil
@@ -48,30 +47,14 @@ def with_probe(env: Mapping[str, str], stand_ins: Path) -> dict[str, str]:
     return {**env, "PYTHONPATH": python_path, "PATH": f"{stand_ins}{os.pathsep}{path}"}
 
 
-@contextmanager
-def looking_out(found: Callable[[str], None], pid: int) -> Iterator[None]:
-    """Tells `found` of the first Python without a probe, while there is still time to stop it."""
-    done = threading.Event()
-
-    def look() -> None:
-        earlier: dict[int, str] = {}
-        for seconds in chain(repeat(0.5, 20), repeat(5)):
-            if done.wait(seconds):
-                return
-            now = dict(_unwatched(pid))
-            # Tools such as uv start an isolated Python for a moment, to ask it something.
-            if lasting := now.keys() & earlier.keys():
-                found(now[min(lasting)])
-                return
-            earlier = now
-
-    thread = threading.Thread(target=look)
-    thread.start()
-    try:
+def lookout(found: Callable[[str], None], pid: int) -> Iterator[None]:
+    """Tells `found` of the first Python without a probe."""
+    earlier: dict[int, str] = {}
+    # Tools such as uv start an isolated Python for a moment, to ask it something.
+    while not (lasting := (now := dict(_unwatched(pid))).keys() & earlier.keys()):
+        earlier = now
         yield
-    finally:
-        done.set()
-        thread.join()
+    found(now[min(lasting)])
 
 
 def _unwatched(pid: int) -> Iterator[tuple[int, str]]:

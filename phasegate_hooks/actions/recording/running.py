@@ -2,8 +2,8 @@
 
 import os
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 
 from phasegate_hooks.contract.capture_reasons import CaptureWhy
 from phasegate_hooks.contract.errors import Code, RefusalError
@@ -12,7 +12,7 @@ from phasegate_hooks.inputs.contents import name_in
 from phasegate_hooks.project.workspace import Workspace
 from phasegate_hooks.running import foreground
 from phasegate_hooks.running.environment import user_environment, which
-from phasegate_hooks.watching import last_runs, pythons, runs, unsupported
+from phasegate_hooks.watching import last_runs, lookout, pythons, runs
 from phasegate_hooks.watching.runs import Run
 
 
@@ -28,11 +28,10 @@ def watch(workspace: Workspace, run: Run, command: Sequence[str], *, to_stderr: 
         place = f" ({name_in(run.root, path)}:{line})" if path else ""
         workspace.progress.note(CaptureWhy.UNSUPPORTED_SO_FAR(what=f"{what}{place}"))
 
-    @contextmanager
-    def beside(pid: int) -> Iterator[None]:
+    def beside(pid: int) -> AbstractContextManager[None]:
         last_runs.note_command(run.folder, pid)
-        with pythons.looking_out(warn, pid), unsupported.looking_out(foretell, run.folder):
-            yield
+        unsupported = lookout.for_unsupported(foretell, run.folder)
+        return lookout.looking_out(pythons.lookout(warn, pid), unsupported)
 
     env, folder = user_environment(workspace.repo, run.root), run.top / run.root / run.start
     program = command[0] if os.path.dirname(command[0]) else which(command[0], env) or command[0]
