@@ -28,6 +28,7 @@ _NAMED_AS_MODEL = re.compile(
     r"\.(pkl|pickle|joblib|sav|h5|hdf5|np[yz]|bin)$"
     r"|(^|/)(model|net|network|weights|booster)\.(json|txt)$"
 )
+_NAMED_AS_BEST = re.compile(r"(?i)best[^/\\]*$")
 # Quantisation and compression make a file smaller than the weights, but only so far.
 _MOST_SHRUNK = 16
 
@@ -161,8 +162,15 @@ class Chooser:
         # A stack is saved with its base models.
         bases = {fit for _, own in choices for fit in self._steps.bases(own.result.trials[-1])}
         tops = [pair for pair in choices if self._fit_of(pair[0]) not in bases] or choices
+        if self._is_for_resuming(*tops[-1]):
+            tops = [pair for pair in tops if _NAMED_AS_BEST.search(pair[0].file)] or tops
         in_last_file = [own for save, own in tops if save.file == tops[-1][0].file]
         return max(in_last_file, key=lambda choice: self._recency(choice.result))
+
+    def _is_for_resuming(self, save: Saved, choice: Choice) -> bool:
+        """Is it written after each epoch, whatever the epoch scored?"""
+        epochs = {other.model for other in self._saves if other.site == save.site}
+        return choice.result.trials[-1].is_of_checkpoint and len(epochs) > 2
 
     def _is_passed_over(self, result: Result) -> bool:
         """Was this checkpoint only validated, and another then scored on rows of their own?"""

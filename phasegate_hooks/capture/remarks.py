@@ -11,6 +11,7 @@ from phasegate_hooks.capture import events, figures, likeness
 from phasegate_hooks.capture.judgement import Judgement, refuse
 from phasegate_hooks.capture.rows import is_first
 from phasegate_hooks.capture.trials import Trial
+from phasegate_hooks.capture.windows import are_windows
 from phasegate_hooks.contract.capture_reasons import CaptureWhy
 from phasegate_hooks.contract.captures import CapturedStep, Remark
 from phasegate_hooks.contract.measurements import figure
@@ -149,7 +150,9 @@ def _unaccounted(judged: Judgement, trial: Trial) -> int:
     is_lost = ~rows.mask(np.concatenate([own, *parts]))[rows.ids[whole]]
     if not is_lost.any():
         return 0
-    if _are_inputs_of_windows(is_lost, len(trial.ids)):
+    # A scaler may have been fitted on the rows before the first window.
+    has_windows = is_lost[0] or are_windows(trial.answers[0].table)
+    if has_windows and _are_inputs_of_windows(is_lost, len(trial.ids)):
         return 0
     is_lost &= is_first(likeness.ranks(hashes))
     for number in range(whole.width):
@@ -162,7 +165,7 @@ def _are_inputs_of_windows(is_lost: Array, held_out: int) -> bool:
     starts, ends = np.flatnonzero(np.diff(is_lost, prepend=False, append=False)).reshape(-1, 2).T
     lengths = ends - starts
     is_alike = np.isin(lengths, (1, lengths[0], lengths[0] + 1)).all()
-    return bool(starts[0] == 0 and lengths[0] < held_out and len(starts) <= _MOST_GAPS and is_alike)
+    return bool(lengths[0] < held_out and len(starts) <= _MOST_GAPS and is_alike)
 
 
 def _label_readers(steps: Sequence[CapturedStep]) -> Iterator[str]:

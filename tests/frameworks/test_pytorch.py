@@ -320,6 +320,26 @@ def test_a_scaler_that_was_fitted_before_the_windows_were_cut_is_named(network):
     assert f"StandardScaler ({line_of(network.repo, 'StandardScaler()')})" in result.text
 
 
+def test_the_best_checkpoint_counts_before_the_one_that_is_for_resuming(network):
+    captured = network("""
+        THREE
+        MODEL
+        for number in range(4):
+            epoch(train)
+            own = accuracy(valid)
+            if number == 0:
+                print("accuracy", own)
+                torch.save(model.state_dict(), "best.pt")
+            torch.save(model.state_dict(), "checkpoint.pt")
+    """)
+    assert captured.agrees().capture["ml"]["model"] == ["best.pt"]
+
+
+def test_the_rows_before_each_sets_first_window_are_not_lost(network):
+    body = HONEST["windows of a series, with the scaler undone"]
+    assert network(body.replace("[292:]", "[300:]")).agrees().remarks("unexplained") == ""
+
+
 def test_what_is_kept_does_not_grow_with_the_steps(network):
     body = """
         import weakref
