@@ -90,6 +90,9 @@ def adopt(
     if record and not is_new:
         filled |= _fill_blanks(workspace.on_disk(root), found.known)
     written, kept, notes, added = _write_what_lacks(workspace.on_disk(root), found.known)
+    bars = without_blanks(project.builtins.ml).get("accept")
+    if bars and given.get("accept") and bars != found.known.values.get("accept"):
+        notes.append(RunWhy.BARS_KEPT())
     if record and taken_over:
         notes.append(RunWhy.CAPTURE_TAKES_OVER(name=record.name, earlier=taken_over.earlier))
         if needs_amendment(workspace, workspace.on_disk(root)):

@@ -306,9 +306,17 @@ class _Recorder:
             root=records.root,
             asked=dict(request.asked),
         )
-        command = request.command or draft.command
+        command = request.command or self._with_last_program(draft)
         running.watch(self._workspace, run, command, to_stderr=request.keeps_stdout)
         return run
+
+    def _with_last_program(self, draft: RunRecord) -> Sequence[str]:
+        """The record has only a program's name, but this clone may know which one was meant."""
+        last = runs.last_run(self._repo, self._records.root, draft.name)
+        program = last.typed[0] if last and last.typed and (*last.command,) == draft.command else ""
+        is_outside = os.path.isabs(program) and os.path.basename(program) == draft.command[0]
+        is_meant = is_outside and os.path.exists(program)
+        return (program, *draft.command[1:]) if is_meant else draft.command
 
     def _last_run(self) -> Run:
         request = self._request

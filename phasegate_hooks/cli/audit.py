@@ -23,6 +23,7 @@ from phasegate_hooks.views.progress import LongChecks
 )
 @click.option("--group", metavar="COLUMN", help="Rows that share it must not span train and test.")
 @click.option("--time", metavar="COLUMN", help="The test rows must come after the training rows.")
+@click.option("--target", metavar="COLUMN", help="The labels, in splits that the command writes.")
 @click.option("--pick", metavar="CLASS[#N]", help="Judge this model, of those that it scores.")
 @click.option("--test", type=click.IntRange(1), metavar="N", help="Take this held-out set as test.")
 @click.option(
@@ -43,6 +44,7 @@ def audit(
     accept: tuple[str, ...],
     group: str | None,
     time: str | None,
+    target: str | None,
     pick: str | None,
     test: int | None,
     blind: bool | None,
@@ -60,7 +62,12 @@ def audit(
         raise click.UsageError("give either --last-run or a command, as in `-- python train.py`")
     if file and not os.access(file.parent, os.W_OK):
         raise click.BadParameter(f"cannot write in {file.parent}", param_hint="--output")
-    flags = {"accept": accept, "columns.group": group, "columns.time": time}
+    flags = {
+        "accept": accept,
+        "columns.group": group,
+        "columns.time": time,
+        "columns.target": target,
+    }
     given = {key: value for key, value in flags.items() if value}
     request = audit_action.AuditRequest(
         command, given, Capturing(pick, test), blind, output.is_json

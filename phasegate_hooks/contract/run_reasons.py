@@ -72,6 +72,7 @@ class RunWhy(Cause):
     SOURCE_UNREAD = auto()
     INPUTS_DROPPED = auto()
     MAYBE_READ = auto()
+    BARS_KEPT = auto()
     CHECKS_ADDED = auto()
     TRAINED_ALREADY = auto()
     NOTHING_RAN = auto()
@@ -80,6 +81,7 @@ class RunWhy(Cause):
     # audit
     AUDITING = auto()
     NOT_KEPT = auto()
+    TARGET_UNNAMED = auto()
     SCORES_UNNAMED = auto()
     LOG_UNUSABLE = auto()
     JUDGED_FILES = auto()

@@ -136,6 +136,8 @@ SENTENCES: dict[Cause, str] = {
     "counts. If a cache hides that, delete the cache, and run `{phasegate:record {name}}`",
     RunWhy.MAYBE_READ: "the code names {paths:some}, but was not seen to read that. If it does, "
     "add it with `{phasegate:record {name} --last-run --in PATH}`",
+    RunWhy.BARS_KEPT: ".dsh-ml-phase/ml.yml has other bars already, so --accept was not used. To "
+    "change them, edit `accept` there",
     RunWhy.CHECKS_ADDED: "the project lacked {names:all}, which {names:agree:reads/read} its "
     "capture, so its phases now list that too",
     RunWhy.NOTHING_RAN: "there is no last run here to go on from; start one with "
@@ -169,6 +171,11 @@ STEPS: dict[Cause, dict[str, str]] = {
     },
     RunWhy.TRAINED_ALREADY: {
         "Mend that, and go on with no new training": "{phasegate:adopt --last-run}"
+    },
+    RunWhy.TARGET_UNNAMED: {
+        "If it wrote its splits and predictions, name the column of the labels": (
+            "phasegate audit --last-run --target COLUMN"
+        )
     },
     RunWhy.SCORES_UNNAMED: {
         "If it wrote a table with a score for each item, name that column": (

@@ -44,6 +44,15 @@ def test_the_way_on_needs_no_project_and_no_second_run(repo):
     assert (repo.read("model.bin"), "rmse: {max: 1.0}" in repo.read(ML)) == ("ran\n", True)
 
 
+def test_a_bar_that_is_not_used_is_named(repo):
+    repo.write("rows.csv")
+    command = ("--in", "rows.csv", "--", "touch", "model.bin")
+    assert "not used" not in repo.cli("adopt", "--accept", "rmse<=1", *command).ok().text
+    assert "not used" not in repo.cli("adopt", "--accept", "rmse<=1", *command).ok().text
+    repo.cli("adopt", "--accept", "mae<=1", *command).ok("--accept was not used")
+    assert "rmse: {max: 1.0}" in repo.read(ML)
+
+
 def test_a_refusal_after_the_run_says_how_to_go_on_from_it(repo):
     command = ("python", "-c", "open('model.bin', 'a').write('ran')")
     repo.cli("adopt", "--train", "gone.csv", "--", *command).refused("phasegate adopt --last-run")

@@ -55,6 +55,19 @@ def test_an_evaluations_table_is_judged_outside_git_and_nothing_is_kept(folder, 
     folder.cli("audit", "--last-run").refused("no last run")
 
 
+def test_written_splits_whose_labels_have_a_name_of_their_own_have_a_way_on(repo):
+    script = """
+rows = [f"{n},{n * 7 % 11},{n % 2}\\n" for n in range(200)]
+for name, own in (("train", rows[:120]), ("test", rows[120:])):
+    open(f"{name}.csv", "w").write("id,x,Churned\\n" + "".join(own))
+lines = (f"{n},{n % 2}\\n" for n in range(120, 200))
+open("predictions.csv", "w").write("id,prediction\\n" + "".join(lines))
+"""
+    repo.write("train.py", script)
+    repo.cli("audit", *TRAIN).refused("phasegate audit --last-run --target COLUMN")
+    assert "accuracy  1.0000" in repo.cli("audit", "--last-run", "--target", "Churned").out
+
+
 def test_a_bar_can_be_tried_on_the_last_run_and_adopt_goes_on_from_it(repo):
     repo.write("evaluate.py", SCORING)
     repo.cli("audit", "--", "python", "evaluate.py").ok("phasegate adopt --last-run")

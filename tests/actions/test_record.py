@@ -33,6 +33,17 @@ def trained(project):
     return project
 
 
+def test_a_program_that_was_given_by_its_path_is_used_again(project):
+    project.write("../bin/sh", '#!/bin/sh\necho "the other one" > model\n')
+    (program := project.path.parent / "bin/sh").chmod(0o755)
+    project.cli("record", "train", *PATHS, "--", program, "train.sh").ok()
+    for _ in range(2):
+        (project.path / "model").unlink()
+        project.cli("record", "train").ok()
+        assert project.read("model") == "the other one\n"
+    assert str(program.parent) not in project.read(FILE)
+
+
 def test_a_record_is_the_command_and_the_digests(trained):
     def sha256(text):
         return hashlib.sha256(text.encode()).hexdigest()

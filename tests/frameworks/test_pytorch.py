@@ -107,6 +107,25 @@ HONEST = {
         print("accuracy", sum((model.forward(x).argmax(1) == target).sum().item() for x, target in test) / 80)
         torch.jit.script(model).save("model.pt")
     """,
+    "forward called by name on whole tensors, and then row by row": """
+        TENSORS
+        class Net(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.first, self.second = nn.Linear(4, 8), nn.Linear(8, 2)
+            def forward(self, x):
+                return self.second(self.first(x).relu())
+        model = Net()
+        OPTIMIZER
+        for _ in range(20):
+            loss = F.cross_entropy(model.forward(X_train), y_train)
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+        with torch.no_grad():
+            print("accuracy", np.mean([model.forward(x).argmax() == label for x, label in zip(X_test, y_test)]))
+        torch.save(model.state_dict(), "model.pt")
+    """,
     "an encoder and a head": """
         THREE
         encoder, head = nn.Linear(4, 8), nn.Linear(8, 2)
@@ -222,8 +241,8 @@ def test_an_honest_script_gets_its_own_figure(network, name):
     captured = network.blind(HONEST[name]).agrees().is_clean()
     captured.blind().passes()
     captured.check("target-leakage").passes()
-    if "THREE" in HONEST[name]:
-        assert count_of(network.repo, "train") == 240
+    for snippet, count in {"THREE": 240, "TENSORS": 300}.items():
+        assert snippet not in HONEST[name] or count_of(network.repo, "train") == count
     assert captured.remarks("unexplained") == ""
     saved = re.findall(r'"(best.pt|model.pt)"', HONEST[name])
     assert captured.capture["ml"]["model"] == saved[:1]

@@ -48,7 +48,7 @@ def describe(
         account = capturing.write(records, run, NAME, wanted, tables)
     except RefusalError as error:
         if any(wanted) or not (judged := _from_files(records, seen, given, scratch)):
-            error.steps += (RunWhy.SCORES_UNNAMED(),) if _has_table(seen) else ()
+            error.steps += (RunWhy.TARGET_UNNAMED(), RunWhy.SCORES_UNNAMED()) * _has_table(seen)
             raise
         return judged
     capture = Capture.from_json(json.loads((tables / STEPS_FILE).read_bytes()))

@@ -86,8 +86,10 @@ def called(module: Any, given: Any, result: Any, inner_loss: Any, used_dropout: 
 def lost(name: str, given: Any, target: Any) -> None:
     """The first loss after a pass is taken for its own."""
     current = _Now.latest
-    if not current or current.loss or not (is_tensor(target) and target.ndim):
+    if not current or current.loss or not is_tensor(target):
         return
+    if not target.ndim:
+        target = target[None]
     if target.requires_grad and not given.requires_grad:
         given, target = target, given
     if len(target) != current.count:
@@ -158,6 +160,7 @@ def _continued(module: Any, inputs: list[Any], output: Any) -> Pass | None:
     if before.given and before.given.batch.sweep.waiting:
         return None
     _Now.inner.set(before.modules[-1], True)
+    before.training = None
     if before.given:
         predictions.drop(before.given.batch.sweep, before.modules)
     current = Pass((*before.modules, module), inputs, output)
@@ -184,9 +187,20 @@ def _begun(module: Any, inputs: list[Any], output: Any) -> Pass:
     else:
         current.place = _place()
         current.rows = next((own for own in inputs if own.shape[:1] == (current.count,)), None)
+        if inputs and _is_one_row(module, inputs[0], current):
+            current.rows, current.count = inputs[0].detach()[None], 1
         if current.rows is None:
             current.trouble = "a network whose inputs and outputs do not have the rows first"
     return current
+
+
+def _is_one_row(module: Any, given: Any, current: Pass) -> bool:
+    """As in `for row in X_test: model(row)`, which leaves out the axis of the rows."""
+    if current.rows is None:
+        return given.ndim == 1 or current.count == 1
+    if given.ndim != 1 or not given.is_floating_point() or current.count == 1:
+        return False
+    return bool(next(module.parameters()).shape[-1:] == given.shape)
 
 
 def _place() -> tuple[int, ...]:

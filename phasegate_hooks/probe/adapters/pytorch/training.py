@@ -24,9 +24,10 @@ _TOO_MANY_ROWS = "training on so many distinct rows without a DataLoader"
 class Training:
     """Of the weights that began to learn together."""
 
-    def __init__(self, start: str) -> None:
+    def __init__(self, start: str, parameters: set[int]) -> None:
         self.start = start
         """The state that they had, which an earlier command may have trained."""
+        self.parameters = parameters
         self.site = frames.site()
         self.loss = ""
         self.trouble = ""
@@ -87,11 +88,15 @@ def training_of(modules: Sequence[Any]) -> Training:
     if known and known[0] == outline:
         found: Training = known[1]
         return found
-    note(start := weights_of(modules), time.time_ns())
-    training = Training(start.state)
-    _Known.every.append(training)
-    for parameter in _parameters(modules):
-        _Known.trainings.set(parameter, [*(_Known.trainings.get(parameter) or ()), training])
+    parameters = _parameters(modules)
+    training = (_Known.trainings.get(parameters[0]) or [None])[-1] if parameters else None
+    # Its layers may have been seen one by one, before it was itself.
+    if not training or training.parameters != {*map(id, parameters)}:
+        note(start := weights_of(modules), time.time_ns())
+        training = Training(start.state, {*map(id, parameters)})
+        _Known.every.append(training)
+        for parameter in parameters:
+            _Known.trainings.set(parameter, [*(_Known.trainings.get(parameter) or ()), training])
     _Known.of_module.set(modules[-1], (outline, training))
     _Known.models[tuple(map(id, modules))] = [*map(weakref.ref, modules)]
     return training
