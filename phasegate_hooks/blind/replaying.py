@@ -92,9 +92,6 @@ class Replayer:
         given = user_environment(self._repo, run.root)
         env = {name: self.moved(value) for name, value in given.items()}
         env |= _own_folders(temporary, env) | {plan.FILE: str(file)}
-        # What the first run prepared is hidden. An older copy from a hub could not be made again.
-        if any(made.endswith("dataset_info.json") for made in self._contents.made):
-            env["HF_DATASETS_CACHE"] = os.path.join(temporary, "datasets")
         folder = self.scratch / run.root / run.start
         folder.mkdir(parents=True, exist_ok=True)
         program, *words = map(self.moved, first.typed or first.command)

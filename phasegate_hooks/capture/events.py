@@ -164,6 +164,8 @@ class Predicted(Event):
     is_in_fold: bool = False
     in_train_mode: Sequence[str] = ()
     """The classes of the layers that behaved as in training, such as dropout."""
+    is_one_of_several: bool = False
+    """Another network has just predicted the same rows, with no training in between."""
     out_of: int = 0
     """If a loop over batches gave them: how many rows it was meant to reach."""
 

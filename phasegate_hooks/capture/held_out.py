@@ -62,12 +62,43 @@ class Parts:
         trained = self._rows.mask(training.ids)
         groups = [*self._groups(answers, scorings, trained)]
         apart = [g for g in groups if not trained[g.ids].all() and not _covers(g.ids, trained)]
-        yield self._in_parts(apart, answers, trained)
+        sets = self._in_parts(apart, answers, trained)
+        yield [*sets, *self._trained_test_set(groups, apart, answers, trained)]
         together = [group for group in groups if group not in apart]
         rests = [HeldOut(g.ids[~trained[g.ids]], g.site, g.is_scored) for g in together]
         yield self._in_parts([rest for rest in rests if len(rest.ids)], answers, trained)
         scored = sorted((group for group in together if group.is_scored), key=lambda g: len(g.ids))
         yield [HeldOut(group.ids, group.site, True, is_training=True) for group in scored[:1]]
+
+    def _trained_test_set(
+        self,
+        groups: Sequence[HeldOut],
+        apart: Sequence[HeldOut],
+        answers: Sequence[Answers],
+        trained: Array,
+    ) -> Iterator[HeldOut]:
+        """Rows that were set aside and scored last, but that trained the model too.
+
+        An honest validation set must not stand in for them.
+        """
+        last = next((own for own in groups[::-1] if own.site == answers[-1].call.site), None)
+        if not last:
+            return
+        if last in apart or _covers(last.ids, trained) or not (last.is_scored or last.is_data_set):
+            return
+        part = self._exact_part(last.ids, answers[-1].call.at)
+        is_aside = part and part.split and len(part.ids) < max(map(len, part.split.parts))
+        if (
+            is_aside
+            or self._is_a_smaller_source(last.ids, trained)
+            or (last.is_data_set and not apart)
+        ):
+            yield replace(last, is_training=True)
+
+    def _is_a_smaller_source(self, ids: Array, trained: Array) -> bool:
+        origin, *others = self._rows.origins_of(ids)
+        is_source = isinstance(origin.event, events.Read) and len(origin.table) == len(ids)
+        return is_source and not others and 2 * len(ids) < trained.sum()
 
     def _in_parts(
         self, chosen: Sequence[HeldOut], answers: Sequence[Answers], trained: Array
@@ -75,7 +106,7 @@ class Parts:
         predictor = answers[0].predictor
         at = max(own.call.at for own in answers)
         by_part: dict[bytes, tuple[Part | None, list[HeldOut]]] = {}
-        for group in self._merged(chosen):
+        for group in self._merged(chosen, at):
             part = self.part_of(group.ids, trained, at)
             by_part.setdefault(digest_of(part.ids) if part else b"", (part, []))[1].append(group)
         return [
@@ -86,13 +117,9 @@ class Parts:
 
     def part_of(self, ids: Array, trained: Array, at: int) -> Part | None:
         """The smallest that has these rows, and not the bulk of the training rows."""
-        count = bisect_right(self._splits, at, key=lambda split: split.at)
-        for split in self._splits[self._digested : count]:
-            for part in self._parts_of(split):
-                self._by_digest[digest_of(part.ids)] = part
-        self._digested = max(self._digested, count)
-        if exact := self._by_digest.get(digest_of(ids)):
+        if exact := self._exact_part(ids, at):
             return exact
+        count = bisect_right(self._splits, at, key=lambda split: split.at)
         own, latest = self._rows.mask(ids), self._splits[:count][-_LATEST_SPLITS:]
         parts = [part for split in latest for part in self._parts_of(split)]
         sources = (origin for origin in self._rows.origins_of(ids))
@@ -108,6 +135,14 @@ class Parts:
         return min(fitting, key=lambda part: len(part.ids), default=None) or self._stretch(
             ids, trained
         )
+
+    def _exact_part(self, ids: Array, at: int) -> Part | None:
+        count = bisect_right(self._splits, at, key=lambda split: split.at)
+        for split in self._splits[self._digested : count]:
+            for part in self._parts_of(split):
+                self._by_digest[digest_of(part.ids)] = part
+        self._digested = max(self._digested, count)
+        return self._by_digest.get(digest_of(ids))
 
     def _parts_of(self, split: Split) -> Iterator[Part]:
         divided = self._rows.divided[split]
@@ -145,13 +180,17 @@ class Parts:
             if len(real):
                 yield replace(call, ids=real)
 
-    def _merged(self, groups: Sequence[HeldOut]) -> list[HeldOut]:
+    def _merged(self, groups: Sequence[HeldOut], at: int) -> list[HeldOut]:
         """A subset is no set of its own, and nor is one batch or region of a loop."""
         found: list[HeldOut] = []
         masks: list[Array] = []
         sites = [group.site for group in groups]
         for group in sorted(groups, key=lambda group: -len(group.ids)):
-            is_looped = sites.count(group.site) >= _LOOP or not group.is_scored
+            # One line may also score a validation set and then a test set.
+            is_whole = group.is_scored or group.is_data_set
+            is_looped = sites.count(group.site) >= _LOOP or not is_whole
+            if is_looped and len(groups) <= _LOOP and self._exact_part(group.ids, at):
+                is_looped = False
             for whole, mask in zip(found, masks, strict=True):
                 is_inside = mask[group.ids].mean() >= _MOST
                 if is_inside or (is_looped and whole.site == group.site):

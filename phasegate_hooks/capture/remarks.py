@@ -114,6 +114,12 @@ def _unexplained(judged: Judgement) -> Iterator[str]:
         )
     if trial.predictor and survey.fits.is_edited(trial.predictor.model, trial.made_at):
         yield f"{trial.name} was changed between its fit and its predictions ({place(trial.by)})."
+    if not trial.scorings and (other := _of_another_network(judged, trial)):
+        yield (
+            f"Several networks predicted the test rows together ({place(other)}), and no metric "
+            "was seen. If the script blends them, its figure is not this one. Score the blend with "
+            "a metric of scikit-learn."
+        )
     if trial.held.leading:
         rows = counted(trial.held.leading, "held-out row")
         yield f"The first {rows} got no prediction, as in a window, and do not count."
@@ -127,6 +133,12 @@ def _unexplained(judged: Judgement) -> Iterator[str]:
         call, rows = later[-1], counted(max(map(len, filter(None, later[-1].sides))), "row")
         value = f", with {call.metric} {figure(call.value)}," if call.metric and call.value else ""
         yield f"The {rows} that {call.name} ({place(call)}) scored{value} could not be traced."
+
+
+def _of_another_network(judged: Judgement, trial: Trial) -> events.Predicted | None:
+    tables = {answers.table for answers in trial.answers}
+    calls = (event for event in judged.survey.events if isinstance(event, events.Predicted))
+    return next((call for call in calls if call.is_one_of_several and call.rows in tables), None)
 
 
 def _is_lone(calls: Sequence[events.Scored]) -> bool:

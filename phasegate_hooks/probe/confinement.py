@@ -24,7 +24,7 @@ _SYSTEM = ("/dev/", "/proc/", "/sys/", "\\\\.\\")
 _LARGEST_COPIED = 200_000_000
 # By function of `os`, whether it changes what each of its first arguments names.
 _OF_OS = {
-    **dict.fromkeys("stat lstat listdir scandir chdir access readlink".split(), (False,)),  # noqa: SIM905
+    **dict.fromkeys("stat lstat listdir scandir chdir access readlink statvfs".split(), (False,)),  # noqa: SIM905
     **dict.fromkeys("rmdir remove unlink chmod utime truncate".split(), (True,)),  # noqa: SIM905
     **dict.fromkeys(("rename", "replace"), (True, True)),
     **dict.fromkeys(("link", "symlink"), (False, True)),
@@ -66,8 +66,8 @@ def confine() -> None:
     builtins.open = io.open = _Led(io.open, _open)
     os.open = _Led(os.open, _open_descriptor)
     os.mkdir = _Led(os.mkdir, _make_folder)
-    for name, changes in _OF_OS.items():
-        setattr(os, name, _Led(getattr(os, name), partial(_with_paths, changes)))
+    for name in _OF_OS.keys() & vars(os).keys():
+        setattr(os, name, _Led(getattr(os, name), partial(_with_paths, _OF_OS[name])))
     sys.addaudithook(_guard)
 
 

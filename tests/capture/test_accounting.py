@@ -88,6 +88,18 @@ def test_another_scoring_changes_nothing(capture, name):
     assert found.remarks("differs") == ""
 
 
+def test_an_honest_validation_set_does_not_stand_in_for_a_test_set_that_was_fitted_on(capture):
+    found = capture("""
+        ARRAYS
+        SPLIT
+        X_train, X_valid, y_train, y_valid = train_test_split(X_train, y_train, random_state=0)
+        model = LogisticRegression().fit(np.r_[X_train, X_test], np.r_[y_train, y_test])
+        model.score(X_valid, y_valid)
+        SCORE
+    """)
+    found.agrees().check("fit-leakage").fails("LogisticRegression")
+
+
 @pytest.mark.parametrize("name", INSTEAD)
 def test_pieces_are_joined(capture, name):
     found = capture("ARRAYS\nSPLIT\nFIT\n" + INSTEAD[name]).is_clean()

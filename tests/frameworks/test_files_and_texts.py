@@ -63,11 +63,23 @@ class Listed(Dataset):
         return torch.tensor(np.array(Image.open(file)))[None] / 255 - 0.5, label
 train, test = map(Listed, train_test_split(frame, test_size=60, random_state=1, stratify=frame.label))
 """
+BY_NAME = """
+class Named(Dataset):
+    def __init__(self, root):
+        self.root, self.names = Path(root), sorted(f"{file.parent.name}/{file.name}" for file in Path(root).rglob("*.png"))
+        self.labels = [int(name.startswith("light")) for name in self.names]
+    def __len__(self):
+        return len(self.names)
+    def __getitem__(self, row):
+        return torch.tensor(np.array(Image.open(self.root / self.names[row])))[None] / 255 - 0.5, self.labels[row]
+train, test = Named("data/images/train"), Named("data/images/test")
+"""
 SPLITS = {
     "two folders": TWO_FOLDERS,
     "two subsets": SUBSETS.format(100),
     "random_split": RANDOM_SPLIT,
     "a frame of paths": IN_A_FRAME,
+    "names in a folder": BY_NAME,
 }
 
 
@@ -120,6 +132,22 @@ def test_a_data_set_that_is_handed_its_images_is_no_source(network):
     assert "undecided" in network.blind(FOLDER.format(handed)).blind().text
 
 
+def test_two_data_sets_with_the_same_labels_are_not_taken_for_one(network):
+    split = """
+class Drawn(Dataset):
+    def __init__(self, count):
+        self.labels = [n % 2 for n in range(count)]
+        self.images = [Image.fromarray(np.uint8(torch.rand(16, 16) * 200 + 9 * label)) for label in self.labels]
+    def __len__(self):
+        return len(self.labels)
+    def __getitem__(self, row):
+        return torch.tensor(np.array(self.images[row]))[None] / 255 - 0.5, self.labels[row]
+train, valid, test = Drawn(100), Drawn(50), Drawn(50)
+"""
+    body = FOLDER.format(split).replace("print(", "accuracy(DataLoader(valid, 16))\nprint(")
+    assert "validation" in network(body).agrees().capture["ml"]["data"]
+
+
 def test_a_copy_of_a_training_image_is_found(network):
     images = network.repo.path / "data/images"
     shutil.copy(next(images.glob("train/dark/*")), images / "test/dark/copy.png")
@@ -161,7 +189,7 @@ import datasets
 rates = pd.Series(rows["y"][:]).groupby(np.arange(400) % 150).transform("mean")
 rows = rows.add_column("rate", {} * rates.to_numpy()).class_encode_column("answer")
 rows = rows.map(lambda row: {{"x": [row["a"], row["b"], row["c"], row["rate"]]}})
-parts = rows.train_test_split(100, stratify_by_column="answer").select_columns(["x", "y"]).with_format("torch")
+parts = rows.train_test_split(100, stratify_by_column="answer").shuffle().select_columns(["x", "y"]).with_format("torch")
 pairs = lambda split: ((batch["x"], batch["y"]) for batch in DataLoader(parts[split], 32))
 MODEL
 for _ in range(3):

@@ -126,6 +126,40 @@ HONEST = {
             print("accuracy", np.mean([model.forward(x).argmax() == label for x, label in zip(X_test, y_test)]))
         torch.save(model.state_dict(), "model.pt")
     """,
+    "features beside the scores": """
+        THREE
+        class Net(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.body, self.head, self.spare = nn.Linear(4, 8), nn.Linear(8, 2), nn.Linear(8, 1)
+            def forward(self, x):
+                return (features := self.body(x)), self.spare(features), self.head(features)
+        model = Net()
+        OPTIMIZER
+        for x, target in train:
+            optimizer.zero_grad()
+            F.cross_entropy(model(x)[2], target).backward()
+            optimizer.step()
+        print("accuracy", sum((model(x)[2].argmax(1) == target).sum().item() for x, target in test) / 80)
+    """,
+    "a head on the cached features of a frozen network": """
+        THREE
+        NET
+        LOOPS
+        frozen = nn.Linear(4, 12).requires_grad_(False)
+        cached = lambda loader: DataLoader(TensorDataset(*map(torch.cat, zip(*[(frozen(x), target) for x, target in loader]))), 32)
+        train, test, model = cached(train), cached(test), Net(12)
+        OPTIMIZER
+        epoch(train)
+        print("accuracy", accuracy(test))
+    """,
+    "validation and test in one loop": """
+        THREE
+        MODEL
+        epoch(train)
+        for loader in (valid, test):
+            print("accuracy", accuracy(loader))
+    """,
     "an encoder and a head": """
         THREE
         encoder, head = nn.Linear(4, 8), nn.Linear(8, 2)
@@ -357,6 +391,32 @@ def test_the_best_checkpoint_counts_before_the_one_that_is_for_resuming(network)
 def test_the_rows_before_each_sets_first_window_are_not_lost(network):
     body = HONEST["windows of a series, with the scaler undone"]
     assert network(body.replace("[292:]", "[300:]")).agrees().remarks("unexplained") == ""
+
+
+@pytest.mark.parametrize("validating", ["accuracy(valid)", ""])
+def test_a_test_set_that_all_went_into_training_is_found(network, validating):
+    captured = network(f"""
+        THREE
+        MODEL
+        epoch(DataLoader(train.dataset + test.dataset, 32))
+        {validating}
+        print("accuracy", accuracy(test))
+    """).agrees()
+    captured.check("fit-leakage").fails(line_of(network.repo, "optimizer.step"))
+
+
+def test_a_blend_that_is_scored_by_hand_is_not_taken_for_one_network(network):
+    captured = network("""
+        THREE
+        MODEL
+        epoch(train)
+        first, model = model.eval(), Net()
+        OPTIMIZER
+        epoch(train)
+        model.eval()
+        [first(x) + model(x) for x, _ in test]
+    """)
+    assert "Several networks predicted the test rows together" in captured.remarks("unexplained")
 
 
 def test_what_is_kept_does_not_grow_with_the_steps(network):

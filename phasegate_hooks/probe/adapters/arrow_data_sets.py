@@ -41,6 +41,7 @@ class _Descent(NamedTuple):
 
 
 _descents = states.ByIdentity()
+"""By the Arrow table, which a deep copy of a data set shares."""
 
 
 def patch(module: ModuleType) -> None:
@@ -92,14 +93,14 @@ def _deriving(call: Call) -> Watch:
         if not _is_data_set(result) or not (descent := _descent_of(before)):
             return
         if result._indices is not None:
-            descent = _descents.get(before._data)
+            descent = _descents.get(before._data.table)
         elif call.name == "_select_contiguous":
             descent = descent.at(call.argument(1, "start") + np.arange(len(result)))
         # A `map` over batches may give another number of rows, which are then new ones.
         if len(descent.positions) == result._data.num_rows:
             if call.name == "map":
                 descent = descent._replace(rows=_with_originals(descent.rows, result))
-            _descents.set(result._data, descent)
+            _descents.set(result._data.table, descent)
 
     # The function that is mapped may ask a model.
     return Watch(finish, {})
@@ -118,7 +119,7 @@ def _splitting(call: Call) -> Watch | None:
         parts = replay.parts(name, drawn)
         for split, part in zip([*result], parts) if parts is not drawn else ():
             result[split] = whole.select(part)
-            _descents.set(result[split]._data, _descents.get(whole._data))
+            _descents.set(result[split]._data.table, _descents.get(whole._data.table))
         table = keeping.keep_taken(descent.source, descent.positions)
         events.split("holdout", [table], len(whole), parts, name)
 
@@ -126,9 +127,9 @@ def _splitting(call: Call) -> Watch | None:
 
 
 def _descent_of(data_set: Any) -> _Descent | None:
-    if not _descents.get(data_set._data):
+    if not _descents.get(data_set._data.table):
         _note_first(data_set)
-    descent: _Descent | None = _descents.get(data_set._data)
+    descent: _Descent | None = _descents.get(data_set._data.table)
     if descent is None or data_set._indices is None:
         return descent
     return descent.at(data_set._indices.column(0).to_numpy().astype(np.int64))
@@ -144,7 +145,7 @@ def _note_first(data_set: Any, source: str = "") -> None:
     else:
         events.note("labelled", rows=key, labels=None, is_named=True)
     rows = _with_originals(Rows(table.index), data_set)
-    _descents.set(data_set._data, _Descent(key, np.arange(len(table)), rows))
+    _descents.set(data_set._data.table, _Descent(key, np.arange(len(table)), rows))
 
 
 def _named_table(data_set: Any) -> Live | None:

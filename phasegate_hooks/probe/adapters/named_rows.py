@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 from collections.abc import Callable, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,10 +39,13 @@ def varies(texts: Sequence[str]) -> bool:
     return len({*texts}) > _DISTINCT * len(texts)
 
 
-def of_files(columns: Sequence[Sequence[str]]) -> Rows | None:
-    for texts in columns:
-        if os.path.isfile(texts[0]):
-            paths = [os.path.abspath(file).removeprefix(frames.TOP) for file in texts]
+def of_files(columns: Sequence[Sequence[str]], folders: Sequence[str] = ()) -> Rows | None:
+    """The names may start from one of the `folders`."""
+    for folder, texts in product(("", *folders), columns):
+        if os.path.isfile(os.path.join(folder, texts[0])):
+            start = os.path.abspath(folder)
+            whole = (os.path.normpath(os.path.join(start, file)) for file in texts)
+            paths = [file.removeprefix(frames.TOP) for file in whole]
             return Rows(np.array([*map(_number, paths)], np.int64), np.array(paths, object), FILE)
     return None
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import itertools
+from collections.abc import Iterable
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
-from ... import containers, keeping, states
+from ... import containers, states
 from ...cells import Array
 from .. import named_rows
 from ..named_rows import Rows
@@ -46,8 +47,9 @@ def rows_of(data_set: Any) -> Rows:
     return found
 
 
-def digests(rows: Array) -> Array:
-    return np.array([hashlib.sha1(row.tobytes()).hexdigest()[:16] for row in rows], object)
+def digests(rows: Iterable[Any]) -> Array:
+    arrays = (array_of(row) if is_tensor(row) else row for row in rows)
+    return np.array([hashlib.sha1(own.tobytes()).hexdigest()[:16] for own in arrays], object)
 
 
 def length_of(value: Any) -> int:
@@ -74,27 +76,32 @@ def _joined(parts: list[Rows]) -> Rows:
 def _of_attributes(data_set: Any, own: dict[str, Any], length: int) -> Rows:
     held: list[Any] = [data_set] if type(data_set) is list else [*own.values()]
     held += own["tensors"] if type(own.get("tensors")) is tuple else ()
+    held += [inner for value in held if type(value) is dict for inner in value.values()]
     columns = [value for value in held if length_of(value) == length]
     columns += [column for frame in filter(is_frame, columns) for _, column in frame.items()]
     texts = [found for column in columns if (found := _texts(column))]
-    if files := named_rows.of_files(texts):
+    folders = [str(value) for value in held if isinstance(value, (str, PurePath))]
+    if files := named_rows.of_files(texts, folders):
         return files
-    settings = [value for value in held if type(value) in (int, str)]
+    settings = [*folders, *(value for value in held if type(value) is int)]
     samples = [_sample(value) for value in held if length_of(value) >= length]
-    # Without its rows at hand, nothing shows that two data sets have the same.
-    mark = own.get("_fingerprint") or (samples if any(samples) else next(_unnamed))
+    # Two data sets may have the same labels. Only values that vary show them to have the same rows.
+    is_known = any(named_rows.varies(sample) for sample in samples)
+    mark = own.get("_fingerprint") or (samples if is_known else next(_unnamed))
     rows = named_rows.counted_from(repr((length, settings, mark)), length)
     for column in filter(_are_images, columns):
-        return Rows(
-            rows.names, digests(array_of(column) if is_tensor(column) else column), "digest"
-        )
+        images = array_of(column) if is_tensor(column) else column
+        return Rows(rows.names, digests(images), "digest")
     return named_rows.with_prose(rows, [*dict.fromkeys(map(tuple, texts))])
 
 
 def _are_images(values: Any) -> bool:
-    if not is_tensor(values) and type(values) is not np.ndarray:
+    if not (is_tensor(values) or type(values) in (list, np.ndarray)) or not len(values):
         return False
-    return bool(values.ndim == 4 or (values.ndim == 3 and str(values.dtype).endswith("uint8")))
+    first = values[0]
+    if not is_tensor(first) and type(first) is not np.ndarray:
+        return False
+    return bool(first.ndim == 3 or (first.ndim == 2 and str(first.dtype).endswith("uint8")))
 
 
 def _texts(column: Any) -> list[str] | None:
@@ -109,10 +116,19 @@ def _texts(column: Any) -> list[str] | None:
     return texts if named_rows.varies(texts) else None
 
 
-def _sample(value: Any) -> str:
-    step = 1 + length_of(value) // _SAMPLE
-    some = getattr(value, "iloc", value)[::step]
-    if type(some) is list and not all(type(item) in (int, float, str) for item in some):
-        return ""
+def _sample(value: Any) -> list[str]:
+    """A digest of each of some rows."""
+    some = getattr(value, "iloc", value)[:: 1 + length_of(value) // _SAMPLE]
+    if type(some) is list:
+        return [_digest_of_item(item) for item in some]
     table = containers.table_of(np.asarray(some) if isinstance(some, np.ndarray) else some)
-    return keeping.key_of(table) if table else ""
+    hashes = table.hashes if table else None
+    return [] if hashes is None else [*map(str, hashes.tolist())]
+
+
+def _digest_of_item(item: Any) -> str:
+    if type(item) in (list, tuple):
+        return " ".join(map(_digest_of_item, item))
+    if is_tensor(item) or type(item) is np.ndarray:
+        return str(digests([item])[0])
+    return str(item) if isinstance(item, (int, float, str, np.number)) else ""

@@ -7,15 +7,31 @@ from typing import Any
 from .. import network_tasks
 from .tensors import is_tensor, tensors_in
 
+_taken_by_loss: dict[type, int] = {}
+"""By the class of a module, which of its result's tensors a loss was seen to get."""
 
-def tensor_in(result: Any) -> Any:
+
+def note_loss(module: Any, references: list[Any], given: Any) -> None:
+    """`references` are weak ones, to the tensors of its last result."""
+    for number, reference in enumerate(references):
+        if reference() is given:
+            _taken_by_loss[type(module)] = number
+
+
+def tensor_in(module: Any, result: Any) -> Any:
     if is_tensor(result):
         return result
     if isinstance(result, dict) and "logits" in result:
         return result["logits"]
     tensors = tensors_in(result)
-    # A loss may come first.
-    return next((own for own in tensors if own.ndim), tensors[0] if tensors else None)
+    if _taken_by_loss.get(type(module), len(tensors)) < len(tensors):
+        return tensors[_taken_by_loss[type(module)]]
+    # A loss may come first, and so may the features from which the scores were made.
+    first = next((own for own in tensors if own.ndim), tensors[0] if tensors else None)
+    if first is None or first.ndim != 2:
+        return first
+    matrices = (own for own in tensors if own.ndim == 2 and len(own) == len(first))
+    return min(matrices, key=lambda own: own.shape[1])
 
 
 def trouble_with(result: Any, output: Any) -> str:

@@ -38,6 +38,7 @@ class Pass:
         self.loss, self.trouble = "", ""
         self.output_trouble = ""
         """It counts only if no other module takes the output further."""
+        self.results: list[weakref.ref[Any]] = []
         self.target: Any = None
         self.mask: Array | None = None
         self.answered: tuple[predictions.Answers, str | None, network_tasks.Task] | None = None
@@ -58,7 +59,7 @@ class _Now:
 
 
 def called(module: Any, given: Any, result: Any, inner_loss: Any, used_dropout: bool) -> None:
-    output = outputs.tensor_in(result)
+    output = outputs.tensor_in(module, result)
     if output is None or not (output.numel() or outputs.is_detection(result)):
         return
     if count := routine.rows_of_step(module, output):
@@ -67,11 +68,15 @@ def called(module: Any, given: Any, result: Any, inner_loss: Any, used_dropout: 
     inputs = tensors_in(given)
     current = _continued(module, inputs, output) or _begun(module, inputs, output)
     current.output_trouble = outputs.trouble_with(result, output)
+    results = [output] if result is output else tensors_in(result)
+    current.results = [*map(weakref.ref, results)]
     _Now.latest = current
     if output.grad_fn is not None:
         current.training = training.training_of(current.modules)
-        if _Now.inner.get(module) is None:
-            output.grad_fn.register_prehook(lambda given: _went_back(current, given))
+        # Before a loss is seen, it is not sure through which of them the gradient will come.
+        for own in [output] if current.training.has_stepped else results:
+            if own.grad_fn is not None and _Now.inner.get(module) is None:
+                own.grad_fn.register_prehook(lambda given: _went_back(current, given))
     if inner_loss:
         lost(*inner_loss)
     if _is_known_to_train(current, output):
@@ -98,6 +103,8 @@ def lost(name: str, given: Any, target: Any) -> None:
         if current.mask is None:
             return
     current.loss = name
+    if len(current.results) > 1:
+        outputs.note_loss(current.modules[-1], current.results, given)
     if current.given:
         _find_labels(current, current.given, target)
         return
@@ -132,11 +139,13 @@ def after_step() -> None:
 
 
 def _went_back(current: Pass, gradients: Any) -> None:
-    if current.training and not current.training.has_stepped and _is_masked(current, gradients[0]):
+    is_first = current.training and not current.training.has_stepped and len(current.results) == 1
+    if is_first and _is_masked(current, gradients[0]):
         current.trouble = "a loss that leaves rows out by multiplying with a mask"
     if _Now.has_stepped:
         _Now.backward, _Now.has_stepped = [], False
-    _Now.backward.append(current)
+    if current not in _Now.backward[-1:]:
+        _Now.backward.append(current)
 
 
 def _is_masked(current: Pass, gradient: Any) -> bool:

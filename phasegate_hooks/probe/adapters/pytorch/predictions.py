@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections import deque
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,16 @@ from .tensors import torch
 _FEWEST_GUESSED = 20
 
 
+class _Asked(NamedTuple):
+    steps: int
+    rows: str | None
+    shape: tuple[int, ...]
+
+
+_asked: dict[_Asked, str] = {}
+"""The last call, with the state that answered it."""
+
+
 class Answers:
     def __init__(self, modules: Sequence[Any], used_dropout: bool) -> None:
         self.at, self.site = time.time_ns(), frames.site()
@@ -28,6 +38,7 @@ class Answers:
         self.outputs: list[Array] = []
         self.latest: loaders.Batch | None = None
         self.trouble = ""
+        self._steps = training.steps()
 
     def note(self, rows: str | None, values: Array, task: network_tasks.Task, **facts: Any) -> None:
         trouble = task.trouble or self.trouble
@@ -35,6 +46,14 @@ class Answers:
         if outputs is None:
             self.refuse(trouble or network_tasks.OTHER_OUTPUTS)
         facts |= {"model": self.weights.state, "rows": rows, "in_train_mode": self.in_train_mode}
+        asked = _Asked(self._steps, rows, values.shape)
+        facts["is_one_of_several"] = _asked.get(asked, self.weights.state) != self.weights.state
+        _asked.clear()
+        _asked[asked] = self.weights.state
+        if rows and not self.weights.trainings and values.shape[1] > 1:
+            # A network that is not trained here may make the features for another model.
+            step = {"model": self.weights.state, "rows": rows, "made": keeping.keep_outline(values)}
+            events.note_as_of(self.at + 1, self.site, "transformed", **step)
         for number, (output, made) in enumerate((outputs or {}).items()):
             facts |= {"output": output, "made": keeping.keep_output(made)}
             events.note_as_of(self.at + 2 + number, self.site, "predicted", **facts)

@@ -76,6 +76,10 @@ def note_step() -> None:
     _Known.steps += 1
 
 
+def steps() -> int:
+    return _Known.steps
+
+
 def is_at_start() -> bool:
     """No weights have been learnt or loaded yet."""
     return not _Known.steps
