@@ -81,18 +81,15 @@ class Parts:
 
         An honest validation set must not stand in for them.
         """
-        last = next((own for own in groups[::-1] if own.site == answers[-1].call.site), None)
-        if not last:
+        call = answers[-1].call
+        last = next((group for group in reversed(groups) if group.site == call.site), None)
+        if not last or last in apart or _covers(last.ids, trained):
             return
-        if last in apart or _covers(last.ids, trained) or not (last.is_scored or last.is_data_set):
-            return
-        part = self._exact_part(last.ids, answers[-1].call.at)
+        part = self._exact_part(last.ids, call.at)
         is_aside = part and part.split and len(part.ids) < max(map(len, part.split.parts))
-        if (
-            is_aside
-            or self._is_a_smaller_source(last.ids, trained)
-            or (last.is_data_set and not apart)
-        ):
+        is_aside = is_aside or self._is_a_smaller_source(last.ids, trained)
+        is_all_there_is = last.is_data_set and not apart
+        if (is_aside and (last.is_scored or last.is_data_set)) or is_all_there_is:
             yield replace(last, is_training=True)
 
     def _is_a_smaller_source(self, ids: Array, trained: Array) -> bool:

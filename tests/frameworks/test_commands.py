@@ -8,6 +8,7 @@ import pytest
 
 from tests.capture import support
 from tests.capture.support import Captured, libraries, line_of, record
+from tests.capture.test_commands import reaches_m5
 from tests.frameworks.support import count_of, script
 from tests.frameworks.test_m5 import listed
 from tests.support import posix_only
@@ -67,8 +68,8 @@ def test_the_probe_changes_no_weight_under_a_framework(fresh, name):
     assert (fresh.path / "weights.npy").read_bytes() == plain
 
 
-def test_the_probe_changes_no_weight_and_another_command_may_score(fresh):
-    write(fresh, "train.py", TRAIN.replace("    accuracy(valid)\n", ""))
+def test_the_probe_changes_no_weight_and_a_second_command_takes_it_to_m5(fresh):
+    write(fresh, "train.py", TRAIN)
     subprocess.run([sys.executable, "train.py"], cwd=fresh.path, check=True)
     plain = (fresh.path / "model.pt").read_bytes()
     (fresh.path / "model.pt").unlink()
@@ -76,13 +77,29 @@ def test_the_probe_changes_no_weight_and_another_command_may_score(fresh):
     assert (fresh.path / "model.pt").read_bytes() == plain
     load = 'model = Net()\nmodel.load_state_dict(torch.load("model.pt"))'
     write(fresh, "score.py", f"THREE\nNET\nLOOPS\n{load}\n{SCORE}")
-    printed = adopt(fresh, "score.py", "--no-blind").text.partition("accuracy ")[2].split()[0]
+    printed = (
+        adopt(fresh, "score.py")
+        .ok("blind: nothing changes")
+        .text.partition("accuracy ")[2]
+        .split()[0]
+    )
     predicted = duckdb.sql(f"""
         SELECT avg(((score_1 > 0.5)::INT = target)::INT), count(*)
         FROM '{fresh.path}/work/captured/evaluate/test.parquet'
         JOIN '{fresh.path}/work/captured/evaluate/test-predictions.parquet' USING (row_id)
     """)
     assert predicted.fetchall() == [(pytest.approx(float(printed)), 80)]
+    reaches_m5(fresh)
+
+
+def test_a_network_that_gives_probabilities_is_scored_by_a_second_command(fresh):
+    net = "model = nn.Sequential(nn.Linear(4, 2), nn.Softmax(1))"
+    write(fresh, "train.py", TRAIN.replace("MODEL", f"{net}\nOPTIMIZER\nLOOPS"))
+    load = 'model.load_state_dict(torch.load("model.pt"))'
+    write(fresh, "score.py", f"THREE\n{net}\nLOOPS\n{load}\n{SCORE}")
+    both = "python train.py && python score.py"
+    audit = fresh.run("phasegate", "audit", "--no-blind", "--", "sh", "-c", both).out
+    assert f"accuracy  {float(audit.split()[1]):.4f}" in audit
 
 
 def test_two_ranks_give_each_test_row_once(fresh):

@@ -13,7 +13,7 @@ from typing import Any
 from ... import chance, events, frames, states
 from ...cells import Array
 from .. import network_tasks
-from . import loaders, masks, metrics, outputs, predictions, routine, training
+from . import label_variables, loaders, masks, metrics, outputs, predictions, routine, training
 from .tensors import array_of, copy_of, is_tensor, tensors_in, torch
 
 _MOST_OUTPUTS = 50_000
@@ -243,7 +243,7 @@ def _predicted(current: Pass, output: Any, used_dropout: bool) -> None:
     elif not masks.holds_back(answers, current.rows, values, task):
         current.answered = answers, events.inputs(current.rows), task
         answers.note(current.answered[1], values, task)
-        predictions.guess_labels(answers, current.answered[1], values, task)
+        label_variables.note(answers, current.answered[1], values, task)
 
 
 def _find_labels(current: Pass, given: loaders.Given, target: Any) -> None:

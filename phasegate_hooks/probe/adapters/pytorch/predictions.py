@@ -3,30 +3,22 @@
 from __future__ import annotations
 
 import time
-from collections import deque
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ... import containers, events, frames, keeping, nearby
+from ... import events, frames, keeping
 from ...cells import Array
 from .. import network_tasks
 from . import loaders, stores, training
 from .tensors import torch
 
-# A few numbers may be classes by chance.
-_FEWEST_GUESSED = 20
 
-
-class _Asked(NamedTuple):
-    steps: int
-    rows: str | None
-    shape: tuple[int, ...]
-
-
-_asked: dict[_Asked, str] = {}
-"""The last call, with the state that answered it."""
+class _Latest:
+    question: tuple[Any, ...] = ()
+    """Of the last call that was noted: the count of steps, the rows, and the outputs' shape."""
+    state = ""
 
 
 class Answers:
@@ -41,22 +33,21 @@ class Answers:
         self._steps = training.steps()
 
     def note(self, rows: str | None, values: Array, task: network_tasks.Task, **facts: Any) -> None:
-        trouble = task.trouble or self.trouble
+        trouble, state = task.trouble or self.trouble, self.weights.state
         outputs = None if trouble else network_tasks.outputs_of(values, task)
         if outputs is None:
             self.refuse(trouble or network_tasks.OTHER_OUTPUTS)
-        facts |= {"model": self.weights.state, "rows": rows, "in_train_mode": self.in_train_mode}
-        asked = _Asked(self._steps, rows, values.shape)
-        facts["is_one_of_several"] = _asked.get(asked, self.weights.state) != self.weights.state
-        _asked.clear()
-        _asked[asked] = self.weights.state
-        if rows and not self.weights.trainings and values.shape[1] > 1:
-            # A network that is not trained here may make the features for another model.
-            step = {"model": self.weights.state, "rows": rows, "made": keeping.keep_outline(values)}
-            events.note_as_of(self.at + 1, self.site, "transformed", **step)
+        facts |= {"model": state, "rows": rows, "in_train_mode": self.in_train_mode}
+        question = self._steps, rows, values.shape
+        facts["is_one_of_several"] = _Latest.question == question and _Latest.state != state
+        _Latest.question, _Latest.state = question, state
         for number, (output, made) in enumerate((outputs or {}).items()):
             facts |= {"output": output, "made": keeping.keep_output(made)}
             events.note_as_of(self.at + 2 + number, self.site, "predicted", **facts)
+        if rows and not self.weights.trainings and values.shape[1] > 1:
+            # A network that is not trained here may make the features for another model.
+            step = {"model": state, "rows": rows, "made": keeping.keep_outline(values)}
+            events.note_as_of(self.at + 1, self.site, "transformed", **step)
 
     def refuse(self, what: str) -> None:
         if (state := self.weights.state) not in _refused:
@@ -66,8 +57,6 @@ class Answers:
 
 _gathered: dict[tuple[loaders.Sweep, tuple[int, ...]], Answers] = {}
 _tables: dict[tuple[Any, ...], str | None] = {}
-_guessed: set[str | None] = set()
-_predicted_classes: deque[bytes] = deque(maxlen=8)
 _refused: set[str] = set()
 _labelled: set[tuple[str | None, str | None, bool]] = set()
 
@@ -116,36 +105,6 @@ def note_labels(answers: Answers, rows: str | None, labels: Array | None, **nami
     if rows and (pair := (rows, facts["labels"], "variable" in naming)) not in _labelled:
         _labelled.add(pair)
         events.note_as_of(answers.at + 1, answers.site, "labelled", **naming, **facts)
-
-
-def guess_labels(
-    answers: Answers, rows: str | None, values: Array, task: network_tasks.Task
-) -> None:
-    """A script that counts its hits by hand may show the labels to no library."""
-    if task.classes is None or len(values) < _FEWEST_GUESSED:
-        return
-    if rows not in _guessed:
-        _guessed.add(rows)
-        found = {}
-        for name, value in nearby.columns_at_hand(len(values)).items():
-            table = containers.table_of(value) if _is_flat(value) else None
-            labels = table.column() if table else np.empty(0)
-            is_classes = len(np.unique(labels)) > 1 and np.isin(labels, task.classes).all()
-            if is_classes and labels.astype(np.int64).tobytes() not in _predicted_classes:
-                found[labels.astype(np.int64).tobytes()] = name
-        for content, name in found.items() if len(found) == 1 else ():
-            note_labels(
-                answers, rows, np.frombuffer(content, np.int64), is_named=False, variable=name
-            )
-    cut = 0 if task.loss == network_tasks.OF_MARGINS else 0.5
-    classes = values.argmax(axis=1) if values.shape[1] > 1 else values[:, 0] > cut
-    _predicted_classes.append(classes.astype(np.int64).tobytes())
-
-
-def _is_flat(value: Any) -> bool:
-    if type(value) is list:
-        return all(isinstance(item, (int, float, np.number)) for item in value)
-    return not str(getattr(value, "dtype", "object")).startswith(("object", "str", "<U", "categ"))
 
 
 def _note_sweep(sweep: loaders.Sweep, answers: Answers) -> None:
