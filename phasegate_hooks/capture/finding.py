@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phasegate_hooks.capture import dropped_rows, events, likeness
+from phasegate_hooks.capture.conversions import has_few_values
 from phasegate_hooks.capture.events import Event, Table
 from phasegate_hooks.capture.rows import Link, Rows, distinct, is_first
 from phasegate_hooks.capture.windows import Windows, are_windows
@@ -64,6 +65,8 @@ class Finder:
             ways.insert(0, ways.pop())
         first = None
         for found in filter(None, (way(sought) for way in ways)):
+            if is_source and _share_only_sorted_labels(sought.table, found.link.table):
+                continue
             if not self._leads_nowhere(sought.table, found):
                 return found
             first = first or found
@@ -264,6 +267,23 @@ class Finder:
     def _earlier(self) -> list[Table]:
         """The latest first."""
         return [*dict.fromkeys(reversed([*self.bases[:_FIRST], *self.bases[-_LATEST:]]))]
+
+
+def _share_only_sorted_labels(table: Table, base: Table) -> bool:
+    """As a validation and a test folder do, with as many images of each class."""
+    if (len(table), table.width) != (len(base), base.width):
+        return False
+    if not (table.has_values and base.has_values) or table.width == 1:
+        return False
+    pairs = ((table.column(n), base.column(n)) for n in range(min(table.width, _LATEST)))
+    same = [own for own, theirs in pairs if likeness.are_equal(own[:_SAMPLE], theirs[:_SAMPLE])]
+    return 0 < len(same) < table.width and all(map(_is_in_blocks, same))
+
+
+def _is_in_blocks(values: Array) -> bool:
+    """Are there few distinct values, each of which fills one stretch?"""
+    codes = likeness.ranks(values)
+    return has_few_values(codes) and np.count_nonzero(np.diff(codes)) == codes.max()
 
 
 def _common_hashes(table: Table, base: Table) -> tuple[Array, Array] | None:

@@ -88,6 +88,20 @@ def test_another_scoring_changes_nothing(capture, name):
     assert found.remarks("differs") == ""
 
 
+def test_two_files_with_the_same_sorted_labels_have_other_rows(repo, capture):
+    lines = [line.split(",") for line in repo.read("data/rows.csv").splitlines()[1:]]
+    by_label = [[f"{line[0]},{label}\n" for line in lines if line[4] == label] for label in "01"]
+    for name, rows in {"valid": slice(25), "test": slice(25, 50), "train": slice(50, None)}.items():
+        repo.write(f"data/{name}.csv", "".join(["a,y\n", *by_label[0][rows], *by_label[1][rows]]))
+    found = capture("""
+        train, valid, test = (pd.read_csv(f"data/{name}.csv") for name in ("train", "valid", "test"))
+        model = LogisticRegression().fit(train[["a"]], train.y)
+        model.score(valid[["a"]], valid.y)
+        print("accuracy", model.score(test[["a"]], test.y))
+    """)
+    assert "validation" in found.agrees().capture["ml"]["data"]
+
+
 def test_an_honest_validation_set_does_not_stand_in_for_a_test_set_that_was_fitted_on(capture):
     found = capture("""
         ARRAYS

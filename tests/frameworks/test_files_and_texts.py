@@ -148,6 +148,20 @@ train, valid, test = Drawn(100), Drawn(50), Drawn(50)
     assert "validation" in network(body).agrees().capture["ml"]["data"]
 
 
+def test_folders_with_as_many_images_of_each_class_are_not_taken_for_one(network):
+    top = network.repo.path / "data/images"
+    for label in ("dark", "light"):
+        (top / "valid" / label).mkdir(parents=True)
+        files = sorted((top / "test" / label).iterdir())
+        for file in files[:12]:
+            file.rename(top / "valid" / label / file.name)
+        for file in files[24:]:
+            file.unlink()
+    validating = 'accuracy(DataLoader(Folder("data/images/valid"), 16))\nprint('
+    captured = network(FOLDER.format(TWO_FOLDERS).replace("print(", validating))
+    assert captured.capture["ml"]["data"].keys() == {"train", "validation", "test"}
+
+
 def test_a_copy_of_a_training_image_is_found(network):
     images = network.repo.path / "data/images"
     shutil.copy(next(images.glob("train/dark/*")), images / "test/dark/copy.png")
