@@ -34,7 +34,7 @@ class Hashes:
         algorithm: str = "sha256",
         new: Callable[[], Hasher] | None = None,
     ) -> dict[str, str]:
-        """`files` are repository paths, each with its `stat`. `new` is for a hash of one's own."""
+        """`files` are repository paths or absolute ones. `new` is for a hash of one's own."""
         if not files:
             return {}
         new = new or (lambda: hashlib.new(algorithm, usedforsecurity=False))

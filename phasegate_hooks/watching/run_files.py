@@ -207,11 +207,11 @@ class RunFiles:
 
     def reused(self, earlier_outputs: set[str]) -> list[str]:
         """What it read of its own earlier outputs, as from a cache."""
+        others = _outside(earlier_outputs, self.read.keys() - earlier_outputs)
         return sorted(
             path
-            for path, stamp in self.read.items()
-            if not earlier_outputs.isdisjoint((path, *folders_above(path)))
-            and self._was_kept(str(self._run.top / path), stamp)
+            for path in self.read.keys() - others
+            if self._was_kept(str(self._run.top / path), self.read[path])
             and not self._is_trackers(path)
         )
 
@@ -220,16 +220,13 @@ class RunFiles:
         files = {it for it in (*self.read, *self._named()) if self._counts(it)} - self.written
         files -= own
         # By name too, since that is how a record is known to come after another.
-        made = (
-            made_by_others and {it for f in files for it in (f, *folders_above(f))} & made_by_others
-        )
+        made = made_by_others & (files | _folders_with(files))
         files = {path for path in files if not self._is_trackers(path)}
         folders = {*self._listed(files)}
-        folders |= self._crowded(
-            {it for it in files if not folders.intersection(folders_above(it))}
-        )
-        kept = (it for it in (*files, *folders) if not folders.intersection(folders_above(it)))
-        found = {it for it in (*kept, *made) if os.path.exists(self._run.top / it)}
+        files = _outside(folders, files)
+        folders |= self._crowded(files)
+        kept = _outside(folders, files | folders)
+        found = {path for path in kept | made if os.path.exists(self._run.top / path)}
         return found | {*self._listed_among_code(found)}
 
     def unpinned(self, is_pinned: Callable[[str], bool], caches: set[str]) -> list[str]:
@@ -334,9 +331,7 @@ class RunFiles:
 
     def _listed(self, read: set[str]) -> Iterator[str]:
         listed = self._run.paths("listed")
-        with_read, with_written = (
-            {it for p in paths for it in folders_above(p)} for paths in (read, self.written)
-        )
+        with_read, with_written = _folders_with(read), _folders_with(self.written)
         walks_everything = any(is_within(self._root, folder) for folder in listed)
         for folder in filter(self.may_be_data, listed):
             is_unused = (
@@ -367,7 +362,7 @@ class RunFiles:
 
     @cached_property
     def _above_code(self) -> set[str]:
-        return {folder for path in self.code for folder in folders_above(path)}
+        return _folders_with(self.code)
 
     def _counts(self, path: str) -> bool:
         """Of hidden files, only data and what git has: the others hold secrets and tools' state."""
@@ -396,6 +391,18 @@ class RunFiles:
     def _is_in_tool_folder(self, folder: str) -> bool:
         is_tool = bool(folder) and is_tool_folder(f"{self._run.top}/{folder}")
         return is_tool or (bool(folder) and self._is_tools(dirname(folder)))
+
+
+def _folders_with(paths: Iterable[str]) -> set[str]:
+    """At any depth. A data set has many files, but few folders."""
+    nearest = {path.rpartition("/")[0] for path in paths}
+    return nearest.union(*map(folders_above, nearest))
+
+
+def _outside(folders: set[str], paths: set[str]) -> set[str]:
+    """The paths that lie in none of the folders."""
+    inside = {own for own in _folders_with(paths) if folders & {own, *folders_above(own)}}
+    return {path for path in paths if path.rpartition("/")[0] not in inside}
 
 
 def _mtime(stamp: Stamp) -> int:

@@ -83,9 +83,15 @@ class Run:
         return {path for file, *_ in self.notes[kind] if (path := self.relative(file)) is not None}
 
     def relative(self, file: str) -> str | None:
-        top = os.path.join(self.top, "")
-        real = file if f"{file}{os.sep}".startswith(top) or not file else os.path.realpath(file)
-        return real[len(top) :].replace(os.sep, "/") if f"{real}{os.sep}".startswith(top) else None
+        if file and not f"{file}{os.sep}".startswith(self._prefix):
+            file = os.path.realpath(file)
+        if not f"{file}{os.sep}".startswith(self._prefix):
+            return None
+        return file[len(self._prefix) :].replace(os.sep, "/")
+
+    @cached_property
+    def _prefix(self) -> str:
+        return os.path.join(self.top, "")
 
     def stamp(self, path: str) -> Stamp | None:
         return stamp_of(f"{self.top}/{path}")

@@ -165,8 +165,9 @@ def naming(parts: list[tuple[Store, Array]]) -> dict[str, Any]:
     if any(store.rows.column != named_rows.FILE for store, _ in parts):
         return {"is_named": True}
     files = np.concatenate([store.features(positions)[1] for store, positions in parts])
-    folders = {os.path.join(frames.TOP, os.path.dirname(file)) for file in files.tolist()}
-    return {"is_named": True, "folder": os.path.commonpath([*folders])}
+    folders = {file.rpartition(os.sep)[0] for file in files.tolist()}
+    common = os.path.commonpath([os.path.join(frames.TOP, folder) for folder in folders])
+    return {"is_named": True, "folder": common}
 
 
 def _hashes(matrix: Array) -> Array:
