@@ -9,7 +9,8 @@ from phasegate_hooks.ml.stats.metrics import Array
 FEWEST_FEATURES = 3
 _MOST_FEATURES = 10
 _NEIGHBOURS = 10
-_ROWS_AT_ONCE = 2**13
+_ROWS_AT_ONCE, _PROBES_AT_ONCE = 2**13, 2**7
+_ROWS_IN_GROUP = 16
 _DEPENDENT = 0.02
 """A feature adds nothing if the others leave less than this share of its variance."""
 _STRAIGHT = 3e-4
@@ -86,20 +87,23 @@ class Nearest:
 
     def show(self, rows: Array) -> None:
         for start in range(0, len(rows), _ROWS_AT_ONCE):
-            some = rows[start : start + _ROWS_AT_ONCE].T
-            # Squared distances, less each probe's own squared length.
-            distances = self._factors @ np.vstack([some, np.einsum("ij,ij->j", some, some)])
-            which = np.flatnonzero(distances.min(axis=1) < self._distances.max(axis=1))
-            if not len(which):
-                continue
-            count = min(self._count, distances.shape[1])
-            distances = distances[which]
-            best = np.argpartition(distances, count - 1, axis=1)[:, :count]
-            merged = np.hstack([self._distances[which], np.take_along_axis(distances, best, 1)])
-            kept = np.argsort(merged, axis=1)[:, : self._count]
-            self._distances[which] = np.take_along_axis(merged, kept, 1)
-            candidates = np.hstack([self.rows[which], rows[start + best]])
-            self.rows[which] = np.take_along_axis(candidates, kept[..., np.newaxis], 1)
+            some = rows[start : start + _ROWS_AT_ONCE]
+            terms = np.vstack([some.T, np.einsum("ij,ij->j", some.T, some.T)])
+            for first in range(0, len(self.probes), _PROBES_AT_ONCE):
+                probes = slice(first, first + _PROBES_AT_ONCE)
+                # Squared distances, less each probe's own squared length.
+                distances = self._factors[probes] @ terms
+                is_nearer = distances.min(axis=1) < self._distances[probes].max(axis=1)
+                if is_nearer.any():
+                    self._take(first + np.flatnonzero(is_nearer), some, distances[is_nearer])
+
+    def _take(self, probes: Array, rows: Array, distances: Array) -> None:
+        best = _smallest(distances, self._count)
+        merged = np.hstack([self._distances[probes], np.take_along_axis(distances, best, 1)])
+        kept = np.argsort(merged, axis=1)[:, : self._count]
+        self._distances[probes] = np.take_along_axis(merged, kept, 1)
+        candidates = np.hstack([self.rows[probes], rows[best]])
+        self.rows[probes] = np.take_along_axis(candidates, kept[..., np.newaxis], 1)
 
     def offsets(self) -> Array:
         """From each probe to its neighbours. NaN where there were too few rows."""
@@ -184,6 +188,22 @@ def leads(offsets: Array) -> Array:
     with np.errstate(all="ignore"):
         ratios = distances[probes, second] / distances[probes, first]
     return np.where(np.isfinite(ratios) & (moved >= FEWEST_FEATURES), ratios, 1)
+
+
+def _smallest(table: Array, count: int) -> Array:
+    """Where each line has its smallest values, in no order."""
+    lines, width = table.shape
+    groups = width // _ROWS_IN_GROUP
+    if groups <= count:
+        return np.argsort(table, axis=1)[:, :count]
+    # They lie in the groups with the least minima, and a minimum is far quicker than a partition.
+    grouped = groups * _ROWS_IN_GROUP
+    minima = table[:, :grouped].reshape(lines, _ROWS_IN_GROUP, groups).min(axis=1)
+    best = np.argpartition(minima, count, axis=1)[:, :count, np.newaxis]
+    members = (best + np.arange(0, grouped, groups)).reshape(lines, -1)
+    places = np.hstack([members, np.tile(np.arange(grouped, width), (lines, 1))])
+    chosen = np.argpartition(np.take_along_axis(table, places, 1), count, axis=1)[:, :count]
+    return np.take_along_axis(places, chosen, 1)
 
 
 def _on_a_line(offsets: Array, may_be_made: Array) -> Array:
