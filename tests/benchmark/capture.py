@@ -51,7 +51,7 @@ accuracy_score(y_test, np.concatenate(predicted))
 """
 FOREST = """\
 from sklearn.ensemble import RandomForestClassifier
-model = RandomForestClassifier(80, max_depth=10, random_state=0).fit(X_train, y_train)
+model = RandomForestClassifier(140, max_depth=10, random_state=0).fit(X_train, y_train)
 accuracy_score(y_test, model.predict(X_test))
 """
 LARGE = """\

@@ -77,7 +77,7 @@ class Lit(lightning.LightningModule):
         return torch.optim.Adam(self.parameters())
 lit = Lit()
 lit.model = model
-lightning.Trainer(max_epochs=20, logger=False, enable_progress_bar=False).fit(lit, train, test)
+lightning.Trainer(max_epochs=50, logger=False, enable_progress_bar=False).fit(lit, train, test)
 """
 KERAS = f"""\
 import keras
@@ -85,13 +85,13 @@ import keras
 X, y = X.numpy(), y.numpy()
 model = keras.Sequential([keras.layers.Dense(64, "relu"), keras.layers.Dense(1, "sigmoid")])
 model.compile("adam", "binary_crossentropy", metrics=["accuracy"])
-model.fit(X[:8000], y[:8000], 64, 10, 0, validation_data=(X[8000:], y[8000:]))
+model.fit(X[:8000], y[:8000], 64, 30, 0, validation_data=(X[8000:], y[8000:]))
 """
 IMAGES = "100,000 image files"
 CASES = {
-    "a small convolutional network": PIXELS + CONVOLUTIONS.format(32) + LOOP.format(5),
-    "two layers on a table": TABLE + TWO_LAYERS + LOOP.format(70),
-    "the same, without a loader": TABLE + BY_HAND + TWO_LAYERS + LOOP.format(110),
+    "a small convolutional network": PIXELS + CONVOLUTIONS.format(32) + LOOP.format(9),
+    "two layers on a table": TABLE + TWO_LAYERS + LOOP.format(200),
+    "the same, without a loader": TABLE + BY_HAND + TWO_LAYERS + LOOP.format(400),
     "Lightning": TABLE + TWO_LAYERS + LIGHTNING,
     "Keras": TABLE + KERAS,
     IMAGES: FILES + CONVOLUTIONS.format(8) + LOOP.format(1),
@@ -114,14 +114,15 @@ def networks(top):
         repo.write("train.py", START + body + END)
         if case == IMAGES:
             _write_images(repo)
-        alone, all_alone = _milliseconds(repo, ALONE)
-        watched, whole = _milliseconds(repo, ["phasegate", "record", "train", "--", *ALONE])
+        commands = [ALONE, ["phasegate", "record", "train", "--", *ALONE]]
+        commands += [[*ALONE, "autolog"]] if "mlflow" in body else []
+        rounds = [[_milliseconds(repo, words) for words in commands] for _ in range(3)]
+        (alone, all_alone), (watched, whole), *beside = np.median(rounds, axis=0)
         row(f"{case}: the command, captured", watched, alone, watched / alone, limit=1.1)
         row("  all of record", whole, all_alone, whole / all_alone)
         kept = (repo.path / ".git/phasegate/last-runs").rglob("*")
         row("  its notes", 0, 0, sum(file.stat().st_size for file in kept) / 1000, unit=" kB")
-        if "mlflow" in body:
-            logged, _ = _milliseconds(repo, [*ALONE, "autolog"])
+        for logged, _ in beside:
             row("  the command under MLflow's autologging", logged, alone, logged / alone)
 
 
