@@ -133,6 +133,8 @@ class Learned(Event):
     """If the values of `rows` were not kept: the columns that are most tied to the labels."""
     is_checkpoint: bool = False
     """One of the states that a training passes through. No other can stand for it."""
+    is_unused: bool = False
+    """A last state, after training on a further data set. Nothing predicted with it or saved it."""
     is_in_fold: bool = False
 
 

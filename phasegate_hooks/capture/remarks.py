@@ -120,6 +120,12 @@ def _unexplained(judged: Judgement) -> Iterator[str]:
             "was seen. If the script blends them, its figure is not this one. Score the blend with "
             "a metric of scikit-learn."
         )
+    for fit in (fit for fit in survey.fits.all if fit.is_unused and fit.name == trial.name):
+        yield (
+            f"{fit.name} ({place(fit)}) was trained on a further data set after its last "
+            "predictions. If that is the test set, the script's figure is not this one: take no "
+            "optimizer step while testing."
+        )
     if trial.held.leading:
         rows = counted(trial.held.leading, "held-out row")
         yield f"The first {rows} got no prediction, as in a window, and do not count."

@@ -405,6 +405,19 @@ def test_a_test_set_that_all_went_into_training_is_found(network, validating):
     captured.check("fit-leakage").fails(line_of(network.repo, "optimizer.step"))
 
 
+@pytest.mark.parametrize("last", ["test", "train"])
+def test_a_test_loop_that_takes_the_optimizers_step_is_not_passed_over(network, last):
+    captured = network(f"""
+        THREE
+        MODEL
+        epoch(train)
+        accuracy(valid)
+        torch.save(model.state_dict(), "model.pt")
+        epoch({last})
+    """)
+    assert ("trained on a further data set" in captured.remarks("unexplained")) == (last == "test")
+
+
 def test_a_blend_that_is_scored_by_hand_is_not_taken_for_one_network(network):
     captured = network("""
         THREE

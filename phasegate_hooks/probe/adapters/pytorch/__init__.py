@@ -14,7 +14,17 @@ from typing import Any
 from ... import chance, containers, log
 from ...wrapping import is_in_adapted_call, wrap
 from .. import network_tasks
-from . import checkpoints, loaders, metrics, passes, predictions, routine, sources, tensors
+from . import (
+    checkpoints,
+    loaders,
+    metrics,
+    passes,
+    predictions,
+    routine,
+    sources,
+    tensors,
+    training,
+)
 from .tensors import torch
 
 TESTED = {"torch": ("2.13", "2.13")}
@@ -65,6 +75,7 @@ def _patch_torch() -> None:
     wrap(torch, "save", checkpoints.saving_object)
     wrap(torch, "load", checkpoints.loading)
     wrap(torch.jit.RecursiveScriptModule, "save", checkpoints.saving_module)
+    atexit.register(log.guarded, training.note_unused)
     atexit.register(log.guarded, predictions.flush)
     atexit.register(log.guarded, metrics.flush)
 

@@ -35,6 +35,8 @@ class Training:
         self.indexed: dict[stores.Store, Array] = {}
         self.loose = LooseRows()
         self.has_stepped = False
+        self.noted_data_sets = 0
+        """How many it had learnt from when its weights were last used or saved."""
 
     @property
     def size(self) -> int:
@@ -129,19 +131,21 @@ def weights_of(modules: Sequence[Any], *, as_in_eval: bool = False) -> Weights:
     return Weights(state, "+".join(map(_name, modules)), trainings, size)
 
 
-def note(weights: Weights, at: int) -> network_tasks.Task:
+def note(weights: Weights, at: int, *, is_unused: bool = False) -> network_tasks.Task:
     """Says once what the state has learnt from, and gives the task as far as that tells it."""
     if not weights.trainings:
         network_tasks.describe(weights.state, weights.name, network_tasks.Task())
         return _tasks.get(weights.state, network_tasks.Task())
     facts, task = _tables(weights, at)
     network_tasks.describe(weights.state, weights.name, task, weights.size)
+    for training in weights.trainings:
+        training.noted_data_sets = len(training.indexed)
     if weights.state not in _Known.learned:
         _Known.learned.add(weights.state)
         _tasks[weights.state] = task
         first, last = weights.trainings[0], weights.trainings[-1]
         own = {"name": weights.name, "role": "weighs", "settings": {weights.name: ""}}
-        own |= {"model": weights.state, "continues": first.start}
+        own |= {"model": weights.state, "continues": first.start, "is_unused": is_unused}
         events.note_as_of(at, last.site, "learned", is_checkpoint=True, **own, **facts)
     return task
 
@@ -149,14 +153,24 @@ def note(weights: Weights, at: int) -> network_tasks.Task:
 def states_in(tensors: Iterable[Any], at: int) -> list[str]:
     """Of the models whose weights are all among these."""
     parts = {*map(_digest, tensors)}
-    for references in [*_Known.models.values()]:
-        modules = [reference() for reference in references]
-        if all(module is not None for module in modules):
-            for weights in (weights_of(modules), weights_of(modules, as_in_eval=True)):
-                if weights.trainings and _Known.parts[weights.state] <= parts:
-                    note(weights, at)
+    for modules in _live_models():
+        for weights in (weights_of(modules), weights_of(modules, as_in_eval=True)):
+            if weights.trainings and _Known.parts[weights.state] <= parts:
+                note(weights, at)
     known = [state for state in _Known.parts if state in _Known.learned]
     return [state for state in known if _Known.parts[state] <= parts]
+
+
+def note_unused() -> None:
+    """A loop that was meant to test, but takes the optimizer's step, shows in no other way."""
+    if any(0 < own.noted_data_sets < len(own.indexed) for own in _Known.every):
+        for modules in _live_models():
+            note(weights_of(modules), time.time_ns(), is_unused=True)
+
+
+def _live_models() -> list[list[Any]]:
+    models = ([reference() for reference in own] for own in _Known.models.values())
+    return [modules for modules in models if all(module is not None for module in modules)]
 
 
 _tasks: dict[str, network_tasks.Task] = {}
