@@ -206,9 +206,13 @@ class Repository:
             return commit
         if revision == "HEAD":
             raise GitError("this branch has no commit yet", WayOn("Make one", "git commit"))
+        cause = f'"{revision}" is not a commit in this clone'
+        # A clone has a branch of its own only for what has been checked out.
+        if self.objects.commit(f"refs/remotes/origin/{revision}"):
+            raise GitError(cause, WayOn("Name the remote's branch", f"origin/{revision}"))
         fetch = "git fetch --unshallow" if self.shallow_commits() else "git fetch"
         raise GitError(
-            f'"{revision}" is not a commit in this clone',
+            cause,
             WayOn("See what there is", "git log --oneline --all"),
             WayOn("Or fetch it", fetch),
         )

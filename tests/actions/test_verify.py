@@ -23,6 +23,12 @@ class TestVerify:
     def test_a_base_that_ci_left_unset_is_no_empty_range(self, at_m2, base):
         at_m2.cli("verify", f"{base}..HEAD").refused("has no base")
 
+    def test_a_branch_that_only_the_remote_has_is_offered_by_its_name(self, at_m2):
+        at_m2.git("branch", "release")
+        clone = at_m2.clone("clone")
+        clone.cli("verify", "release..HEAD").refused("not a commit", "origin/release")
+        assert "origin/" not in clone.cli("verify", "nowhere..HEAD").refused("git fetch").text
+
     def test_before_the_first_commit(self, repo):
         repo.single_check("true")
         repo.git("checkout", "--quiet", "--orphan", "first")
