@@ -170,6 +170,8 @@ class Predicted(Event):
     """Another network has just predicted the same rows, with no training in between."""
     out_of: int = 0
     """If a loop over batches gave them: how many rows it was meant to reach."""
+    is_share: bool = False
+    """Other processes have the rest of those rows."""
 
 
 @dataclass(eq=False)

@@ -29,6 +29,7 @@ class Sought(NamedTuple):
     labels: Table | None = None
     apart_from: Table | None = None
     """Of equal rows, those that are not in this table are taken first."""
+    is_source: bool = False
 
 
 class Found(NamedTuple):
@@ -53,11 +54,11 @@ class Finder:
         for part in split.parts:
             self._parts[len(part), split.length].append((split, part))
 
-    def find(self, sought: Sought, *, is_source: bool) -> Found | None:
+    def find(self, sought: Sought) -> Found | None:
         """By the surest way first. A match that leads nowhere counts only if there is no other."""
         ways = [self.by_position, self._by_some_values, self._by_stacking, self._by_a_key]
         # Two files may be alike in length and in a column, and still have other rows.
-        if not is_source:
+        if not sought.is_source:
             ways += [self._as_long_as_a_source, self._after_dropping_rows]
         ways += [self._by_labels, self._as_windows]
         # A window's first column is the series itself, but the window is not that row.
@@ -65,7 +66,7 @@ class Finder:
             ways.insert(0, ways.pop())
         first = None
         for found in filter(None, (way(sought) for way in ways)):
-            if is_source and _share_only_sorted_labels(sought.table, found.link.table):
+            if sought.is_source and _share_only_sorted_labels(sought.table, found.link.table):
                 continue
             if not self._leads_nowhere(sought.table, found):
                 return found
@@ -81,7 +82,7 @@ class Finder:
 
     def by_position(self, sought: Sought) -> Found | None:
         """As a part of a split, by its index, or with all its values in one earlier table."""
-        table, _, apart_from = sought
+        table, apart_from = sought.table, sought.apart_from
         taken, earlier = table.taken, self._earlier()
         if taken and taken.base not in self._rows.ids:
             taken = None
@@ -104,7 +105,7 @@ class Finder:
 
     def _by_some_values(self, sought: Sought) -> Found | None:
         """As after joining the parts of a split again, or adding made-up rows."""
-        table, _, apart_from = sought
+        table, apart_from = sought.table, sought.apart_from
         ids, links = np.full(len(table), -1), list[Link]()
         for base in self._earlier() if table.width > 1 else ():
             if not (hashes := _common_hashes(table, base)):
@@ -151,13 +152,18 @@ class Finder:
             some = table.bits(number, sample)
             if len({*some.tolist()}) < _DISTINCT * len(some) or _is_counter(table.column(number)):
                 continue
+            matches = []
             for base, theirs in self._keys(sources):
                 has_ends = some[0] in theirs and some[-1] in theirs
-                if has_ends and (found := _by_key(table.bits(number, slice(None)), theirs)):
-                    positions, is_unsure = found
-                    return Found(
-                        self._rows.ids[base][positions], Link(base, None, False), is_unsure
-                    )
+                found = has_ends and _by_key(table.bits(number, slice(None)), theirs)
+                if found and not (sought.is_source and _are_peers(table, base, found[0])):
+                    matches.append((base, *found))
+            if matches:
+                # The files of several sites may all have the same timestamps.
+                base, positions, is_unsure = max(
+                    matches, key=lambda match: len(likeness.shared(table, *match[:2]))
+                )
+                return Found(self._rows.ids[base][positions], Link(base, None, False), is_unsure)
         return None
 
     def _as_long_as_a_source(self, sought: Sought) -> Found | None:
@@ -188,7 +194,7 @@ class Finder:
         return None
 
     def _by_labels(self, sought: Sought) -> Found | None:
-        table, labels, _ = sought
+        table, labels = sought.table, sought.labels
         if not (labels and labels.has_values and len(labels) == len(table)):
             return None
         ids = self.of_labels(labels) if likeness.telling(labels, np.arange(len(labels))) else None
@@ -197,7 +203,7 @@ class Finder:
         return Found(ids, Link(self._rows.origins_of(ids)[0].table, is_exact=False))
 
     def _as_windows(self, sought: Sought) -> Found | None:
-        table, labels, _ = sought
+        table, labels = sought.table, sought.labels
         for base in self._earlier():
             ids, link = self._rows.ids[base], self._rows.links.get(base)
             if not (self._rows.is_untraced(ids) or self._are_of_variables(ids)):
@@ -278,6 +284,15 @@ def _share_only_sorted_labels(table: Table, base: Table) -> bool:
     pairs = ((table.column(n), base.column(n)) for n in range(min(table.width, _LATEST)))
     same = [own for own, theirs in pairs if likeness.are_equal(own[:_SAMPLE], theirs[:_SAMPLE])]
     return 0 < len(same) < table.width and all(map(_is_in_blocks, same))
+
+
+def _are_peers(table: Table, base: Table, positions: Array) -> bool:
+    """Do they have the same columns, and other values in most of them?"""
+    if not table.names or {*table.names} != {*(base.names or ())}:
+        return False
+    ours, own_rows, theirs, their_rows = likeness.in_both(table, base, positions)
+    own = likeness.telling(ours, own_rows) if len(own_rows) else frozenset()
+    return bool(own) and 2 * len(own & likeness.telling(theirs, their_rows)) <= len(own)
 
 
 def _is_in_blocks(values: Array) -> bool:

@@ -159,10 +159,10 @@ class Parts:
     ) -> Iterator[HeldOut]:
         """The rows of each call, without those that were made up from held-out ones."""
         scored = {own for scoring in scorings for own in scoring.answers}
-        calls = [
-            HeldOut(own.ids, own.call.site, own in scored, is_data_set=own.call.out_of > 0)
-            for own in answers
-        ]
+        calls = []
+        for own in answers:
+            is_whole = own.call.out_of > 0 and not own.call.is_share
+            calls.append(HeldOut(own.ids, own.call.site, own in scored, is_data_set=is_whole))
         seen = {own.ids.tobytes() for own in answers}
         for scoring in scorings:
             if (content := scoring.ids.tobytes()) not in seen:

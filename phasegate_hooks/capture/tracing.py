@@ -129,9 +129,8 @@ class Tracer:
             return
         for own in filter(None, (table, labels)):
             self._place_base(own)
-        sought = Sought(table, labels, apart_from)
         is_source = isinstance(event, events.Read) and not event.is_made
-        if found := self._finder.find(sought, is_source=is_source):
+        if found := self._finder.find(Sought(table, labels, apart_from, is_source)):
             self._keep(table, found, event)
         else:
             self._rows.ids[table] = self._rows.with_new(np.full(len(table), -1), table, event)

@@ -123,7 +123,7 @@ def _note_sweep(sweep: loaders.Sweep, answers: Answers) -> None:
     rows = _tables[key]
     if rows and not np.array_equal(positions, ordered):
         rows = keeping.keep_taken(rows, order)
-    answers.note(rows, values, task, out_of=sweep.count)
+    answers.note(rows, values, task, out_of=sweep.count, is_share=sweep.is_shared)
 
 
 def _in_train_mode(modules: Sequence[Any]) -> list[str]:
