@@ -85,8 +85,11 @@ class Judgement:
         if not fits:
             return CaptureWhy.NO_FIT_SEEN()
         model = f"{fits[-1].name} ({place(fits[-1])})"
-        if not survey.fits.training(fits[-1]):
+        if not (training := survey.fits.training(fits[-1])):
             return CaptureWhy.TABLE_NOT_UNDERSTOOD(model=model)
+        rows = asked[-1].rows if asked else None
+        if rows and not survey.rows.share(survey.rows.ids[rows], training.ids):
+            return CaptureWhy.NO_LABELS_SEEN(model=model, place=place(asked[-1]))
         return CaptureWhy.NO_SCORING_SEEN(model=model)
 
 

@@ -10,6 +10,7 @@ class CaptureWhy(Cause):
     NO_ROOM = auto()
     NO_FIT_SEEN = auto()
     NO_SCORING_SEEN = auto()
+    NO_LABELS_SEEN = auto()
     FIT_NOT_SEEN = auto()
     ROWS_NOT_TRACED = auto()
     TABLE_NOT_UNDERSTOOD = auto()

@@ -59,7 +59,13 @@ def holds_vectors(table: Table, name: str) -> bool:
 
 def is_prose(table: Table, name: str) -> bool:
     cells = _cells(table, name) if table.form(name) & Form.TEXT else []
-    if not cells or 2 * len({*cells}) <= len(cells) or all(it[0] in "#[{" for it in cells):
+    return 2 * len({*cells}) > len(cells) and holds_sentences(table, name)
+
+
+def holds_sentences(table: Table, name: str) -> bool:
+    """Unlike prose, they may often repeat."""
+    cells = _cells(table, name) if table.form(name) & Form.TEXT else []
+    if all(cell[0] in "#[{" for cell in cells):
         return False
     has_spaces = [" " in cell or not cell.isascii() for cell in cells]
     words = [len(_WORD.findall(cell[:1000])) for cell in cells]

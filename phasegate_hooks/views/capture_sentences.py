@@ -21,6 +21,9 @@ SENTENCES: dict[Cause, str] = {
     CaptureWhy.NO_SCORING_SEEN: "nothing was captured yet: {model} was fitted, but not scored on "
     "rows with labels. If another command scores it, run `{phasegate:adopt} -- THAT-COMMAND`. "
     "Otherwise hold out some rows, and score it on those",
+    CaptureWhy.NO_LABELS_SEEN: "nothing was captured yet: {model} predicted rows ({place}), but "
+    "their labels were not seen. If they have any, score the predictions with a metric of "
+    "scikit-learn. Otherwise hold out some rows that do, and score those. Or: " + _AS_FILES,
     CaptureWhy.FIT_NOT_SEEN: _NOTHING + "the model came from {path}, and its fitting was not seen "
     "in this clone. Run the command that trains it under `{phasegate:record NAME}` or "
     "`{phasegate:adopt}`, and then this one again",

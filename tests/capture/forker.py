@@ -22,6 +22,9 @@ def run(request):
     if plan.plan:
         confinement = importlib.import_module("_phasegate_probe.confinement")
         confinement.confine()
+        for name, module in [*sys.modules.items()]:
+            if patch := confinement.patch(name):
+                patch(module)
     for module in ("random", "numpy.random"):
         sys.modules[module].seed()
     output = os.open(request["output"], os.O_WRONLY | os.O_CREAT | os.O_TRUNC)

@@ -102,6 +102,19 @@ def test_two_files_with_the_same_sorted_labels_have_other_rows(repo, capture):
     assert "validation" in found.agrees().capture["ml"]["data"]
 
 
+def test_two_files_with_the_same_timestamps_have_other_rows(repo, capture):
+    header, *lines = repo.read("data/rows.csv").splitlines()
+    for name, own in {"north": lines[:200], "south": lines[200:]}.items():
+        stamped = [f"2026-01-01 {n // 60:02}:{n % 60:02},{line}" for n, line in enumerate(own)]
+        repo.write(f"data/{name}.csv", "\n".join([f"stamp,{header}", *stamped]))
+    found = capture("""
+        north, south = (pd.read_csv(f"data/{name}.csv") for name in ("north", "south"))
+        model = LogisticRegression().fit(north[["a", "b"]], north.y)
+        print("accuracy", (model.predict(south[["a", "b"]]) == south.y).mean())
+    """)
+    found.agrees().check("fit-leakage").passes()
+
+
 def test_an_honest_validation_set_does_not_stand_in_for_a_test_set_that_was_fitted_on(capture):
     found = capture("""
         ARRAYS

@@ -94,3 +94,15 @@ def test_ranking_is_refused_by_name(capture):
         lightgbm.train(dict(objective="lambdarank", verbose=-1, num_threads=1), rows, 3).predict(X[300:])
     """
     capture.refused(body, "ranking (train.py:", "is not supported")
+
+
+def test_a_file_that_the_booster_reads_by_itself_is_refused_by_name(capture):
+    body = """
+        ARRAYS
+        import xgboost
+        from sklearn.datasets import dump_svmlight_file
+        dump_svmlight_file(X, y, "rows.txt")
+        rows = xgboost.DMatrix("rows.txt?format=libsvm")
+        xgboost.train(dict(nthread=1), rows, 2).predict(rows)
+    """
+    capture.refused(body, "a file that the booster reads by itself (train.py:")

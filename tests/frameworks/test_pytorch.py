@@ -126,6 +126,39 @@ HONEST = {
             print("accuracy", np.mean([model.forward(x).argmax() == label for x, label in zip(X_test, y_test)]))
         torch.save(model.state_dict(), "model.pt")
     """,
+    **{
+        f"forward called by name only to test, {how}": f"""
+            TENSORS
+            class Net(nn.Module):
+                def __init__(self):
+                    super().__init__()
+                    self.first, self.second, self.third = nn.Linear(4, 8), nn.Linear(8, 9), nn.Linear(9, 2)
+                def forward(self, x):
+                    return self.third(self.second(self.first(x).relu()).relu())
+            model = Net()
+            OPTIMIZER
+            for _ in range(20):
+                optimizer.zero_grad()
+                F.cross_entropy(model(X_train), y_train).backward()
+                optimizer.step()
+            with torch.no_grad():
+                print("accuracy", ({predicted} == y_test).double().mean().item())
+        """
+        for how, predicted in {
+            "at once": "model.forward(X_test).argmax(1)",
+            "row by row": "torch.stack([model.forward(x).argmax() for x in X_test])",
+        }.items()
+    },
+    "a sigmoid before the loss for logits": """
+        TENSORS
+        model = nn.Sequential(nn.Linear(4, 1), nn.Sigmoid(), nn.Flatten(0))
+        OPTIMIZER
+        for _ in range(20):
+            optimizer.zero_grad()
+            F.binary_cross_entropy_with_logits(model(X_train), y_train.float()).backward()
+            optimizer.step()
+        print("accuracy", ((model.eval()(X_test) > 0.5) == y_test).double().mean().item())
+    """,
     "features beside the scores": """
         THREE
         class Net(nn.Module):
@@ -580,6 +613,10 @@ REFUSED = {
         "for _ in range(2):\n    epoch(train)\n    accuracy(valid)\n    mean.update_parameters(model)\n"
         "model = mean\naccuracy(test)",
         "the weights that AveragedModel was last scored with",
+    ),
+    "rows whose labels nothing got": (
+        "epoch(train)\nmodel.eval()(torch.randn(50, 4))",
+        "their labels were not seen",
     ),
     "a stream": (
         "class Stream(torch.utils.data.IterableDataset):\n    def __iter__(self):\n        return iter(test.dataset)\n"

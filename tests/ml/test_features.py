@@ -131,6 +131,15 @@ def test_a_feature_that_breaks_in_test_fails(column, cause):
     check("drift", {"except": ["a"]}).fails("no feature whose distribution")
 
 
+def test_a_text_that_repeats_is_no_leak_of_the_target_if_it_is_the_only_feature():
+    rows = np.arange(600) % 60
+    texts = {"text": [f"this is the story of item{n} and its end" for n in rows], "y": rows % 2}
+    write("train.csv", texts)
+    check("target-leakage").passes("the only feature is a text")
+    write("train.csv", texts | {"length": np.arange(600) % 7})
+    check("target-leakage").fails('"text" alone')
+
+
 def test_several_strong_features_pass_and_are_named():
     x, y = load_iris(return_X_y=True)
     rows = np.random.default_rng(0).permutation(150)[:112]

@@ -84,6 +84,10 @@ def _try_features(
     for name in ranked[:_MOST_MEASURED]:
         report.measure("error_removed", shares[name], split="train", slice=train.names[name][:200])
     strong = [name for name in ranked if shares[name] > job.options["max"]]
+    if strong == names and len(names) == 1 and column_hints.holds_sentences(train, names[0]):
+        # Only its repeats predict each other, and `leakage` finds those that cross the split.
+        report.summary = f"the only feature is a text, which often repeats in {train.shown}"
+        return
     peers = easy_tasks.peers(stored, predictability, shares, job.options["max"])
     for name in strong:
         if name not in peers:

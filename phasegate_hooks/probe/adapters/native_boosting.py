@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from pathlib import PurePath
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -90,7 +91,10 @@ def _training(call: Call) -> Watch | None:
     given = call.by_name()
     if _RANKING.search(str(_objective_in(given["params"]))):
         events.foresee_unsupported("ranking")
-    facts = events.training(*unpacked(call.argument(1, "train_set", "dtrain")))
+    rows, labels = unpacked(call.argument(1, "train_set", "dtrain"))
+    if isinstance(rows, (str, PurePath)):
+        events.note("unsupported", what="training on a file that the booster reads by itself")
+    facts = events.training(rows, labels)
     starts = (given.get(name) for name in ("init_model", "xgb_model"))
     facts["builds_on"] = [estimators.state_of(one) for one in starts if hasattr(one, "predict")]
 

@@ -12,12 +12,12 @@ from ..cells import Array
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
 OF_CLASSES = ("cross_entropy", "nll_loss")
-OF_MARGINS = "binary_cross_entropy_with_logits"
+OF_MARGINS, OF_PROBABILITIES = "binary_cross_entropy_with_logits", "binary_cross_entropy"
 OF_NUMBERS = ("mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss")
-LOSSES = (*OF_CLASSES, OF_MARGINS, "binary_cross_entropy", *OF_NUMBERS)
+LOSSES = (*OF_CLASSES, OF_MARGINS, OF_PROBABILITIES, *OF_NUMBERS)
 
 UNKNOWN_ROWS = "training on batches whose rows cannot be told apart"
-NO_LABELS = "training without labels that a loader or a loss of the library was seen to give"
+NO_LABELS = "training on labels that no loader hands out as a tensor, or that no known loss gets"
 SEVERAL_LABELS = "a network with several labels for a row"
 OTHER_OUTPUTS = "a network whose output for a row is neither one number nor a score for each class"
 DETECTION = "detection or any other output of boxes"

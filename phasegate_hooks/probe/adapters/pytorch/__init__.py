@@ -8,7 +8,7 @@ from __future__ import annotations
 import atexit
 import sys
 from functools import wraps
-from types import CodeType, ModuleType
+from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 from ... import chance, containers, log
@@ -93,7 +93,7 @@ def _watching_calls(original: Any) -> Any:
         if not routine.is_of(module):
             if not _is_watched(module):
                 return original(module, *arguments, **keywords)
-            _watch_forward(sys._getframe(1).f_code)
+            _watch_forward(sys._getframe(1), module)
         _Inside.is_calling, _Inside.used_dropout = True, False
         try:
             result = original(module, *arguments, **keywords)
@@ -129,9 +129,12 @@ def _first_parameter(module: Any) -> Any:
     return None
 
 
-def _watch_forward(caller: CodeType) -> None:
+def _watch_forward(frame: FrameType, layer: Any) -> None:
     """After `model.forward(x)`, only its layers are seen. From the second time on, it is itself."""
-    if caller.co_name != "forward" or caller in _Inside.forwards:
+    if (caller := frame.f_code).co_name != "forward":
+        return
+    training.note_owner(layer, frame.f_locals.get("self"))
+    if caller in _Inside.forwards:
         return
     _Inside.forwards.add(caller)
     kinds = [torch.nn.Module]

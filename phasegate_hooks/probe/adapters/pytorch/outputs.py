@@ -7,6 +7,7 @@ from typing import Any
 from .. import network_tasks
 from .tensors import is_tensor, tensors_in
 
+_RESHAPING = ("Squeeze", "Unsqueeze", "View", "Reshape", "Select")
 _taken_by_loss: dict[type, int] = {}
 """By the class of a module, which of its result's tensors a loss was seen to get."""
 
@@ -32,6 +33,13 @@ def tensor_in(module: Any, result: Any) -> Any:
         return first
     matrices = (own for own in tensors if own.ndim == 2 and len(own) == len(first))
     return min(matrices, key=lambda own: own.shape[1])
+
+
+def ends_in_sigmoid(output: Any) -> bool:
+    node = output.grad_fn
+    while node and node.name().startswith(_RESHAPING):
+        node = node.next_functions[0][0]
+    return bool(node and node.name().startswith("Sigmoid"))
 
 
 def trouble_with(result: Any, output: Any) -> str:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import sys
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 from ... import chance, events, frames, states
@@ -33,6 +34,8 @@ class Pass:
         self.given: loaders.Given | None = None
         self.rows: Any = None
         """The tensor that it got, if that is from no loader, until the step."""
+        self.source: Callable[[], Any] = lambda: None
+        """A weak reference to the input that those rows are, since a later module may need them."""
         self.place: tuple[int, ...] = ()
         self.training: training.Training | None = None
         self.loss, self.trouble = "", ""
@@ -73,6 +76,8 @@ def called(module: Any, given: Any, result: Any, inner_loss: Any, used_dropout: 
     _Now.latest = current
     if output.grad_fn is not None:
         current.training = training.training_of(current.modules)
+        if not current.training.has_stepped:
+            current.training.ends_in_sigmoid = outputs.ends_in_sigmoid(output)
         # Before a loss is seen, it is not sure through which of them the gradient will come.
         for own in [output] if current.training.has_stepped else results:
             if own.grad_fn is not None and _Now.inner.get(module) is None:
@@ -164,7 +169,8 @@ def _continued(module: Any, inputs: list[Any], output: Any) -> Pass | None:
     first = inputs[0]
     is_made = first.grad_fn is not None or _Now.inner.get(before.modules[-1])
     is_made = is_made or first.numel() == before.size
-    if not is_made or first is before.first_input() or before.count not in first.shape[:2]:
+    has_rows = before.count == 1 or before.count in first.shape[:2]
+    if not (is_made and has_rows) or first is before.first_input():
         return None
     if before.given and before.given.batch.sweep.waiting:
         return None
@@ -173,7 +179,10 @@ def _continued(module: Any, inputs: list[Any], output: Any) -> Pass | None:
     if before.given:
         predictions.drop(before.given.batch.sweep, before.modules)
     current = Pass((*before.modules, module), inputs, output)
-    current.given, current.rows, current.place = before.given, before.rows, before.place
+    current.given, current.source, current.place = before.given, before.source, before.place
+    if before.count == 1:  # A single row may come without the axis of the rows.
+        current.count = 1
+    current.rows = _rows_of(current) if before.rows is None else before.rows
     return current
 
 
@@ -195,12 +204,22 @@ def _begun(module: Any, inputs: list[Any], output: Any) -> Pass:
         current.trouble = "a stream of rows without indices, such as an IterableDataset"
     else:
         current.place = _place()
-        current.rows = next((own for own in inputs if own.shape[:1] == (current.count,)), None)
+        current.rows = source = next((x for x in inputs if x.shape[:1] == (current.count,)), None)
         if inputs and _is_one_row(module, inputs[0], current):
-            current.rows, current.count = inputs[0].detach()[None], 1
-        if current.rows is None:
+            source, current.count = inputs[0], 1
+        if source is None:
             current.trouble = "a network whose inputs and outputs do not have the rows first"
+        else:
+            current.source = weakref.ref(source)
+            current.rows = _rows_of(current)
     return current
+
+
+def _rows_of(current: Pass) -> Any:
+    source = current.source()
+    return (
+        source if source is None or source.shape[:1] == (current.count,) else source.detach()[None]
+    )
 
 
 def _is_one_row(module: Any, given: Any, current: Pass) -> bool:

@@ -30,6 +30,7 @@ class Training:
         self.parameters = parameters
         self.site = frames.site()
         self.loss = ""
+        self.ends_in_sigmoid = False
         self.trouble = ""
         """What it does that is not supported."""
         self.indexed: dict[stores.Store, Array] = {}
@@ -64,6 +65,8 @@ class _Known:
     trainings = states.ByIdentity()
     """By parameter, since a module may be wrapped, or be given a new head."""
     of_module = states.ByIdentity()
+    owners = states.ByIdentity()
+    """For a layer whose network was not seen to be called: its name and its count of parameters."""
     digests = states.ByIdentity()
     parts: dict[str, frozenset[str]] = {}  # noqa: RUF012
     """For each state that was learnt or used, the digests of its tensors."""
@@ -72,6 +75,11 @@ class _Known:
     """Weak references to the modules of each model that was trained."""
     tables: dict[tuple[int, ...], tuple[int, dict[str, Any], network_tasks.Task]] = {}  # noqa: RUF012
     every: list[Training] = []  # noqa: RUF012
+
+
+def note_owner(layer: Any, owner: Any) -> None:
+    if isinstance(owner, torch.nn.Module):
+        _Known.owners.set(layer, (_name(owner), len(_parameters([owner]))))
 
 
 def note_step() -> None:
@@ -128,7 +136,9 @@ def weights_of(modules: Sequence[Any], *, as_in_eval: bool = False) -> Weights:
     every = (own for parameter in parameters for own in _Known.trainings.get(parameter) or ())
     trainings = [own for own in dict.fromkeys(every) if own.indexed or own.loose or own.trouble]
     size = sum(int(part.partition(".")[0] or 0) for part in parts)
-    return Weights(state, "+".join(map(_name, modules)), trainings, size)
+    owner = _Known.owners.get(modules[-1])
+    name = owner[0] if owner and owner[1] == len(parameters) else "+".join(map(_name, modules))
+    return Weights(state, name, trainings, size)
 
 
 def note(weights: Weights, at: int, *, is_unused: bool = False) -> network_tasks.Task:
@@ -144,7 +154,11 @@ def note(weights: Weights, at: int, *, is_unused: bool = False) -> network_tasks
         _Known.learned.add(weights.state)
         _tasks[weights.state] = task
         first, last = weights.trainings[0], weights.trainings[-1]
-        own = {"name": weights.name, "role": "weighs", "settings": {weights.name: ""}}
+        own: dict[str, Any] = {
+            "name": weights.name,
+            "role": "weighs",
+            "settings": {weights.name: ""},
+        }
         own |= {"model": weights.state, "continues": first.start, "is_unused": is_unused}
         events.note_as_of(at, last.site, "learned", is_checkpoint=True, **own, **facts)
     return task
@@ -197,7 +211,11 @@ def _new_tables(trainings: list[Training], at: int) -> tuple[dict[str, Any], net
     if bool(indexed) == bool(loose) or len({rows.shape[1] for rows, _ in loose}) > 1:
         return {}, network_tasks.Task(trouble=network_tasks.UNKNOWN_ROWS)
     given = [store.labels(own) for store, own in indexed] + [labels for _, labels in loose]
-    task, labels = network_tasks.of_training(given, trainings[-1].loss)
+    loss = trainings[-1].loss
+    # People also give probabilities to the loss for logits, and then cut them at 0.5.
+    if loss == network_tasks.OF_MARGINS and trainings[-1].ends_in_sigmoid:
+        loss = network_tasks.OF_PROBABILITIES
+    task, labels = network_tasks.of_training(given, loss)
     if loose:
         return events.training(np.concatenate([rows for rows, _ in loose]), labels), task
     if (rows := stores.keep(indexed)) is None:
