@@ -8,7 +8,7 @@ from phasegate_hooks.actions.reporting.side import CheckEvidence
 from phasegate_hooks.basics.text import counted, some_of
 from phasegate_hooks.contract.captures import Remark, capturing_record
 from phasegate_hooks.contract.measurements import BLIND, CANDIDATES, CORRECTED, figure
-from phasegate_hooks.contract.ml_keys import paths_at
+from phasegate_hooks.contract.ml_keys import has_scores, paths_at
 from phasegate_hooks.contract.runs import RunRecord
 from phasegate_hooks.views.reports.items import Item, quoted
 
@@ -24,6 +24,7 @@ _LABELS = {
 _FOR_BLIND_TO_JUDGE = ("read-labels", "unseen-model")
 _CHANGED = "changed_predictions"
 _WITHOUT_BLIND = "Leaks in plain pandas or NumPy steps show only if they leave traces in the rows"
+_WITHOUT_CAPTURE = "Training on the test rows, or choosing a model by them, would not show"
 
 
 def decisions(report: ProjectReport) -> Iterator[Item]:
@@ -38,6 +39,9 @@ def captured(report: ProjectReport) -> Iterator[Item]:
     """All that needs no decision."""
     for record in (records := _judged_records(report)):
         yield Item("Captured", f"the splits and predictions are from {shlex.join(record.command)}")
+    if _judges_written_predictions(report):
+        text = "the predictions are files that the project wrote, so no check saw what was fitted"
+        yield Item("Not captured", f"{text}. {_WITHOUT_CAPTURE}", "warn")
     checks = _blind_checks(report)
     yield from (_blind_verdict(report, evidence) for evidence in checks)
     if records and not checks:
@@ -65,6 +69,12 @@ def _judged_records(report: ProjectReport) -> list[RunRecord]:
     keys = "data.train", "data.test", "predictions.test", "predictions.folds"
     names = {*map(capturing_record, paths_at(report.project.builtins.ml, *keys))}
     return [record for record in report.records if record.name in names]
+
+
+def _judges_written_predictions(report: ProjectReport) -> bool:
+    ml = report.project.builtins.ml
+    paths = paths_at(ml, "predictions.test", "predictions.folds")
+    return not has_scores(ml) and not all(map(capturing_record, paths))
 
 
 def _remarks(report: ProjectReport) -> list[Remark]:

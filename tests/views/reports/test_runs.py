@@ -111,6 +111,22 @@ def test_only_a_blind_pass_with_a_verdict_settles_what_capture_could_not(
 
 
 @pytest.mark.parametrize(
+    ("ml", "labels"),
+    [
+        ({"predictions": {"test": "outputs/test.csv"}}, ["Not captured"]),
+        ({"predictions": {"folds": "outputs/folds.csv"}}, ["Not captured"]),
+        ({"predictions": {"test": f"{FOLDER}/predictions.parquet"}}, []),
+        ({"predictions": {"test": "outputs/scores.csv"}, "task": "scores"}, []),
+        ({"data": {"test": "data/test.csv"}}, []),
+    ],
+)
+def test_a_reviewer_is_told_when_no_check_saw_the_training(ml, labels):
+    project = SimpleNamespace(builtins=SimpleNamespace(ml=ml))
+    report = SimpleNamespace(project=project, records=[], findings=[])
+    assert [item.label for item in runs.captured(report)] == labels
+
+
+@pytest.mark.parametrize(
     ("metric", "old", "new", "share"),
     [
         (METRICS["roc_auc"], 0.8, 0.95, 0.75),
