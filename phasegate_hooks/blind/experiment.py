@@ -75,7 +75,8 @@ class Experiment:
             raise UndecidedError(
                 "the test labels could not be traced to a column of a table that was read with "
                 "pandas, Polars, NumPy or datasets, nor to a data set of images, so they could not "
-                "be hidden from all of the code"
+                "be hidden from all of the code. Write them to a CSV file beforehand, and have the "
+                "script read them from there"
             )
         every = np.ones(len(self._trial.ids), bool)
         outcome, notes = self._blind(every, every), [*self._about_hiding()]

@@ -111,12 +111,15 @@ def _placed(
     """Each with where it has the test rows, and with all its rows whose labels are known."""
     ids = np.concatenate([trial.ids, trial.training.ids])
     labels = np.concatenate([trial.scored_truth, trial.training.labels])
-    found = {read: positions_in(survey.rows.ids[read.table], ids) for read in reads}
-    having = {read: own for read, own in found.items() if own[: len(trial.ids)].max() >= 0}
+    tables = [read.table for read in reads]
+    # The features may come from no reader, as those of a graph do from a pickle.
+    tables += [origin.table for origin in survey.rows.origins_of(ids)]
+    found = {table: positions_in(survey.rows.ids[table], ids) for table in dict.fromkeys(tables)}
+    having = {table: own for table, own in found.items() if own[: len(trial.ids)].max() >= 0}
     for read in reads:
         # Labels in a file of their own stand in the same order as their rows.
-        beside = (own for other, own in having.items() if len(other.table) == len(read.table))
-        if (positions := having.get(read, next(beside, None))) is not None:
+        beside = (own for other, own in having.items() if len(other) == len(read.table))
+        if (positions := having.get(read.table, next(beside, None))) is not None:
             known = positions >= 0
             yield read, positions[: len(trial.ids)], positions[known], labels[known]
 

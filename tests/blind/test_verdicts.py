@@ -257,7 +257,7 @@ UNDECIDED = {
     ),
     "labels from no source": (
         "ARRAYS\ny = X[:, 0] * X[:, 1] > X[:, 2]" + END,
-        "could not be traced",
+        "Write them to a CSV file beforehand",
     ),
     "a second way to the labels": (
         "import csv\nFRAME\nX = X.assign(e=[float(row['y']) + float(row['c']) for row in csv.DictReader(open('data/rows.csv'))])"

@@ -315,6 +315,21 @@ def test_an_honest_script_gets_its_own_figure(network, name):
     assert captured.capture["ml"]["model"] == saved[:1]
 
 
+@pytest.mark.parametrize("is_leaking", [False, True])
+def test_labels_from_a_table_are_hidden_beside_features_that_no_reader_gave(network, is_leaking):
+    start = f"""
+        X = torch.tensor(np.random.default_rng(0).normal(size=(400, 4))).float()
+        y = torch.tensor(pd.read_csv("data/rows.csv")["y"].to_numpy())
+        X[:, 0] += {is_leaking} * y
+    """
+    body = HONEST["a graph with masks"].replace(
+        "WHOLE\n        X, y = whole.tensors", start.strip()
+    )
+    result = network.blind(body).agrees().blind()
+    assert result.is_pass == (not is_leaking), result.text
+    assert "undecided" not in result.text
+
+
 def test_a_mean_of_batch_means_gets_the_true_figure(network):
     captured = network("""
         THREE
