@@ -213,3 +213,5 @@ class Unsupported(Event):
     model: Model | None = None
     """It counts if its fit was seen, and no other model is scored later. Without one, it only
     explains why nothing was scored."""
+    hides_calls: bool = False
+    """Any model may then have been trained or scored unseen, so it always counts."""

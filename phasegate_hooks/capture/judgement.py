@@ -66,7 +66,7 @@ class Judgement:
             later = {result.trials[0].name for result in seen if result.scored_at > event.at}
             model = event.model
             is_judged = model and survey.fits.of(model, event.at) and later <= {model.name}
-            if is_judged or not (model or survey.results):
+            if is_judged or event.hides_calls or not (model or survey.results):
                 refuse(CaptureWhy.UNSUPPORTED(what=f"{event.what} ({self.places.text(event)})"))
 
     def _why_nothing(self) -> Reason:

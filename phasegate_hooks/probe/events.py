@@ -37,9 +37,9 @@ def note_as_of(at: int, site: tuple[Any, ...], kind: str, **facts: Any) -> None:
     log.note_if_room("event", kind, at, site, facts)
 
 
-def foresee_unsupported(what: str) -> None:
+def foresee_unsupported(what: str, *, hides_calls: bool = False) -> None:
     """As soon as it is known, since the training may take hours."""
-    note("unsupported", what=what)
+    note("unsupported", what=what, hides_calls=hides_calls)
     log.tell_unsupported(what, *frames.site()[:2])
 
 

@@ -15,7 +15,7 @@ from tests.benchmark.audit import audit
 from tests.benchmark.builtins import builtins, peers, tenfold
 from tests.benchmark.capture import capture, tracing
 from tests.benchmark.contamination import contamination
-from tests.benchmark.frameworks import networks
+from tests.benchmark.frameworks import gpu, networks
 from tests.benchmark.hashing import hashing
 from tests.benchmark.ignored import ignored
 from tests.benchmark.projects import (
@@ -183,7 +183,7 @@ def limits(top):
 
 SECTIONS = (
     *(warm, retrain, attested, running, frameworks, ignored),
-    *(hashing, capture, tracing, audit, networks, history, limits, builtins),
+    *(hashing, capture, tracing, audit, networks, gpu, history, limits, builtins),
 )
 ONLY_BY_NAME = growth, tenfold, peers, contamination
 """Ten times the size, and the slowest peers. They take about as long as the rest together."""

@@ -1,6 +1,7 @@
 """What capture adds to a network's training, beside MLflow. It needs the extra `networks`."""
 
 import io
+import shutil
 import sys
 import time
 from importlib.util import find_spec
@@ -96,6 +97,34 @@ CASES = {
     "Keras": TABLE + KERAS,
     IMAGES: FILES + CONVOLUTIONS.format(8) + LOOP.format(1),
 }
+ON_GPU = """\
+model, scaler = model.cuda(), torch.amp.GradScaler()
+optimizer = torch.optim.Adam(model.parameters())
+for _ in range({}):
+    model.train()
+    for inputs, labels in train:
+        optimizer.zero_grad()
+        with torch.autocast("cuda"):
+            loss = nn.functional.cross_entropy(model(inputs.cuda()), labels.cuda())
+        scaler.scale(loss).backward()
+        scaler.step(optimizer)
+        scaler.update()
+    model.eval()
+    with torch.no_grad(), torch.autocast("cuda"):
+        sum((model(inputs.cuda()).argmax(1) == labels.cuda()).sum() for inputs, labels in test)
+"""
+GPU_CASES = {
+    "GPU, mixed precision, convolutions on 96 x 96 pixels": ROWS.format("10000, 3, 96, 96")
+    + "blocks = [(nn.LazyConv2d(n, 3), nn.ReLU(), nn.MaxPool2d(2)) for n in (64, 128, 256, 512)]\n"
+    + "model = nn.Sequential(*sum(blocks, ()), nn.Flatten(), nn.Linear(8192, 2))\n"
+    + ON_GPU.format(15),
+    "GPU, mixed precision, two layers on a table": TABLE + TWO_LAYERS + ON_GPU.format(50),
+    "GPU, the same without a loader": TABLE
+    + "X, y = X.cuda(), y.cuda()\n"
+    + BY_HAND
+    + TWO_LAYERS
+    + ON_GPU.format(70),
+}
 ALONE = [sys.executable, "train.py"]
 VARIABLES = {
     "KERAS_BACKEND": "torch",
@@ -106,7 +135,15 @@ VARIABLES = {
 
 
 def networks(top):
-    for number, (case, body) in enumerate(CASES.items() if find_spec("torch") else ()):
+    _compare(top, CASES if find_spec("torch") else {})
+
+
+def gpu(top):
+    _compare(top / "gpu", GPU_CASES if shutil.which("nvidia-smi") else {})
+
+
+def _compare(top, cases):
+    for number, (case, body) in enumerate(cases.items()):
         repo = Repo.create(top / f"network-{number}")
         repo.write(".dsh-ml-phase/config.yml", "")
         repo.write(".gitignore", "/data\n/checkpoints\n/mlruns\n")

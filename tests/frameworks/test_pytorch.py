@@ -256,6 +256,15 @@ HONEST = {
                 yield x[order], target[order]
         print("accuracy", accuracy(in_order(test)))
     """,
+    "sorted batches whose rows have equal sums": """
+        THREE
+        MODEL
+        epoch(train)
+        X, y = whole[test.dataset.indices]
+        ranks = TensorDataset(X.argsort(1).argsort(1).float(), y)
+        batches = ((x[x[:, 0].argsort()], target[x[:, 0].argsort()]) for x, target in DataLoader(ranks, 32))
+        print("accuracy", accuracy(batches))
+    """,
     "windows of a series, with the scaler undone": """
         series = pd.read_csv("data/series.csv")[["sales"]].to_numpy()
         scaler = StandardScaler().fit(series[:300])
@@ -668,6 +677,11 @@ REFUSED = {
         "(X, y), mask = whole.tensors, torch.arange(400) < 300\n"
         '(F.cross_entropy(model(X), y, reduction="none") * mask).mean().backward()\noptimizer.step()\nmodel.eval()(X)',
         "multiplying with a mask",
+    ),
+    "batches that are scaled and sorted": (
+        "changed = lambda rows: ((x[x[:, 0].argsort()].tanh(), y[x[:, 0].argsort()]) for x, y in rows)\n"
+        "epoch(changed(train))\naccuracy(changed(test))",
+        "both changing and reordering",
     ),
     "augmentation at test time": (
         "epoch(train)\nmodel.eval()\n[model(x) + model(x.flip(1)) for x, _ in test]",

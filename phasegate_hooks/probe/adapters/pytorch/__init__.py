@@ -16,6 +16,7 @@ from ...wrapping import is_in_adapted_call, wrap
 from .. import network_tasks
 from . import (
     checkpoints,
+    cuda_graphs,
     loaders,
     metrics,
     passes,
@@ -57,6 +58,7 @@ def patch(module: ModuleType) -> None:
 def _patch_torch() -> None:
     containers.READERS["torch"] = tensors.table_of
     torch.default_generator.manual_seed(chance.entropy(63))
+    torch.cuda.manual_seed_all(chance.entropy(63))
     kind, functions = torch.nn.Module, torch.nn.functional
     kind.__call__ = _watching_calls(kind.__call__)
     for name in network_tasks.LOSSES:
@@ -81,14 +83,14 @@ def _patch_torch() -> None:
 
 
 def _tell(function: Any, *arguments: Any) -> None:
-    if not _is_compiling():
+    if not (_is_compiling() or cuda_graphs.is_recording()):
         log.guarded(function, *arguments)
 
 
 def _watching_calls(original: Any) -> Any:
     @wraps(original)
     def call(module: Any, *arguments: Any, **keywords: Any) -> Any:
-        if _is_compiling() or _Inside.is_calling:
+        if _is_compiling() or _Inside.is_calling or cuda_graphs.is_recording():
             return original(module, *arguments, **keywords)
         if not routine.is_of(module):
             if not _is_watched(module):
@@ -152,7 +154,7 @@ def _watching_loss(name: str, original: Any) -> Any:
             if _Inside.is_calling:
                 _Inside.loss = name, input, target
             else:
-                log.guarded(passes.lost, name, input, target)
+                _tell(passes.lost, name, input, target)
         return original(input, target, *others, **keywords)
 
     return loss

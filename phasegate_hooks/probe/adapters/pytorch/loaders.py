@@ -17,6 +17,9 @@ from .tensors import copy_of, is_tensor, parts_of, torch
 
 # A loader may be read ahead, and two may be read in turn.
 _LATEST = 4
+_WEIGHTED_CELLS = 256
+# A GPU adds in another order, and so rounds in another way.
+_ROUNDING = 1e-5
 
 
 class Sweep:
@@ -69,7 +72,10 @@ class Batch:
         return any(tensor is own for tensor in inputs for own in self.tensors)
 
     def keep_only_sums(self) -> None:
-        self.sums += [own for tensor in self.tensors for own in _sums(tensor, self.count)[:1]]
+        for tensor in self.tensors:
+            if tensor.is_floating_point() and _Script.precision:
+                tensor = tensor.to(_Script.precision)
+            self.sums += _sums(tensor, self.count)[:1]
         self.tensors = []
 
 
@@ -78,9 +84,19 @@ class Given(NamedTuple):
     positions: Array
     """In the order in which the model got the rows."""
     is_sure: bool = True
+    is_order_assumed: bool = False
+    """The script changed the rows beyond recognition."""
+
+
+class _Script:
+    precision: Any = None
+    """That of the last input, if it was a half precision, in which a batch has other sums."""
+    reorders = False
+    """A loss has got a batch's labels in another order than was assumed."""
 
 
 _sweeps, _trained_by = states.ByIdentity(), states.ByIdentity()
+_weights = np.sin(np.arange(1, 1 + _WEIGHTED_CELLS))
 _latest: deque[Batch] = deque(maxlen=_LATEST)
 
 
@@ -123,6 +139,8 @@ def batch_for(inputs: list[Any], count: int, module: Any) -> Given | None:
     if _latest and (last := _latest[-1]).count == count and last.is_among(inputs):
         last.tensors = []
         return Given(last, last.positions)
+    halves = (own.dtype for own in inputs if own.dtype in (torch.bfloat16, torch.float16))
+    _Script.precision = next(halves, None)
     _let_go()
     alike = [batch for batch in reversed(_latest) if batch.count == count]
     known = [batch for batch in alike if batch.sums]
@@ -130,7 +148,7 @@ def batch_for(inputs: list[Any], count: int, module: Any) -> Given | None:
     if known and not is_training:
         sums = [own for tensor in inputs for own in _sums(tensor, count)]
         # A tensor of ones, such as a mask, is in every batch.
-        for own in sorted(sums, key=lambda own: -len(np.unique(own)))[:1]:
+        for own in sorted(sums, key=lambda own: -len(np.unique(own[0])))[:1]:
             waiting = [batch for batch in reversed(known) if batch in batch.sweep.waiting]
             for batch in (*waiting, *known):
                 if (order := _order(own, batch)) is not None:
@@ -138,8 +156,16 @@ def batch_for(inputs: list[Any], count: int, module: Any) -> Given | None:
     for batch in alike:
         sweep = batch.sweep
         if sweep.is_open or batch in sweep.waiting:
-            return Given(batch, batch.positions, len(sweep.waiting) < 2)
+            return Given(batch, batch.positions, len(sweep.waiting) < 2, count > 1)
     return None
+
+
+def note_reordering() -> None:
+    _Script.reorders = True
+
+
+def script_reorders() -> bool:
+    return _Script.reorders
 
 
 def is_latest(batch: Batch) -> bool:
@@ -216,20 +242,30 @@ def _rows_in(batch: Any, count: int) -> dict[stores.Slot, Any]:
 
 
 def _sums(tensor: Any, count: int) -> list[Array]:
-    """A sequence model may have its rows second."""
-    axes = [axis for axis, length in enumerate(tensor.shape[:2]) if length == count]
+    """For each axis that may be the rows', since a sequence model may have them second.
+
+    Each row has two. The first is weighted, which tells rows of zeros and ones apart. The plain
+    one also stays the same when an image is flipped.
+    """
     if tensor.layout is not torch.strided:
         return []
-    rows = (tensor.detach().transpose(0, axis).reshape(count, -1) for axis in axes)
-    return [copy_of(own.sum(1, dtype=torch.float32)) for own in rows]
+    found = []
+    for axis in (axis for axis, length in enumerate(tensor.shape[:2]) if length == count):
+        rows = tensor.detach().transpose(0, axis).reshape(count, -1)
+        plain = copy_of(rows.sum(1, dtype=torch.float32))
+        first = copy_of(rows[:, :_WEIGHTED_CELLS].float())
+        with np.errstate(all="ignore"):
+            found.append(np.array([plain + (first * _weights[: first.shape[1]]).sum(1), plain]))
+    return found
 
 
 def _order(sums: Array, batch: Batch) -> Array | None:
-    for own in batch.sums:
-        if own.tobytes() == sums.tobytes() or np.allclose(own, sums, rtol=1e-5, atol=0):
+    for own, given in (pair for both in batch.sums for pair in zip(both, sums)):
+        slack = _ROUNDING * np.abs(own[np.isfinite(own)]).max(initial=0)
+        if own.tobytes() == given.tobytes() or np.allclose(own, given, rtol=0, atol=slack):
             return np.arange(len(own))
-        ours, theirs = np.argsort(own, kind="stable"), np.argsort(sums, kind="stable")
-        if np.allclose(own[ours], sums[theirs], rtol=1e-5, atol=0):
+        ours, theirs = np.argsort(own, kind="stable"), np.argsort(given, kind="stable")
+        if np.allclose(own[ours], given[theirs], rtol=0, atol=slack):
             found: Array = ours[np.argsort(theirs)]
             return found
     return None

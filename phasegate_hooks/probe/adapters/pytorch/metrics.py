@@ -16,6 +16,7 @@ from ... import events, frames, keeping, states
 from ...cells import Array
 from ...wrapping import Call, Watch, wrap, wrapper
 from .. import network_tasks
+from . import cuda_graphs
 from .tensors import array_of, is_tensor, torch
 
 TESTED = {"torchmetrics": ("1.9", "1.9")}
@@ -159,7 +160,9 @@ def _batch_in(call: Call, start: int) -> tuple[Any, Any] | None:
     """The predictions and the labels, unless they are those of a training step."""
     predictions, labels = call.argument(start, "preds"), call.argument(start + 1, "target")
     is_batch = is_tensor(predictions) and is_tensor(labels) and labels.ndim
-    return (predictions, labels) if is_batch and not events.is_of_training(labels) else None
+    if not is_batch or events.is_of_training(labels) or cuda_graphs.is_recording():
+        return None
+    return predictions, labels
 
 
 def _of_one_batch(metric: _Metric, predictions: Any, labels: Any) -> Watch | None:

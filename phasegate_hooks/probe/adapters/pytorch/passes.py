@@ -269,7 +269,9 @@ def _find_labels(current: Pass, given: loaders.Given, target: Any) -> None:
     store = given.batch.sweep.store
     if store and _Now.looked_at.get(store, 0) < _LOSSES_LOOKED_AT:
         _Now.looked_at[store] = _Now.looked_at.get(store, 0) + 1
-        is_found = store.find_labels(given.positions, array_of(target))
+        is_found = store.find_labels(given.positions, labels := array_of(target))
+        if is_found and given.is_order_assumed and not store.has_in_order(given.positions, labels):
+            loaders.note_reordering()
         if not is_found and current.loss in network_tasks.OF_NUMBERS:
             current.trouble = "a loss against other numbers than the loader's labels"
 

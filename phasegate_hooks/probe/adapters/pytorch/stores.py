@@ -94,6 +94,10 @@ class Store:
             _label_slots[self.layout] = found[0]
         return bool(found)
 
+    def has_in_order(self, positions: Array, target: Array) -> bool:
+        parts = (values[positions].astype(np.float32).ravel() for values in self.numbers.values())
+        return any(np.array_equal(own, target.astype(np.float32).ravel()) for own in parts)
+
     def features(self, positions: Array) -> tuple[str, Array]:
         """The name of their column if they have only one, and their values."""
         if self.has_originals and self.rows.originals is not None:
