@@ -129,6 +129,8 @@ def fork_server(folder, modules, **variables):
     if not hasattr(os, "fork"):
         pytest.skip("needs fork")
     env = Run(folder, folder, [], False, ".", captures=True).environment(os.environ) | variables
+    # The probe leaves a function's variables alone while a tracer runs, and users run none.
+    env.pop("COVERAGE_PROCESS_CONFIG", None)
     command = [sys.executable, TOP / "tests/capture/forker.py", "numpy.random", *modules]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, env=env, cwd=folder, text=True, **pipes) as process:
