@@ -154,7 +154,7 @@ def _compare(top, cases):
         commands = [ALONE, ["phasegate", "record", "train", "--", *ALONE]]
         commands += [[*ALONE, "autolog"]] if "mlflow" in body else []
         rounds = [[_milliseconds(repo, words) for words in commands] for _ in range(3)]
-        (alone, all_alone), (watched, whole), *beside = np.median(rounds, axis=0)
+        (alone, all_alone), (watched, whole), *beside = np.median(rounds, axis=0).tolist()
         row(f"{case}: the command, captured", watched, alone, watched / alone, limit=1.1)
         row("  all of record", whole, all_alone, whole / all_alone)
         kept = (repo.path / ".git/phasegate/last-runs").rglob("*")
