@@ -53,7 +53,13 @@ def vectors(length: int) -> list[Any]:
     return [value for value in _variables() if _shape(value) in _vector(length)]
 
 
-def columns_at_hand(length: int) -> dict[str, Any]:
+def numbers_at_hand(length: int) -> dict[str, Array]:
+    columns = _columns_at_hand(length).items()
+    tables = {name: containers.table_of(own) for name, own in columns if _has_numbers(own)}
+    return {name: table.column() for name, table in tables.items() if table}
+
+
+def _columns_at_hand(length: int) -> dict[str, Any]:
     """By name, the lists and vectors of this length in the innermost of the user's frames."""
     for frame in filter(frames.is_users, frames.callers()):
         names = _locals(frame) if frame.f_code.co_flags & inspect.CO_OPTIMIZED else frame.f_globals
@@ -65,6 +71,13 @@ def columns_at_hand(length: int) -> dict[str, Any]:
         if found:
             return found
     return {}
+
+
+def _has_numbers(value: Any) -> bool:
+    if type(value) is list:
+        return all(isinstance(item, (int, float, np.number)) for item in value)
+    kind = str(getattr(value, "dtype", "")).lower().rpartition(".")[2]
+    return kind.startswith(("bool", "int", "uint", "float"))
 
 
 def _vector(length: int) -> tuple[tuple[int, ...], ...]:

@@ -10,6 +10,18 @@ from tests.frameworks.support import count_of
 pytestmark = libraries
 
 HONEST = {
+    "batches that are scaled, beside the labels and classes of the batch before": """
+        THREE
+        MODEL
+        epoch((x.tanh(), target) for x, target in train)
+        model.eval()
+        right = 0
+        for batch in DataLoader(test.dataset, 4):
+            classes = model(batch[0].tanh()).argmax(1)
+            target = batch[1]
+            right += (classes == target).sum().item()
+        print("accuracy", right / 80)
+    """,
     "whole tensors": """
         TENSORS
         MODEL
@@ -681,6 +693,16 @@ REFUSED = {
     "batches that are scaled and sorted": (
         "changed = lambda rows: ((x[x[:, 0].argsort()].tanh(), y[x[:, 0].argsort()]) for x, y in rows)\n"
         "epoch(changed(train))\naccuracy(changed(test))",
+        "both changing and reordering",
+    ),
+    "only the test batches are scaled and sorted": (
+        "changed = lambda rows: ((x[x[:, 0].argsort()].tanh(), y[x[:, 0].argsort()]) for x, y in rows)\n"
+        "epoch(train)\naccuracy(changed(test))",
+        "both changing and reordering",
+    ),
+    "the outputs for scaled and sorted batches are put back": (
+        "epoch(train)\nmodel.eval()\nfor x, target in test:\n    order = x[:, 0].argsort()\n"
+        "    F.cross_entropy(model(x[order].tanh())[order.argsort()], target)",
         "both changing and reordering",
     ),
     "augmentation at test time": (

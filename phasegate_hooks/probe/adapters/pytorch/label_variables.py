@@ -7,11 +7,10 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from ... import containers, nearby
+from ... import nearby
 from ...cells import Array
 from .. import network_tasks
 from . import predictions
@@ -42,17 +41,8 @@ def note(
 
 def _with_classes(length: int, classes: Array) -> Iterator[tuple[bytes, str]]:
     """The content of each such variable, and its name."""
-    for name, value in nearby.columns_at_hand(length).items():
-        table = containers.table_of(value) if _has_numbers(value) else None
-        labels = table.column() if table else np.empty(0)
+    for name, labels in nearby.numbers_at_hand(length).items():
         if len(np.unique(labels)) > 1 and np.isin(labels, classes).all():
             content = labels.astype(np.int64).tobytes()
             if content not in _predicted:
                 yield content, name
-
-
-def _has_numbers(value: Any) -> bool:
-    if type(value) is list:
-        return all(isinstance(item, (int, float, np.number)) for item in value)
-    kind = str(getattr(value, "dtype", "")).lower().rpartition(".")[2]
-    return kind.startswith(("bool", "int", "uint", "float"))

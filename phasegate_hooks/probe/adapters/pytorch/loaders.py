@@ -91,8 +91,6 @@ class Given(NamedTuple):
 class _Script:
     precision: Any = None
     """That of the last input, if it was a half precision, in which a batch has other sums."""
-    reorders = False
-    """A loss has got a batch's labels in another order than was assumed."""
 
 
 _sweeps, _trained_by = states.ByIdentity(), states.ByIdentity()
@@ -158,14 +156,6 @@ def batch_for(inputs: list[Any], count: int, module: Any) -> Given | None:
         if sweep.is_open or batch in sweep.waiting:
             return Given(batch, batch.positions, len(sweep.waiting) < 2, count > 1)
     return None
-
-
-def note_reordering() -> None:
-    _Script.reorders = True
-
-
-def script_reorders() -> bool:
-    return _Script.reorders
 
 
 def is_latest(batch: Batch) -> bool:

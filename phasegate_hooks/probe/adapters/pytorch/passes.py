@@ -14,7 +14,17 @@ from typing import Any
 from ... import chance, events, frames, states
 from ...cells import Array
 from .. import network_tasks
-from . import label_variables, loaders, masks, metrics, outputs, predictions, routine, training
+from . import (
+    label_variables,
+    loaders,
+    masks,
+    metrics,
+    outputs,
+    predictions,
+    reordering,
+    routine,
+    training,
+)
 from .tensors import array_of, copy_of, is_tensor, tensors_in, torch
 
 _MOST_OUTPUTS = 50_000
@@ -271,7 +281,7 @@ def _find_labels(current: Pass, given: loaders.Given, target: Any) -> None:
         _Now.looked_at[store] = _Now.looked_at.get(store, 0) + 1
         is_found = store.find_labels(given.positions, labels := array_of(target))
         if is_found and given.is_order_assumed and not store.has_in_order(given.positions, labels):
-            loaders.note_reordering()
+            reordering.note_reordered_loss()
         if not is_found and current.loss in network_tasks.OF_NUMBERS:
             current.trouble = "a loss against other numbers than the loader's labels"
 

@@ -11,7 +11,7 @@ import numpy as np
 from ... import events, frames, keeping
 from ...cells import Array
 from .. import network_tasks
-from . import loaders, stores, training
+from . import loaders, reordering, stores, training
 from .tensors import torch
 
 
@@ -30,7 +30,7 @@ class Answers:
         self.outputs: list[Array] = []
         self.latest: loaders.Batch | None = None
         self.trouble = ""
-        self.is_order_assumed = False
+        self.signs = reordering.Signs()
         self._steps = training.steps()
 
     def note(self, rows: str | None, values: Array, task: network_tasks.Task, **facts: Any) -> None:
@@ -84,7 +84,8 @@ def gather(
         answers.latest = batch
         answers.positions.append(given.positions)
         answers.outputs.append(values)
-    answers.is_order_assumed |= given.is_order_assumed
+    if given.is_order_assumed:
+        answers.signs.look(given)
     if not given.is_sure:
         answers.trouble = "changing batches that were read ahead of the network"
     if batch.has_other_labels:
@@ -114,7 +115,7 @@ def _note_sweep(sweep: loaders.Sweep, answers: Answers) -> None:
     if not (answers.outputs and store and store.layout):
         answers.refuse(answers.trouble or network_tasks.UNKNOWN_ROWS)
         return
-    if answers.is_order_assumed and loaders.script_reorders():
+    if answers.signs.show_reordering:
         answers.trouble = "both changing and reordering the rows of a batch after its loader"
     positions, values = np.concatenate(answers.positions), np.concatenate(answers.outputs)
     # In the data set's order, so that a shuffling loader gives the same table each time.
