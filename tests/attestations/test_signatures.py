@@ -1,7 +1,6 @@
 """With signers, none of these forgeries passes in a clone without data, and keys can change."""
 
 import json
-import os
 import re
 import shutil
 import tempfile
@@ -178,8 +177,8 @@ def test_a_key_in_an_agent(signed, keys, tmp_path, monkeypatch, is_literal):
     monkeypatch.setenv("SSH_AUTH_SOCK", socket)
     signed.cli("attest", "M3").refused("E_SIGNATURE", "could not sign")
     signed.start("ssh-agent", "-D", "-a", socket)
-    wait_for(lambda: os.path.exists(socket))
-    signed.run("ssh-add", keys / "reviewer").ok()
+    # The socket is there a moment before the agent listens on it.
+    wait_for(lambda: signed.run("ssh-add", keys / "reviewer").code == 0)
     signed.cli("attest", "M3").ok("040-check.json")
 
 
