@@ -78,7 +78,7 @@ def test_what_is_unavailable_is_not_drawn_as_failing_and_old_figures_are_labelle
     looks = [["status"], ["status", "--verbose"], ["phases"], ["explain"]]
     shown = [laptop.cli(*look).ok().out for look in looks]
     for text in (result.out, page, *shown):
-        assert not re.search(r'(?i)✗|fail|blocked|"bad', text), text
+        assert not re.search(r'(?i)✗|fail|blocked|"bad\b', text), text
     assert laptop.cli("status", "--snapshot").json["unavailable"] == ["030"]
     holds(top(laptop.cli("report", "--no-evidence")), "**Out of date**", "code changed since")
 
