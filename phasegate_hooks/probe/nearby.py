@@ -76,8 +76,12 @@ def _columns_at_hand(length: int) -> dict[str, Any]:
 def _has_numbers(value: Any) -> bool:
     if type(value) is list:
         return all(isinstance(item, (int, float, np.number)) for item in value)
-    kind = str(getattr(value, "dtype", "")).lower().rpartition(".")[2]
-    return kind.startswith(("bool", "int", "uint", "float"))
+    return _dtype_name(value).startswith((*_WHOLE, "float"))
+
+
+def _dtype_name(value: Any) -> str:
+    """A tensor's begins with its library, which is left out."""
+    return str(getattr(value, "dtype", "")).lower().rpartition(".")[2]
 
 
 def _vector(length: int) -> tuple[tuple[int, ...], ...]:
@@ -85,9 +89,9 @@ def _vector(length: int) -> tuple[tuple[int, ...], ...]:
 
 
 def _is_whole(vector: Any) -> bool:
-    """A tensor's type begins with its library, and one on a GPU is no array."""
+    """A tensor on a GPU is no array."""
     is_at_hand = getattr(type(vector), "is_cpu", None) is None or vector.is_cpu
-    return is_at_hand and str(vector.dtype).lower().rpartition(".")[2].startswith(_WHOLE)
+    return is_at_hand and _dtype_name(vector).startswith(_WHOLE)
 
 
 def _ways(vector: Array, count: int, length: int) -> Iterator[Array]:

@@ -26,10 +26,7 @@ class _Script:
 
 
 class Signs:
-    """How the script's variables held each batch's labels and row numbers, at the network's call.
-
-    One that is left from the batch before may fit by chance, but hardly for all of a loader's.
-    """
+    """How the script's variables held each batch's labels and row numbers at the network's call."""
 
     def __init__(self) -> None:
         self._labels: set[_Held] = set()
@@ -40,20 +37,25 @@ class Signs:
         labels = store.labels(given.positions) if store else None
         labels = np.empty(0) if labels is None else labels.ravel()
         vectors = [*nearby.numbers_at_hand(count).values()]
-        others = [own for own in vectors if not np.array_equal(own, labels)]
         self._labels.add(_how_held(labels, vectors))
+        # With one row of each class, the labels would look like row numbers.
+        others = [own for own in vectors if not np.array_equal(own, labels)]
         self._row_numbers.add(_how_held(np.arange(count), others))
 
     @property
     def show_reordering(self) -> bool:
-        return bool(self._labels and _Script.reorders) or any(
-            _Held.REORDERED in held and _Held.NOT_AT_ALL not in held
-            for held in (self._labels, self._row_numbers)
-        )
+        if not self._labels:  # No batch's order was assumed.
+            return False
+        return _Script.reorders or _is_reordered(self._labels) or _is_reordered(self._row_numbers)
 
 
 def note_reordered_loss() -> None:
     _Script.reorders = True
+
+
+def _is_reordered(held: set[_Held]) -> bool:
+    """A variable that is left from the batch before may fit by chance, but hardly for all."""
+    return _Held.REORDERED in held and _Held.NOT_AT_ALL not in held
 
 
 def _how_held(wanted: Array, vectors: list[Array]) -> _Held:
